@@ -1,0 +1,206 @@
+#include "analysis/model/builder.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+
+#include "analysis/text/decimal.h"
+
+namespace oplens {
+namespace {
+
+uint64_t Pack(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
+
+size_t HashOf(const Site& site) {
+  const auto marks = static_cast<uint32_t>(site.kind) << 8 | static_cast<uint32_t>(site.phase);
+  return absl::HashOf(Pack(site.node, site.op_type), Pack(site.device, site.scope),
+                      Pack(site.shapes, site.stack), Pack(site.parent, site.caller),
+                      Pack(marks, static_cast<uint32_t>(site.flops)));
+}
+
+size_t HashOf(const Frame& frame) {
+  return absl::HashOf(frame.caller, frame.file, frame.function, frame.line);
+}
+
+// Finds an item's index in a vector, adding it if it is new. The set holds indexes alone.
+template <typename T>
+class Interner {
+ public:
+  explicit Interner(std::vector<T>& items) : items_(items), ids_(0, Hash{items}, Equal{items}) {}
+
+  uint32_t Intern(const T& item) {
+    return *ids_.lazy_emplace(item, [&](const auto& construct) {
+      items_.push_back(item);
+      construct(static_cast<uint32_t>(items_.size() - 1));
+    });
+  }
+
+ private:
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(const T& item) const { return HashOf(item); }
+    size_t operator()(uint32_t id) const { return HashOf(items[id]); }
+    const std::vector<T>& items;
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(uint32_t id, const T& item) const { return items[id] == item; }
+    bool operator()(uint32_t id, uint32_t other) const { return id == other; }
+    const std::vector<T>& items;
+  };
+
+  std::vector<T>& items_;
+  absl::flat_hash_set<uint32_t, Hash, Equal> ids_;
+};
+
+}  // namespace
+
+struct ProfileBuilder::Tables {
+  explicit Tables(Profile& profile) : frames(profile.stacks), sites(profile.sites) {}
+
+  Interner<Frame> frames;
+  Interner<Site> sites;
+  std::map<std::optional<int64_t>, int64_t> steps_of_rank;
+  std::vector<SegmentId> whole_recordings;
+};
+
+ProfileBuilder::ProfileBuilder() : tables_(std::make_unique<Tables>(profile_)) {
+  const auto intern = [this](std::string_view name) { return Intern(name); };
+  std::ranges::transform(kKindNames, profile_.kind_names.begin(), intern);
+  std::ranges::transform(kPhaseNames, profile_.phase_names.begin(), intern);
+  profile_.origin = kMaxMagnitude;
+}
+
+ProfileBuilder::~ProfileBuilder() = default;
+
+StackId ProfileBuilder::Intern(const Frame& frame) { return tables_->frames.Intern(frame); }
+SiteId ProfileBuilder::Intern(const Site& site) { return tables_->sites.Intern(site); }
+
+FileId ProfileBuilder::AddFile(std::string_view path, std::string_view format,
+                               const Recorder& recorder, std::optional<int64_t> rank) {
+  profile_.files.push_back(
+      {.path = Intern(path), .format = format, .recorder = &recorder, .rank = rank});
+  return static_cast<FileId>(profile_.files.size() - 1);
+}
+
+LaneId ProfileBuilder::AddLane(const Lane& lane) {
+  profile_.lanes.push_back(lane);
+  return static_cast<LaneId>(profile_.lanes.size() - 1);
+}
+
+SegmentId ProfileBuilder::AddOutsideSteps(FileId file) {
+  profile_.segments.emplace_back().file = file;
+  return static_cast<SegmentId>(profile_.segments.size() - 1);
+}
+
+SegmentId ProfileBuilder::AddStep(FileId file, std::optional<int64_t> stated_number, Span span) {
+  const int64_t place = tables_->steps_of_rank[profile_.files[file].rank]++;
+  const SegmentId id = AddOutsideSteps(file);
+  profile_.segments[id].step = stated_number.value_or(place);
+  profile_.segments[id].span = span;
+  return id;
+}
+
+SegmentId ProfileBuilder::AddWholeRecording(FileId file, std::optional<int64_t> stated_number) {
+  return tables_->whole_recordings.emplace_back(AddStep(file, stated_number, {}));
+}
+
+// These bounds are what lets every query add times and count executions without a check.
+void ProfileBuilder::CheckLimits(const Execution& execution) {
+  const auto refuse = [&](std::string_view cause) {
+    const FileId file = profile_.segments[execution.segment].file;
+    throw ProfileTooLarge("{}: {}", text(profile_.files[file].path), cause);
+  };
+  total_time_ += static_cast<uint64_t>(std::max(execution.exec_ns, std::abs(execution.op_ns)));
+  if (total_time_ > kMaxMagnitude || std::abs(execution.start) > kMaxMagnitude ||
+      execution.start + execution.exec_ns > kMaxMagnitude) [[unlikely]] {
+    refuse("its times reach or add up past 146 years, so they are damaged. Record it again");
+  }
+  if (profile_.executions.size() >= std::numeric_limits<ExecId>::max()) [[unlikely]] {
+    refuse("over 4 billion executions. Open fewer files at once");
+  }
+}
+
+ExecId ProfileBuilder::Add(const Execution& execution) {
+  CheckLimits(execution);
+  Executions& columns = profile_.executions;
+  const auto id = static_cast<ExecId>(columns.size());
+  columns.site.push_back(execution.site);
+  columns.lane.push_back(execution.lane);
+  columns.start.push_back(execution.start);
+  columns.exec_ns.push_back(execution.exec_ns);
+  columns.op_ns.push_back(execution.op_ns);
+  columns.op_ns_python.push_back(execution.op_ns);
+  profile_.origin = std::min(profile_.origin, execution.start);
+
+  std::vector<ExecRange>& ranges = profile_.segments[execution.segment].ranges;
+  if (ranges.empty() || ranges.back().end != id) ranges.push_back({id, id});
+  ++ranges.back().end;
+  return id;
+}
+
+void ProfileBuilder::MeasureWholeRecordings() {
+  const Executions& columns = profile_.executions;
+  for (const SegmentId id : tables_->whole_recordings) {
+    Span span = {.start = kMaxMagnitude, .end = -kMaxMagnitude};
+    for (const ExecRange& range : profile_.segments[id].ranges) {
+      for (ExecId exec = range.begin; exec < range.end; ++exec) {
+        if (site(columns.site[exec]).kind == Kind::kPython) continue;
+        span.start = std::min(span.start, columns.start[exec]);
+        span.end = std::max(span.end, columns.start[exec] + columns.exec_ns[exec]);
+      }
+    }
+    if (span.start <= span.end) profile_.segments[id].span = span;
+  }
+}
+
+void ProfileBuilder::NoteRepeatedSteps() {
+  std::map<std::pair<std::optional<int64_t>, int64_t>, FileId> first_claims;
+  std::optional<FileId> last_noted;
+  for (const Segment& segment : profile_.segments) {
+    if (!segment.step) continue;
+    const TraceFile& file = profile_.files[segment.file];
+    const FileId first =
+        first_claims.try_emplace({file.rank, *segment.step}, segment.file).first->second;
+    if (first == segment.file || last_noted == segment.file) continue;
+    last_noted = segment.file;
+    AddNotice({.counter = "repeated-step",
+               .path = std::string(text(file.path)),
+               .message = fmt::format("step {} of the same rank is also in {}, and the two were "
+                                      "added together. If they are separate runs, open them apart",
+                                      *segment.step, text(profile_.files[first].path))});
+  }
+}
+
+void ProfileBuilder::FindFeatures() {
+  const auto note = [this](Feature feature, bool present) {
+    if (present) profile_.features.set(static_cast<size_t>(feature));
+  };
+  note(Feature::kTimings, profile_.executions.size() > 0);
+  for (const Site& site : profile_.sites) {
+    note(Feature::kStacks, site.stack != kNoStack);
+    note(Feature::kDeviceTime, site.on_accelerator);
+    note(Feature::kNesting, site.parent != kNoSite || site.caller != kNoSite);
+    note(Feature::kPythonFrames, site.kind == Kind::kPython);
+    note(Feature::kScopes, site.scope != kNoString);
+    note(Feature::kShapes, site.shapes != kNoString);
+    note(Feature::kFlops, site.flops > 0);
+  }
+}
+
+Profile ProfileBuilder::Finish() && {
+  for (const Segment& segment : profile_.segments) {
+    for (const ExecRange& range : segment.ranges) {
+      profile_.files[segment.file].executions += range.end - range.begin;
+    }
+  }
+  MeasureWholeRecordings();
+  NoteRepeatedSteps();
+  FindFeatures();
+  tables_.reset();
+  return std::move(profile_);
+}
+
+}  // namespace oplens

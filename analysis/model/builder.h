@@ -1,0 +1,75 @@
+// The one way to make a Profile. Importers add to it in any order.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "analysis/base/error.h"
+#include "analysis/model/profile.h"
+
+namespace oplens {
+
+// The profile as a whole has passed a limit, so no part of it can be kept.
+class ProfileTooLarge : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+struct Execution {
+  SegmentId segment = 0;
+  SiteId site = 0;
+  LaneId lane = 0;
+  Nanos start = 0;
+  Nanos exec_ns = 0;
+  Nanos op_ns = 0;
+};
+
+class ProfileBuilder {
+ public:
+  ProfileBuilder();
+  ~ProfileBuilder();
+
+  StringId Intern(std::string_view text) { return profile_.strings.Intern(text); }
+  StackId Intern(const Frame& frame);
+  SiteId Intern(const Site& site);
+
+  std::string_view text(StringId id) const { return profile_.strings[id]; }
+  const Frame& frame(StackId id) const { return profile_.stacks[id]; }
+  const Site& site(SiteId id) const { return profile_.sites[id]; }
+
+  // `format` and `recorder` must outlive the profile.
+  FileId AddFile(std::string_view path, std::string_view format, const Recorder& recorder,
+                 std::optional<int64_t> rank = {});
+  LaneId AddLane(const Lane& lane);
+
+  // A step that states no number gets its place among its rank's steps, in the order of the calls.
+  SegmentId AddStep(FileId file, std::optional<int64_t> stated_number, Span span);
+  // For a recording without step markers: a step that spans whatever is added to it.
+  SegmentId AddWholeRecording(FileId file, std::optional<int64_t> stated_number = {});
+  SegmentId AddOutsideSteps(FileId file);
+
+  ExecId Add(const Execution& execution);
+  void SetSelfTimes(ExecId id, Nanos python_hidden, Nanos python_shown) {
+    profile_.executions.op_ns[id] = python_hidden;
+    profile_.executions.op_ns_python[id] = python_shown;
+  }
+  void AddLaunch(const Launch& launch) { profile_.launches.push_back(launch); }
+  void AddNotice(Notice notice) { profile_.notices.push_back(std::move(notice)); }
+
+  Profile Finish() &&;
+
+ private:
+  struct Tables;
+
+  void CheckLimits(const Execution& execution);
+  void MeasureWholeRecordings();
+  void NoteRepeatedSteps();
+  void FindFeatures();
+
+  Profile profile_;
+  std::unique_ptr<Tables> tables_;
+  uint64_t total_time_ = 0;
+};
+
+}  // namespace oplens

@@ -1,0 +1,21 @@
+// The indexes by which the parts of a profile refer to one another.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+namespace oplens {
+
+using StringId = uint32_t;
+using StackId = uint32_t;
+using SiteId = uint32_t;
+using ExecId = uint32_t;
+using LaneId = uint32_t;
+using SegmentId = uint32_t;
+using FileId = uint32_t;
+
+inline constexpr StringId kNoString = 0;  // Null, shown as "[unknown]".
+inline constexpr StackId kNoStack = 0;
+inline constexpr SiteId kNoSite = std::numeric_limits<SiteId>::max();
+
+}  // namespace oplens

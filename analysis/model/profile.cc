@@ -1,0 +1,57 @@
+#include "analysis/model/profile.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/base/error.h"
+
+namespace oplens {
+
+const Recorder& Profile::MainRecorder() const {
+  static constexpr Recorder kNone;
+  if (files.empty()) return kNone;
+  return *std::ranges::max_element(files, {}, &TraceFile::executions)->recorder;
+}
+
+void Profile::Require(Feature feature) const {
+  if (Has(feature)) return;
+  const auto index = static_cast<size_t>(feature);
+  std::string subject = files.empty() ? "the profile" : std::string(strings[files.front().path]);
+  if (files.size() > 1) subject += " and " + CountOf(files.size() - 1, "other file");
+  const std::string_view hint = MainRecorder().how_to_record.at(index);
+  throw InputError("{}: no {}{}{}", subject, kFeatureNames.at(index), hint.empty() ? "" : ". ",
+                   hint);
+}
+
+std::vector<int64_t> Profile::StepNumbers() const {
+  std::set<int64_t> numbers;
+  for (const Segment& segment : segments) {
+    if (segment.step) numbers.insert(*segment.step);
+  }
+  return {numbers.begin(), numbers.end()};
+}
+
+std::vector<int64_t> Profile::Ranks() const {
+  std::set<int64_t> ranks;
+  for (const TraceFile& file : files) {
+    if (file.rank) ranks.insert(*file.rank);
+  }
+  return {ranks.begin(), ranks.end()};
+}
+
+std::optional<Nanos> Profile::MeanStepTime() const {
+  const auto steps =
+      std::ranges::count_if(segments, [](const Segment& each) { return each.step.has_value(); });
+  if (steps == 0) return std::nullopt;
+  // Divides first, because the sum of many long steps could overflow.
+  Nanos quotients = 0;
+  Nanos remainders = 0;
+  for (const Segment& segment : segments) {
+    if (!segment.step) continue;
+    quotients += (segment.span.end - segment.span.start) / steps;
+    remainders += (segment.span.end - segment.span.start) % steps;
+  }
+  return quotients + remainders / steps;
+}
+
+}  // namespace oplens

@@ -1,0 +1,122 @@
+// Everything that was imported. It never changes once built, so any thread may read it.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/base/block_vector.h"
+#include "analysis/model/notice.h"
+#include "analysis/model/site.h"
+#include "analysis/model/string_pool.h"
+#include "analysis/text/units.h"
+
+namespace oplens {
+
+// Open on [start, end).
+struct Span {
+  Nanos start = 0;
+  Nanos end = 0;
+};
+
+// One column for each figure, all indexed by ExecId.
+struct Executions {
+  BlockVector<SiteId> site;
+  BlockVector<LaneId> lane;
+  BlockVector<Nanos> start;  // On the files' clock: subtract Profile::origin.
+  BlockVector<Nanos> exec_ns;
+  BlockVector<Nanos> op_ns;         // Self time with Python frames hidden.
+  BlockVector<Nanos> op_ns_python;  // Self time with them shown.
+
+  size_t size() const { return site.size(); }
+  const BlockVector<Nanos>& SelfTimes(bool python) const { return python ? op_ns_python : op_ns; }
+};
+
+struct ExecRange {
+  ExecId begin = 0;
+  ExecId end = 0;
+};
+
+// One step of one rank, or what a file has outside its steps.
+struct Segment {
+  FileId file = 0;
+  std::optional<int64_t> step;
+  Span span;
+  std::vector<ExecRange> ranges;  // More than one where steps or lanes interleave.
+};
+
+// A thread of a host, or a stream of an accelerator.
+struct Lane {
+  FileId file = 0;
+  StringId device = kNoString;
+  StringId name = kNoString;
+};
+
+// Ties a kernel or a copy to the call that started it.
+struct Launch {
+  ExecId call = 0;
+  ExecId work = 0;
+};
+
+// What a view may need and a profile may lack.
+enum class Feature : uint8_t {
+  kTimings,
+  kStacks,
+  kDeviceTime,
+  kNesting,
+  kPythonFrames,
+  kScopes,
+  kShapes,
+  kFlops,
+};
+inline constexpr std::array<std::string_view, 8> kFeatureNames = {
+    "timings", "stacks", "device time", "nesting", "Python frames", "scopes", "shapes", "flops"};
+
+// What wrote a file. The words are for the user: no code may depend on them.
+struct Recorder {
+  std::string_view name = {};  // Such as "PyTorch".
+  // How to record a feature, by Feature; empty if there is no way.
+  std::array<std::string_view, kFeatureNames.size()> how_to_record = {};
+};
+
+struct TraceFile {
+  StringId path = kNoString;
+  std::string_view format;
+  const Recorder* recorder = nullptr;
+  std::optional<int64_t> rank;
+  uint64_t executions = 0;
+};
+
+struct Profile {
+  StringPool strings;
+  std::vector<Frame> stacks = {Frame()};  // By StackId.
+  std::vector<Site> sites;                // A site comes after its parent and its caller.
+  Executions executions;
+  BlockVector<Launch> launches;
+  std::vector<Lane> lanes;
+  std::vector<Segment> segments;
+  std::vector<TraceFile> files;
+  std::vector<Notice> notices;
+  Nanos origin = 0;  // The earliest start.
+  std::bitset<kFeatureNames.size()> features;
+  std::array<StringId, kKindNames.size()> kind_names = {};
+  std::array<StringId, kPhaseNames.size()> phase_names = {};
+
+  bool Has(Feature feature) const { return features[static_cast<size_t>(feature)]; }
+  const Frame& Location(const Site& site) const { return stacks[site.stack]; }
+
+  // What wrote the timings, or else the first file.
+  const Recorder& MainRecorder() const;
+  // Throws an InputError that says what is missing and how to record it.
+  void Require(Feature feature) const;
+
+  // The distinct numbers, ascending.
+  std::vector<int64_t> StepNumbers() const;
+  std::vector<int64_t> Ranks() const;
+  // The mean span of a step of a rank; null if there are no steps.
+  std::optional<Nanos> MeanStepTime() const;
+};
+
+}  // namespace oplens

@@ -1,0 +1,44 @@
+#include "analysis/model/step_map.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace oplens {
+
+StepMap::StepMap(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers) {
+  constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+  const SegmentId rest =
+      markers.empty() ? builder.AddWholeRecording(file) : builder.AddOutsideSteps(file);
+  periods_.push_back({std::numeric_limits<Nanos>::min(), rest});
+
+  struct OpenStep {
+    Nanos end;
+    SegmentId segment;
+  };
+  std::vector<OpenStep> open = {{kNever, rest}};
+  const auto close_up_to = [&](Nanos time) {
+    while (open.size() > 1 && open.back().end <= time) {
+      const Nanos end = open.back().end;
+      while (open.size() > 1 && open.back().end <= end) open.pop_back();
+      periods_.push_back({end, open.back().segment});
+    }
+  };
+
+  std::ranges::stable_sort(markers, [](const StepMarker& a, const StepMarker& b) {
+    return a.span.start != b.span.start ? a.span.start < b.span.start : a.span.end > b.span.end;
+  });
+  for (const StepMarker& marker : markers) {
+    close_up_to(marker.span.start);
+    open.push_back({marker.span.end, builder.AddStep(file, marker.number, marker.span)});
+    periods_.push_back({marker.span.start, open.back().segment});
+  }
+  close_up_to(kNever);
+  periods_.push_back({kNever, rest});
+}
+
+void StepMap::Seek(Nanos time) {
+  const auto after = std::ranges::upper_bound(periods_, time, {}, &Period::start);
+  last_ = std::min(static_cast<size_t>(after - periods_.begin()), periods_.size() - 1) - 1;
+}
+
+}  // namespace oplens

@@ -1,0 +1,54 @@
+// Applies filters to a profile, and keeps the sums that the next query will want again.
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+
+#include "analysis/query/matcher.h"
+#include "analysis/query/query.h"
+#include "analysis/query/totals.h"
+
+namespace oplens {
+
+// The executions that a query keeps: those of the selected sites that are in scope.
+struct Selection {
+  std::vector<uint8_t> sites;  // Non-zero where selected.
+  Scope scope;
+};
+
+// What there is with no filter, for saying how much of it is shown.
+struct Whole {
+  Totals totals;
+  size_t rows = 0;
+};
+
+// One thread at a time may use it, apart from profile() and index().
+class Analyzer {
+ public:
+  explicit Analyzer(Profile profile);
+
+  const Profile& profile() const { return profile_; }
+  const ProfileIndex& index() const { return index_; }
+
+  // Throws if the profile has no timings, or lacks the step that the query names.
+  Selection Select(const Query& query, const Work& work);
+
+  std::shared_ptr<const Cells> CellsOf(const Scope& scope, Grain grain, const Work& work);
+
+  // Counts the rows that `by` would have as well, if it is one dimension; else `rows` is 0.
+  Whole WholeOf(std::span<const Dimension> by, bool python, const Work& work);
+
+ private:
+  void Apply(const FieldTerm& term, Selection& selection, const Work& work);
+  Selection Everything(bool python) const;
+
+  Profile profile_;
+  ProfileIndex index_;
+  Matcher matcher_;
+  std::vector<uint8_t> sites_without_python_;
+  std::list<std::shared_ptr<const Cells>> recent_cells_;  // The most recently used first.
+  std::map<std::pair<std::vector<Dimension>, bool>, Whole> wholes_;
+};
+
+}  // namespace oplens

@@ -1,0 +1,32 @@
+// The columns of `lp` and `ps`. Headers, sorting, output and help all follow from this table.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/rows/row.h"
+
+namespace oplens {
+
+struct Column {
+  Heading heading;
+  // A column is either a field or a measure.
+  std::optional<Field> field = {};
+  std::optional<int64_t> (*measure)(const Row&) = nullptr;
+  bool needs_distribution = false;
+
+  // `whole_ns` is the op time that a percentage is of.
+  Value ValueOf(const Profile& profile, const Row& row, Nanos whole_ns) const;
+};
+
+// The fields, in their order, and then the measures.
+std::span<const Column> Columns();
+inline const Column& ColumnOf(Field field) { return Columns()[static_cast<size_t>(field)]; }
+
+// Takes a column's name or one of tfdbg's sort keys. Throws a UsageError for any other.
+const Column& FindColumn(std::string_view name);
+std::vector<std::string> SortKeys();
+
+}  // namespace oplens

@@ -1,0 +1,95 @@
+#include "analysis/query/fields.h"
+
+#include <array>
+
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+using Id = std::optional<int64_t>;
+
+Id NullIfZero(int64_t id) { return id == 0 ? Id() : id; }
+
+template <StringId Site::* member>
+Id OfSite(const Profile& profile, Origin origin) {
+  return NullIfZero(profile.sites[origin.site].*member);
+}
+
+template <auto member>
+Id OfLocation(const Profile& profile, Origin origin) {
+  return NullIfZero(profile.Location(profile.sites[origin.site]).*member);
+}
+
+const TraceFile& FileOf(const Profile& profile, Origin origin) {
+  return profile.files[profile.segments[origin.segment].file];
+}
+
+Id StepOf(const Profile& profile, Origin origin) { return profile.segments[origin.segment].step; }
+Id RankOf(const Profile& profile, Origin origin) { return FileOf(profile, origin).rank; }
+Id TraceOf(const Profile& profile, Origin origin) { return FileOf(profile, origin).path; }
+
+Id KindOf(const Profile& profile, Origin origin) {
+  return profile.kind_names.at(static_cast<size_t>(profile.sites[origin.site].kind));
+}
+
+Id PhaseOf(const Profile& profile, Origin origin) {
+  return profile.phase_names.at(static_cast<size_t>(profile.sites[origin.site].phase));
+}
+
+using enum Unit;
+using enum Grain;
+
+constexpr std::array<FieldSpec, kFieldCount> kFields = {{
+    {Field::kStep, {"step", "Step", kIndex}, "step", kSegment, StepOf},
+    {Field::kRank, {"rank", "Rank", kIndex}, "rank", kFile, RankOf},
+    {Field::kTrace, {"trace", "Trace", kPath}, "trace", kFile, TraceOf},
+    {Field::kDevice, {"device", "Device name", kPath}, "dev", kSite, OfSite<&Site::device>},
+    {Field::kNode, {"node", "Node", kName}, "node", kSite, OfSite<&Site::node>},
+    {Field::kOpType, {"op_type", "Op type", kName}, "op", kSite, OfSite<&Site::op_type>},
+    {Field::kKind, {"kind", "Kind", kName}, "kind", kSite, KindOf},
+    {Field::kPhase, {"phase", "Phase", kName}, "phase", kSite, PhaseOf},
+    {Field::kScope, {"scope", "Scope", kPath}, "scope", kSite, OfSite<&Site::scope>},
+    {Field::kShapes, {"shapes", "Shapes", kCode}, "shape", kSite, OfSite<&Site::shapes>},
+    {Field::kFile, {"file", "File", kPath}, "file", kSite, OfLocation<&Frame::file>},
+    {Field::kLine, {"line", "Line", kIndex}, "line", kSite, OfLocation<&Frame::line>},
+    {Field::kFunction, {"function", "Function", kName}, "fn", kSite, OfLocation<&Frame::function>},
+}};
+
+}  // namespace
+
+Value FieldSpec::ValueOf(const Profile& profile, std::optional<int64_t> known_id) const {
+  if (!known_id) return Null();
+  if (is_number()) return *known_id;
+  return std::string(profile.strings[static_cast<StringId>(*known_id)]);
+}
+
+std::span<const FieldSpec> Fields() { return kFields; }
+
+std::span<const DimensionSpec> Dimensions() {
+  static const std::array<DimensionSpec, kDimensionCount> kDimensions = {{
+      {Dimension::kNode, "node", {Field::kDevice, Field::kNode}, "a named op or kernel"},
+      {Dimension::kOp, "op", {Field::kOpType}, "the op type, with its kernels"},
+      {Dimension::kLine, "line", {Field::kFile, Field::kLine}, "the line of your code"},
+      {Dimension::kFunction, "function", {Field::kFile, Field::kFunction}, "your function"},
+      {Dimension::kFile, "file", {Field::kFile}, "your source file"},
+      {Dimension::kScope, "scope", {Field::kScope}, "the module or name scope"},
+      {Dimension::kDevice, "device", {Field::kDevice}, "the host or accelerator"},
+      {Dimension::kKind, "kind", {Field::kKind}, "op, kernel, memcpy and so on"},
+      {Dimension::kPhase, "phase", {Field::kPhase}, "input, forward, backward, optimizer"},
+      {Dimension::kShape, "shape", {Field::kShapes}, "the tensors' shapes"},
+      {Dimension::kStep, "step", {Field::kStep}, "the training step"},
+      {Dimension::kRank, "rank", {Field::kRank}, "the process of a distributed job"},
+      {Dimension::kTrace, "trace", {Field::kTrace}, "the file that was read"},
+      {Dimension::kExec, "exec", {Field::kDevice, Field::kNode}, "every execution by itself"},
+  }};
+  return kDimensions;
+}
+
+std::string DimensionNames(std::span<const Dimension> dimensions, std::string_view separator) {
+  std::vector<std::string> names;
+  for (const Dimension dimension : dimensions) names.emplace_back(Spec(dimension).name);
+  return Join(names, separator);
+}
+
+}  // namespace oplens

@@ -1,0 +1,67 @@
+#include "analysis/query/matcher.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace oplens {
+namespace {
+
+// Whether every match of `pattern` is a match of `earlier`. It is so while a word is being typed.
+bool Narrows(std::string_view pattern, std::string_view earlier) {
+  static const RE2 kPlainWord(R"([\w/:]+)");
+  return pattern.starts_with(earlier) && RE2::FullMatch(pattern, kPlainWord);
+}
+
+}  // namespace
+
+std::vector<uint8_t> Matcher::Match(const FieldTerm& term, Field field, const Work& work) {
+  if (term.test == FieldTerm::Test::kRegex) return MatchRegex(term.text, field, work);
+  std::vector<uint8_t> matches;
+  for (const Origin example : index_.KeysOf(field).examples) {
+    const std::optional<int64_t> id = Spec(field).id(profile_, example);
+    bool passes = term.test == FieldTerm::Test::kNull && !id;
+    if (id && term.test == FieldTerm::Test::kRange) passes = term.range.Holds(*id);
+    if (id && term.test == FieldTerm::Test::kExact) {
+      passes = profile_.strings[static_cast<StringId>(*id)] == term.text;
+    }
+    matches.push_back(passes ? 1 : 0);
+  }
+  return matches;
+}
+
+std::vector<uint8_t> Matcher::MatchRegex(const std::string& pattern, Field field,
+                                         const Work& work) {
+  const Answer* wider = nullptr;
+  for (auto answer = answers_.begin(); answer != answers_.end(); ++answer) {
+    if (answer->field != field) continue;
+    if (answer->pattern == pattern) {
+      answers_.splice(answers_.begin(), answers_, answer);
+      return answer->matches;
+    }
+    if (wider == nullptr && Narrows(pattern, answer->pattern)) wider = &*answer;
+  }
+
+  const std::vector<Origin>& examples = index_.KeysOf(field).examples;
+  const FieldSpec& spec = Spec(field);
+  std::vector<uint8_t> matches(examples.size(), 0);
+  constexpr size_t kGrain = 4096;
+  ParallelRanges(work, examples.size(), kGrain, [&](size_t begin, size_t end) {
+    const std::unique_ptr<RE2> regex = CompileRegex(pattern);  // Threads would contend for one.
+    for (size_t key = begin; key < end; ++key) {
+      if (key % kGrain == 0) work.ThrowIfCancelled();
+      if (wider != nullptr && wider->matches[key] == 0) continue;
+      const std::optional<int64_t> id = spec.id(profile_, examples[key]);
+      if (id && RE2::PartialMatch(profile_.strings[static_cast<StringId>(*id)], *regex)) {
+        matches[key] = 1;
+      }
+    }
+  });
+
+  constexpr size_t kAnswersKept = 64;
+  answers_.push_front({field, pattern, matches});
+  if (answers_.size() > kAnswersKept) answers_.pop_back();
+  return matches;
+}
+
+}  // namespace oplens

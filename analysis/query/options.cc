@@ -1,0 +1,217 @@
+#include "analysis/query/options.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "analysis/base/error.h"
+#include "analysis/query/columns.h"
+#include "analysis/query/tfdbg_flags.h"
+#include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+using Text = std::string_view;
+using Choices = std::vector<std::string>;
+
+Choices NamesOf(const auto& specs) {
+  Choices names;
+  for (const auto& spec : specs) names.emplace_back(spec.name);
+  return names;
+}
+
+// Each list is in the order of its enum.
+Choices FormatChoices() { return {"table", "csv", "json"}; }
+Choices TimeUnitChoices() { return {"auto", "us", "ms", "s"}; }
+Choices CostChoices() { return NamesOf(Costs()); }
+Choices DimensionChoices() { return NamesOf(Dimensions()); }
+
+template <typename Enum>
+Enum Choose(Text value, const Choices& choices) {
+  const auto found = std::ranges::find(choices, value);
+  if (found == choices.end()) {
+    throw UsageError("unknown value '{}'{}", value, Suggestion(value, choices));
+  }
+  return static_cast<Enum>(found - choices.begin());
+}
+
+int64_t Integer(Text value) {
+  const std::optional<int64_t> number = ParseInteger(value);
+  if (!number) throw UsageError("'{}' is not a whole number", value);
+  return *number;
+}
+
+size_t Count(Text value) {
+  if (Integer(value) < 0) throw UsageError("'{}' is negative", value);
+  return static_cast<size_t>(Integer(value));
+}
+
+void AddTerm(Query& query, Text term) { query.filter = WithTerm(query.filter, term); }
+
+void AddFilter(Query& query, Text filter) {
+  ParseFilter(filter);
+  AddTerm(query, Trim(filter));
+}
+
+template <Field field>
+void AddAnchored(Query& query, Text pattern) {
+  AddTerm(query, AnchoredTerm(field, pattern));
+}
+
+void AddInterval(Query& query, Text figure, Text interval) {
+  for (const std::string& term : IntervalTerms(figure, interval)) AddTerm(query, term);
+}
+
+void SetMinLine(Query& query, Text value) {
+  if (Integer(value) > 0) AddTerm(query, fmt::format("line:{}-", Integer(value)));
+}
+
+void SetMaxLine(Query& query, Text value) {
+  if (Integer(value) > 0) AddTerm(query, fmt::format("line:0-{}", Integer(value) - 1));
+}
+
+void SetStep(Query& query, Text value) {
+  query.required_step = Integer(value);
+  query.filter = WithTerm(query.filter, ExactTerm(Field::kStep, Integer(value)));
+}
+
+void SetGrouping(Query& query, Text list) {
+  query.by.clear();
+  for (const Text name : Split(list, ',')) {
+    const auto dimension = Choose<Dimension>(Trim(name), DimensionChoices());
+    if (std::ranges::count(query.by, dimension) == 0) query.by.push_back(dimension);
+  }
+  if (query.by.size() > 1 && std::ranges::count(query.by, Dimension::kExec) > 0) {
+    throw UsageError("'exec' lists single executions, so it goes alone, not in '{}'", list);
+  }
+}
+
+template <bool descending>
+void SetSort(Query& query, Text column) {
+  query.sort = {std::string(FindColumn(column).heading.name), descending};
+}
+
+void AddLibrary(Query& query, Text pattern) {
+  CompileRegex(pattern);
+  query.load.library_patterns.emplace_back(pattern);
+}
+
+}  // namespace
+
+std::span<const Option> Options() {
+  static const std::vector<Option> kOptions = {
+      {.name = "by",
+       .value = "KEY,...",
+       .help = "Group by these keys; node by default",
+       .apply = SetGrouping,
+       .choices = DimensionChoices},
+      {.name = "sort_by",
+       .letter = 's',
+       .value = "COLUMN",
+       .help = "Sort, smallest first",
+       .apply = SetSort<false>,
+       .choices = SortKeys},
+      {.name = "top",
+       .value = "COLUMN",
+       .help = "Sort, largest first; op_ns by default",
+       .apply = SetSort<true>,
+       .choices = SortKeys},
+      {.name = "reverse",
+       .letter = 'r',
+       .help = "Reverse the order",
+       .apply = [](Query& query, Text) { query.reverse = true; }},
+      {.name = "device_name_filter",
+       .letter = 'd',
+       .value = "RE",
+       .help = "Keep devices whose name starts with a match",
+       .apply = AddAnchored<Field::kDevice>},
+      {.name = "node_name_filter",
+       .letter = 'n',
+       .value = "RE",
+       .help = "Keep nodes whose name starts with a match",
+       .apply = AddAnchored<Field::kNode>},
+      {.name = "op_type_filter",
+       .letter = 't',
+       .value = "RE",
+       .help = "Keep op types that start with a match",
+       .apply = AddAnchored<Field::kOpType>},
+      {.name = "file_path_filter",
+       .letter = 'f',
+       .value = "RE",
+       .help = "Keep source paths that start with a match",
+       .apply = AddAnchored<Field::kFile>},
+      {.name = "min_lineno", .value = "N", .help = "Keep lines from N on", .apply = SetMinLine},
+      {.name = "max_lineno", .value = "N", .help = "Keep lines before N", .apply = SetMaxLine},
+      {.name = "execution_time",
+       .letter = 'e',
+       .value = "INTERVAL",
+       .help = "Keep executions by exec_ns: '>1ms', '[10us,2ms)'",
+       .apply = [](Query& query, Text value) { AddInterval(query, "exec", value); }},
+      {.name = "op_time",
+       .letter = 'o',
+       .value = "INTERVAL",
+       .help = "Keep executions by op_ns",
+       .apply = [](Query& query, Text value) { AddInterval(query, "time", value); }},
+      {.name = "time_unit",
+       .value = "UNIT",
+       .help = "The unit of times in a table",
+       .apply = [](Query& query,
+                   Text value) { query.time_unit = Choose<TimeUnit>(value, TimeUnitChoices()); },
+       .choices = TimeUnitChoices},
+      {.name = "inclusive",
+       .help = "Also count what each line calls, as total_ns",
+       .apply = [](Query& query, Text) { query.inclusive = true; }},
+      {.name = "cost_type",
+       .value = "COST",
+       .help = "The figure shown beside each line",
+       .apply = [](Query& query, Text value) { query.cost = Choose<Cost>(value, CostChoices()); },
+       .choices = CostChoices},
+      {.name = "init_line",
+       .value = "N",
+       .help = "In the interface, start at line N",
+       .apply = [](Query& query, Text value) { query.initial_line = Integer(value); }},
+
+      {.name = "filter",
+       .value = "TERMS",
+       .help = "Keep what matches every term: 'conv !kind:runtime'",
+       .apply = AddFilter,
+       .common = true},
+      {.name = "step", .value = "N", .help = "Keep one step", .apply = SetStep, .common = true},
+      {.name = "limit",
+       .value = "N",
+       .help = "Show the first N rows; 0 shows all",
+       .apply = [](Query& query, Text value) { query.limit = Count(value); },
+       .common = true},
+      {.name = "python",
+       .help = "Show Python frames as rows",
+       .apply = [](Query& query, Text) { query.python = true; },
+       .common = true},
+      {.name = "source",
+       .value = "DIR",
+       .help = "Look for source files in DIR",
+       .apply = [](Query& query, Text folder) { query.load.source_folders.emplace_back(folder); },
+       .common = true},
+      {.name = "library",
+       .value = "RE",
+       .help = "Charge code in matching paths to its caller",
+       .apply = AddLibrary,
+       .common = true},
+      {.name = "format",
+       .value = "FORMAT",
+       .help = "How to print the rows",
+       .apply = [](Query& query,
+                   Text value) { query.format = Choose<OutputFormat>(value, FormatChoices()); },
+       .choices = FormatChoices,
+       .common = true},
+      {.name = "threads",
+       .value = "N",
+       .help = "Use at most N cores; 0 uses all",
+       .apply = [](Query& query, Text value) { query.threads = Count(value); },
+       .common = true},
+  };
+  return kOptions;
+}
+
+}  // namespace oplens

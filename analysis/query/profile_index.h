@@ -1,0 +1,61 @@
+// Small integer keys that stand for names, so that filters, groups and sorts compare no text.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "analysis/base/work.h"
+#include "analysis/model/forest.h"
+#include "analysis/query/fields.h"
+
+namespace oplens {
+
+// Numbers the distinct values of a field or a dimension in sorted order, null first.
+struct Keys {
+  bool by_segment = false;
+  std::vector<uint32_t> keys;    // For each site, or for each segment.
+  std::vector<Origin> examples;  // For each key.
+  size_t longest_text = 0;       // In bytes. For the line dimension, of "model.py:48".
+
+  uint32_t Of(Origin origin) const { return keys[by_segment ? origin.segment : origin.site]; }
+  size_t count() const { return examples.size(); }
+};
+
+// Each part is built on first use. Any thread may ask.
+class ProfileIndex {
+ public:
+  explicit ProfileIndex(const Profile& profile) : profile_(profile) {}
+
+  const Keys& KeysOf(Field field) const;
+  const Keys& KeysOf(Dimension dimension) const;
+  const Forest& Parents() const;
+  const Forest& Callers() const;
+
+  // Builds every part now, so that no key press has to.
+  void Prepare(const Work& work) const;
+
+ private:
+  template <typename T>
+  class Lazy {
+   public:
+    const T& Get(const auto& make) {
+      const std::scoped_lock lock(mutex_);
+      if (!value_) value_.emplace(make());
+      return *value_;
+    }
+
+   private:
+    std::mutex mutex_;
+    std::optional<T> value_;
+  };
+
+  const Profile& profile_;
+  mutable std::array<Lazy<Keys>, kFieldCount> fields_;
+  mutable std::array<Lazy<Keys>, kDimensionCount> dimensions_;
+  mutable Lazy<Forest> parents_;
+  mutable Lazy<Forest> callers_;
+};
+
+}  // namespace oplens

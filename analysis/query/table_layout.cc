@@ -1,0 +1,78 @@
+#include "analysis/query/table_layout.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/text/display.h"
+
+namespace oplens {
+namespace {
+
+constexpr int kGap = 2;
+// One very long name must not push every other row's later columns out of sight.
+constexpr int kWidestPadding = 72;
+constexpr int kNarrowestName = 12;
+
+}  // namespace
+
+TableLayout::TableLayout(const Table& table, TimeUnit time_unit, std::optional<int> width)
+    : table_(table), time_unit_(time_unit), cuts_(width.has_value()) {
+  for (const Heading& heading : table.headings) widths_.push_back(Width(heading.title));
+  for (size_t row = 0; row < table.size; ++row) {
+    for (size_t column = 0; column < widths_.size(); ++column) {
+      widths_[column] = std::max(widths_[column], Width(Text(row, column)));
+    }
+  }
+  if (width) {
+    ShrinkTo(*width);
+  } else {
+    for (int& each : widths_) each = std::min(each, kWidestPadding);
+  }
+}
+
+void TableLayout::ShrinkTo(int width) {
+  const int gaps = kGap * (static_cast<int>(widths_.size()) - 1);
+  for (int excess = std::reduce(widths_.begin(), widths_.end(), gaps) - width; excess > 0;
+       --excess) {
+    int* widest = nullptr;
+    for (size_t column = 0; column < widths_.size(); ++column) {
+      if (!IsLeftAligned(table_.headings[column].unit)) continue;
+      if (widest == nullptr || widths_[column] > *widest) widest = &widths_[column];
+    }
+    if (widest == nullptr || *widest <= kNarrowestName) return;
+    --*widest;
+  }
+}
+
+std::string TableLayout::Text(size_t row, size_t column) const {
+  return FormatValue(table_.cell(row, column), table_.headings[column].unit, time_unit_);
+}
+
+std::string TableLayout::Header() const {
+  std::vector<std::string> titles;
+  titles.reserve(widths_.size());
+  for (const Heading& heading : table_.headings) titles.emplace_back(heading.title);
+  return Align(titles);
+}
+
+std::string TableLayout::Line(size_t row) const {
+  std::vector<std::string> texts;
+  texts.reserve(widths_.size());
+  for (size_t column = 0; column < widths_.size(); ++column) texts.push_back(Text(row, column));
+  return Align(texts);
+}
+
+std::string TableLayout::Align(const std::vector<std::string>& texts) const {
+  std::string line;
+  for (size_t column = 0; column < texts.size(); ++column) {
+    const Unit unit = table_.headings[column].unit;
+    const int width = widths_[column];
+    const std::string text = cuts_ ? FitValue(texts[column], unit, width) : texts[column];
+    line += IsLeftAligned(unit) ? PadRight(text, width) : PadLeft(text, width);
+    line.append(kGap, ' ');
+  }
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line;
+}
+
+}  // namespace oplens

@@ -1,0 +1,31 @@
+// Lines a Table up in columns of plain text.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/query/table.h"
+
+namespace oplens {
+
+class TableLayout {
+ public:
+  // With a `width`, names are shortened to fit it. Without one, nothing is ever cut.
+  TableLayout(const Table& table, TimeUnit time_unit, std::optional<int> width);
+
+  std::string Header() const;
+  std::string Line(size_t row) const;
+
+ private:
+  std::string Text(size_t row, size_t column) const;
+  std::string Align(const std::vector<std::string>& texts) const;
+  void ShrinkTo(int width);
+
+  const Table& table_;
+  TimeUnit time_unit_;
+  bool cuts_;
+  std::vector<int> widths_;
+};
+
+}  // namespace oplens

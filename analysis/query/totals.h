@@ -1,0 +1,97 @@
+// Sums executions by site. Filters and groups then work on these sums alone.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "analysis/base/work.h"
+#include "analysis/query/filter.h"
+
+namespace oplens {
+
+struct Totals {
+  Nanos op_ns = 0;
+  Nanos exec_ns = 0;
+  Nanos device_ns = 0;
+  Nanos min_ns = std::numeric_limits<Nanos>::max();
+  Nanos max_ns = std::numeric_limits<Nanos>::min();
+  Nanos start_ns = std::numeric_limits<Nanos>::max();  // The first, from the profile's origin.
+  int64_t flops = 0;
+  uint32_t execs = 0;
+  uint32_t device_execs = 0;
+
+  Nanos host_ns() const { return op_ns - device_ns; }
+
+  void Add(const Totals& other) {
+    op_ns += other.op_ns;
+    exec_ns += other.exec_ns;
+    device_ns += other.device_ns;
+    min_ns = std::min(min_ns, other.min_ns);
+    max_ns = std::max(max_ns, other.max_ns);
+    start_ns = std::min(start_ns, other.start_ns);
+    flops += std::min(other.flops, std::numeric_limits<int64_t>::max() - flops);
+    execs += other.execs;
+    device_execs += other.device_execs;
+  }
+};
+
+Totals TotalsOfExecution(const Profile& profile, ExecId execution, bool python);
+
+// The part of a selection that looks at executions rather than at sites.
+struct Scope {
+  std::vector<uint8_t> segments;  // Non-zero where selected.
+  std::vector<TimeTerm> time_terms;
+  bool python = false;  // Which self time counts.
+
+  bool Holds(const Profile& profile, ExecId execution) const {
+    return time_terms.empty() || MeetsTimeTerms(profile, execution);
+  }
+  bool MeetsTimeTerms(const Profile& profile, ExecId execution) const;
+  bool operator==(const Scope&) const = default;
+};
+
+// A run of executions in one segment, short enough to be a unit of work.
+struct Slice {
+  SegmentId segment;
+  ExecRange range;
+};
+
+// Covers the selected segments, in order.
+std::vector<Slice> SlicesOf(const Profile& profile, const Scope& scope);
+
+// The executions of one site: in all of a scope, or in one of its files or segments.
+struct Cell {
+  Origin origin;
+  Totals totals;
+};
+
+class Cells {
+ public:
+  Cells(const Profile& profile, Scope scope, Grain grain, const Work& work);
+
+  const Scope& scope() const { return scope_; }
+  Grain grain() const { return grain_; }
+
+  // Ordered by site. None is empty.
+  const std::vector<Cell>& all() const { return cells_; }
+  uint32_t begin_of(SiteId site) const { return begins_[site]; }
+  uint32_t end_of(SiteId site) const { return begins_[site + 1]; }
+
+  // The index of the cell that counts an execution in scope.
+  uint32_t IndexOf(Origin origin) const;
+
+ private:
+  std::vector<Cell> Sum(const Profile& profile, std::span<const Slice> slices,
+                        const Work& work) const;
+  void Merge(const Profile& profile, const std::vector<std::vector<Cell>>& parts);
+
+  Scope scope_;
+  Grain grain_;
+  std::vector<uint32_t> partition_of_segment_;  // Ascending. Equal where the grain ignores both.
+  std::vector<Cell> cells_;
+  std::vector<uint32_t> begins_;
+};
+
+}  // namespace oplens

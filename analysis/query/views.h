@@ -1,0 +1,40 @@
+// The table of commands. The shell, the prompt, help and completion all read it.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "analysis/query/analyzer.h"
+#include "analysis/query/options.h"
+#include "analysis/query/table.h"
+#include "analysis/source/source_text.h"
+
+namespace oplens {
+
+struct ViewInput {
+  Analyzer& analyzer;
+  const Query& query;
+  const Work& work;
+  SourceReader read_source;
+};
+
+struct ViewSpec {
+  std::string_view name;
+  std::string_view alias;    // tfdbg's long name, if it has one.
+  std::string_view operand;  // What it takes before the paths, if anything.
+  std::string_view summary;
+  std::string_view example;
+  std::vector<std::string_view> options;  // Beyond those that every view takes.
+  Table (*run)(const ViewInput&);
+
+  // Its own options, and then the common ones.
+  std::vector<const Option*> AllOptions() const;
+};
+
+std::span<const ViewSpec> Views();
+
+// Null if there is none of that name or alias.
+const ViewSpec* FindView(std::string_view name);
+
+}  // namespace oplens

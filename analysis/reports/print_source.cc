@@ -1,0 +1,118 @@
+// `ps`: a source file beside its costs for people, or a row for each costed line for programs.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "analysis/reports/reports.h"
+#include "analysis/reports/summaries.h"
+
+namespace oplens {
+namespace {
+
+using Rows = std::vector<std::vector<Value>>;
+
+constexpr Heading kInclusiveHeading = {"total_ns", "Inclusive", Unit::kTime};
+
+Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
+  const Profile& profile = input.analyzer.profile();
+  std::vector<Heading> headings = {Spec(Field::kFile).heading, Spec(Field::kLine).heading};
+  const std::span<const Column> measures = Columns().subspan(kFieldCount);
+  for (const Column& column : measures) headings.push_back(column.heading);
+  if (input.query.inclusive) headings.push_back(kInclusiveHeading);
+
+  Rows rows;
+  for (const FileCosts& file : files) {
+    std::vector<size_t> all(file.listing->size());
+    std::iota(all.begin(), all.end(), 0);
+    const std::vector<Distribution> distributions = file.listing->DistributionsOf(all, input.work);
+    for (LineCost line : file.lines) {
+      if (line.row) line.own.distribution = &distributions[*line.row];
+      std::vector<Value>& values = rows.emplace_back();
+      values.emplace_back(std::string(profile.strings[file.file]));
+      values.push_back(line.line > 0 ? Value(int64_t{line.line}) : Null());
+      for (const Column& column : measures) {
+        values.push_back(column.ValueOf(profile, line.own, file.listing->whole.totals.op_ns));
+      }
+      if (input.query.inclusive) values.emplace_back(line.inclusive.op_ns);
+    }
+  }
+  return Table::FromRows(std::move(headings), std::move(rows));
+}
+
+// tfdbg's bar: ten ticks for the file's highest cost, and never none.
+std::string Ticks(Nanos cost, Nanos highest) {
+  constexpr double kMostTicks = 10;
+  const double ticks = std::ceil(kMostTicks * Percent(cost, highest) / 100);
+  return std::string(static_cast<size_t>(std::clamp(ticks, 1.0, kMostTicks)), '|');
+}
+
+void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& source, Rows& rows) {
+  const CostSpec& inclusive = Spec(AdditiveCost(input.analyzer.profile(), cost));
+  Nanos highest = 0;
+  for (const AnnotatedLine& line : source.lines) {
+    if (line.cost) highest = std::max(highest, Spec(cost).of(line.cost->own.totals));
+  }
+  for (const AnnotatedLine& line : source.lines) {
+    std::vector<Value> values = {"", Null(), ""};
+    if (line.cost && line.cost->row) {
+      const Row& own = line.cost->own;
+      values = {Ticks(Spec(cost).of(own.totals), highest), Spec(cost).of(own.totals),
+                fmt::format("{}({})", own.nodes, own.totals.execs)};
+    }
+    if (input.query.inclusive) {
+      values.push_back(line.cost ? Value(inclusive.of(line.cost->inclusive)) : Null());
+    }
+    values.push_back(line.number > 0 ? Value(int64_t{line.number}) : Null());
+    values.emplace_back(line.text);
+    rows.push_back(std::move(values));
+  }
+}
+
+Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files) {
+  const Profile& profile = input.analyzer.profile();
+  const Cost cost = input.query.cost.value_or(DefaultSourceCost(profile));
+  std::vector<Heading> headings = {{"bar", "", Unit::kCode},
+                                   FindColumn(Spec(cost).column).heading,
+                                   {"counts", "Nodes(execs)", Unit::kLabel}};
+  if (input.query.inclusive) headings.push_back(kInclusiveHeading);
+  headings.push_back(Spec(Field::kLine).heading);
+  headings.push_back({"source", "Source", Unit::kCode});
+
+  Rows rows;
+  std::vector<std::string> notes;
+  for (const FileCosts& file : files) {
+    const std::string_view path = profile.strings[file.file];
+    const AnnotatedSource source =
+        Annotate(profile, file, input.read_source(path, input.query.load.source_folders));
+    if (files.size() > 1) {
+      rows.emplace_back(headings.size(), "").back() = fmt::format("==> {} <==", path);
+    }
+    AppendListing(input, cost, source, rows);
+    notes.push_back(
+        fmt::format("{}: {} on {}", path,
+                    FormatTime(Spec(AdditiveCost(profile, cost)).of(file.listing->shown),
+                               input.query.time_unit),
+                    CountOf(file.listing->size(), "line")));
+    notes.insert(notes.end(), source.hints.begin(), source.hints.end());
+  }
+  Table table = Table::FromRows(std::move(headings), std::move(rows));
+  table.notes = std::move(notes);
+  return table;
+}
+
+}  // namespace
+
+Table PrintSource(const ViewInput& input) {
+  std::vector<FileCosts> files;
+  for (const StringId file : FindSourceFiles(input.analyzer.profile(), input.query.source_file)) {
+    files.push_back(CostsOfFile(input.analyzer, input.query, file, input.work));
+  }
+  const bool for_people = input.query.format == OutputFormat::kTable;
+  Table table = for_people ? SourceListing(input, files) : CostedLines(input, files);
+  if (input.query.limit > 0) table.size = std::min(table.size, input.query.limit);
+  return table;
+}
+
+}  // namespace oplens

@@ -1,0 +1,13 @@
+// The function behind each command. For people they give a few columns and notes; for CSV and JSON,
+// every column.
+#pragma once
+
+#include "analysis/query/views.h"
+
+namespace oplens {
+
+Table ListProfile(const ViewInput& input);
+Table PrintSource(const ViewInput& input);
+Table DescribeProfile(const ViewInput& input);
+
+}  // namespace oplens

@@ -1,0 +1,43 @@
+#include "analysis/rows/listing.h"
+
+#include "analysis/rows/execution_listing.h"
+#include "analysis/rows/group_listing.h"
+
+namespace oplens {
+
+void Listing::CountTopLevelRow(const Totals& totals) {
+  ++top_level_rows;
+  shown.Add(totals);
+  for (const CostSpec& spec : Costs()) {
+    Nanos& highest = highest_.at(static_cast<size_t>(spec.cost));
+    highest = std::max(highest, spec.of(totals));
+  }
+}
+
+SortOrder OrderOf(const Query& query) {
+  SortOrder order = {.column = "op_ns", .descending = true};
+  if (query.by.front() == Dimension::kExec) order = {.column = "start_ns", .descending = false};
+  if (query.sort) order = *query.sort;
+  order.descending = order.descending != query.reverse;
+  return order;
+}
+
+std::shared_ptr<const Listing> List(Analyzer& analyzer, const Query& query, Layout layout,
+                                    const Work& work) {
+  const Selection selection = analyzer.Select(query, work);
+  std::vector<std::vector<Dimension>> levels;
+  for (const Dimension dimension : query.by) {
+    if (levels.empty() || layout == Layout::kNested) levels.emplace_back();
+    levels.back().push_back(dimension);
+  }
+
+  const RowOrder order(analyzer.index(), OrderOf(query));
+  const std::shared_ptr<Listing> listing =
+      query.by.front() == Dimension::kExec
+          ? ListExecutions(analyzer.profile(), selection, order, query.limit, work)
+          : ListGroups(analyzer, selection, levels, order, query.limit, work);
+  listing->whole = analyzer.WholeOf(levels.front(), selection.scope.python, work);
+  return listing;
+}
+
+}  // namespace oplens

@@ -1,0 +1,72 @@
+#include "analysis/text/short_name.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+bool IsSignature(std::string_view name) {
+  return name.starts_with("void ") ||
+         (Contains(name, "::") && (name.ends_with(')') || name.ends_with('>')));
+}
+
+// Removes the return type, namespaces, lambdas' names and everything in parentheses. A function
+// that serves as a scope, as in `copy_kernel(Iter&)::{lambda()#1}`, stays: it names the work.
+std::string BareSignature(std::string_view signature) {
+  static const RE2 kNoise(R"(^void |^std::enable_if<.*?>::type |\(anonymous namespace\)::)");
+  static const RE2 kNamespace(R"(\w+::)");
+  static const RE2 kLambda(R"(::\{lambda#\d+\}|::operator\b( const)?)");
+  std::string text(signature);
+  RE2::GlobalReplace(&text, kNoise, "");
+  RE2::GlobalReplace(&text, RE2(R"(\)::)"), ")\x01");
+  RE2::GlobalReplace(&text, kNamespace, "");
+
+  std::string bare;
+  int depth = 0;
+  for (const char c : text) {
+    if (c == '(') ++depth;
+    if (depth == 0) bare += c == '\x01' ? "::" : std::string(1, c);
+    if (c == ')' && depth > 0) --depth;
+  }
+  RE2::GlobalReplace(&bare, kLambda, "");
+  return std::string(Trim(bare));
+}
+
+// The template argument most likely to say what a generic kernel computes, or nothing.
+std::string TellingArgument(std::string_view arguments) {
+  static const RE2 kLongWord(R"(([A-Za-z_]\w{7,}))");
+  static const RE2 kPlumbing(
+      R"(gpu_(index_)?kernel\w*|\w*(OffsetCalculator|Tensor\w*|Array|Type|Cast))"
+      R"(|(A|B)?(Un|Bin)aryFunctor|ReduceOp|func_wrapper_t|BFloat16|unsigned|\w*_kernel_impl_\w*)");
+  re2::StringPiece rest(arguments);
+  for (std::string word; RE2::FindAndConsume(&rest, kLongWord, &word);) {
+    if (!RE2::FullMatch(word, kPlumbing)) return word;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string ShortName(std::string_view name, int width) {
+  if (Width(name) <= width || !IsSignature(name)) return ElideMiddle(name, width);
+  const std::string bare = BareSignature(name);
+  const size_t open = bare.find('<');
+  if (Width(bare) <= width || open == std::string::npos) return ElideMiddle(bare, width);
+
+  const std::string_view function = std::string_view(bare).substr(0, open);
+  const std::string argument = TellingArgument(std::string_view(bare).substr(open));
+  const int room = width - 2;
+  constexpr int kLeastFunctionWidth = 12;
+  if (argument.empty() || room < 2 * kLeastFunctionWidth) {
+    return ElideMiddle(fmt::format("{}<{}>", function, kEllipsis), width);
+  }
+  const std::string head =
+      ElideEnd(function, std::max(kLeastFunctionWidth, room - Width(argument)));
+  return fmt::format("{}<{}>", head, ElideEnd(argument, room - Width(head)));
+}
+
+}  // namespace oplens

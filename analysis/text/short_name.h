@@ -1,0 +1,13 @@
+// Shortens the names of ops and kernels so that the part that tells them apart survives.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace oplens {
+
+// Fits Printable `name` in `width` columns. A C++ signature loses its parameters, namespaces and
+// template arguments, in that order; any other name loses its middle.
+std::string ShortName(std::string_view name, int width);
+
+}  // namespace oplens

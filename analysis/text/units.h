@@ -1,0 +1,36 @@
+// Prints and reads quantities, so that every table and screen spells them the same way.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace oplens {
+
+using Nanos = int64_t;
+
+enum class TimeUnit : uint8_t { kAuto, kMicros, kMillis, kSeconds };
+
+// "261 us" or "11.0 ms" in automatic units; in a fixed unit, exact to the nanosecond.
+std::string FormatTime(Nanos time, TimeUnit unit = TimeUnit::kAuto);
+
+// "1,152".
+std::string FormatCount(int64_t count);
+
+// "1 step", "1,152 steps".
+std::string CountOf(uint64_t count, std::string_view noun);
+
+// Three digits and a metric prefix: (1'500'000, "B") gives "1.50 MB".
+std::string FormatMetric(double amount, std::string_view unit);
+
+// 0 to 100; 0 if `whole` is.
+double Percent(int64_t part, int64_t whole);
+
+// Reads a non-negative decimal followed by ns, us (the default), ms or s.
+std::optional<Nanos> ParseTime(std::string_view text);
+
+// The shortest exact text that ParseTime reads back: "1.5ms".
+std::string SpellTime(Nanos time);
+
+}  // namespace oplens

@@ -1,0 +1,32 @@
+project(
+  'oplens', 'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'b_ndebug=true',
+                    'warning_level=2', 'werror=true'],
+)
+
+# No -march: the binary is copied to other hosts, and its libraries pick vector code at run time.
+# GCC 12 gives false -Wrestrict warnings inside std::string.
+add_project_arguments(
+  '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wno-restrict',
+  language: 'cpp',
+)
+
+root = include_directories('.')
+
+# Each layer is a library that links only those below it.
+subdir('analysis')
+subdir('ui')
+subdir('proto')
+subdir('src')
+
+program = executable(
+  'oplens',
+  'src/main.cc',
+  cpp_args: '-DOPLENS_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: commands,
+  install: true,
+)
+

@@ -1,0 +1,26 @@
+protobuf = dependency('protobuf')
+protoc = find_program('protoc')
+
+proto_sources = []
+proto_headers = []
+foreach name : ['tensorflow_graph', 'tensorflow_run']
+  generated = custom_target(
+    input: name + '.proto',
+    output: [name + '.pb.cc', name + '.pb.h'],
+    command: [protoc, '--proto_path=@SOURCE_ROOT@', '--cpp_out=@BUILD_ROOT@', '@INPUT@'],
+  )
+  proto_sources += generated
+  proto_headers += generated[1]
+endforeach
+
+protos = declare_dependency(
+  link_with: static_library(
+    'protos',
+    proto_sources,
+    cpp_args: '-w',
+    include_directories: root,
+    dependencies: protobuf,
+  ),
+  sources: proto_headers,
+  dependencies: protobuf,
+)

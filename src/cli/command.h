@@ -1,0 +1,31 @@
+// Parses a command, from the shell or from the prompt, by the tables of views and options.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/query/views.h"
+
+namespace oplens {
+
+struct Command {
+  Query query;
+  bool names_view = false;
+  bool sets_filter = false;
+  std::vector<std::string> operands;  // What follows the view's name: its operand, then the paths.
+  bool interactive = false;
+  bool help = false;
+  bool version = false;
+};
+
+// Throws a UsageError that quotes what is wrong and suggests the nearest right word.
+Command ParseCommand(const std::vector<std::string>& words);
+
+// The option spelled `word`, as "-t", "--op_type_filter" or "--op-type-filter"; null if none is.
+const Option* FindOption(std::string_view word);
+
+std::vector<std::string> ViewNames();
+// Each of the view's options, as "--name".
+std::vector<std::string> FlagNames(const ViewSpec& view);
+
+}  // namespace oplens

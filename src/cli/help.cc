@@ -1,0 +1,60 @@
+#include "src/cli/help.h"
+
+#include <fmt/core.h>
+
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+constexpr int kPageWidth = 80;
+
+// A name, and its explanation wrapped in a column to the right.
+std::string Entry(std::string_view name, std::string_view explanation, int name_width) {
+  std::string text;
+  for (const std::string& line : Wrap(explanation, kPageWidth - name_width - 3)) {
+    text += fmt::format("  {} {}\n", PadRight(text.empty() ? name : "", name_width), line);
+  }
+  return text;
+}
+
+constexpr int kFlagWidth = 31;
+
+std::string FlagEntry(const Option& option) {
+  const std::string letter = option.letter != 0 ? fmt::format("-{},", option.letter) : "";
+  std::string explanation(option.help);
+  if (option.choices != nullptr) explanation += fmt::format(" ({})", Join(option.choices(), ", "));
+  return Entry(fmt::format("{:3} --{} {}", letter, option.name, option.value), explanation,
+               kFlagWidth);
+}
+
+}  // namespace
+
+std::string ProgramHelp() {
+  std::string text =
+      "oplens shows which line, op or device costs the time in a machine-learning trace.\n\n"
+      "Usage:\n"
+      "  oplens PATH...                open the interface\n"
+      "  oplens VIEW PATH... [FLAGS]   print one view; with -i, open the interface on it\n"
+      "  oplens VIEW --help            list that view's flags\n"
+      "  oplens --version\n\n"
+      "A PATH is a file, a folder, or - for standard input; plain, gzip or zstd.\n\n"
+      "Views:\n";
+  for (const ViewSpec& view : Views()) {
+    text += Entry(fmt::format("{} {}", view.name, view.operand), view.summary, 8);
+  }
+  return text + fmt::format("\nExamples:\n  oplens logs/\n  {}\n", Views().front().example);
+}
+
+std::string ViewHelp(const ViewSpec& view) {
+  std::string text = fmt::format("{}.\n\nUsage: oplens {} {}{}PATH... [FLAGS]\n", view.summary,
+                                 view.name, view.operand, view.operand.empty() ? "" : " ");
+  if (!view.alias.empty()) text += fmt::format("Also called {}.\n", view.alias);
+  text += "\nFlags (- may stand for _):\n";
+  for (const Option* option : view.AllOptions()) text += FlagEntry(*option);
+  text += Entry("-i, --interactive", "Open the interface on this view", kFlagWidth);
+  return text + fmt::format("\nExample:\n  {}\n", view.example);
+}
+
+}  // namespace oplens

@@ -1,0 +1,13 @@
+// The text of --help, made from the tables of views and options.
+#pragma once
+
+#include <string>
+
+#include "analysis/query/views.h"
+
+namespace oplens {
+
+std::string ProgramHelp();
+std::string ViewHelp(const ViewSpec& view);
+
+}  // namespace oplens

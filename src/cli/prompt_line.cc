@@ -1,0 +1,139 @@
+#include "src/cli/prompt_line.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <utility>
+
+#include "analysis/base/error.h"
+#include "analysis/text/strings.h"
+#include "src/cli/command.h"
+
+namespace oplens {
+namespace {
+
+struct Word {
+  std::string text;
+  bool quoted = false;
+};
+
+// Splits at spaces, and takes off quotes as a shell does. A backslash outside quotes stays, since
+// it is nearly always part of a regex.
+std::vector<Word> SplitLine(std::string_view line) {
+  std::vector<Word> words;
+  char open_quote = 0;
+  bool in_word = false;
+  for (size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (c == ' ' && open_quote == 0) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (open_quote == '"' && line.substr(at).starts_with("\\\"")) {
+      words.back().text += line[++at];
+    } else if (c == open_quote) {
+      open_quote = 0;
+    } else if (open_quote == 0 && (c == '"' || c == '\'')) {
+      open_quote = c;
+      words.back().quoted = true;
+    } else {
+      words.back().text += c;
+    }
+  }
+  if (open_quote != 0) throw UsageError("a {} quote is not closed", open_quote);
+  return words;
+}
+
+bool TakesValue(std::string_view word) {
+  const Option* option = FindOption(word);
+  return option != nullptr && !option->value.empty();
+}
+
+std::string WithHome(const std::string& path) {
+  const char* const home = std::getenv("HOME");
+  return home != nullptr && path.starts_with("~/") ? home + path.substr(1) : path;
+}
+
+void KeepUnsetOptions(const Command& command, const Query& current, Query& query) {
+  if (!command.sets_filter) query.filter = current.filter;
+  if (query.threads == 0) query.threads = current.threads;
+  query.python |= current.python;
+  if (query.load.library_patterns.empty()) {
+    query.load.library_patterns = current.load.library_patterns;
+  }
+  for (const std::string& folder : current.load.source_folders) {
+    query.load.source_folders.push_back(folder);
+  }
+}
+
+std::vector<std::string> Candidates(const std::vector<std::string_view>& words,
+                                    const Profile& profile) {
+  if (words.size() == 1) return ViewNames();
+  const ViewSpec* view = FindView(words.front());
+  if (view == nullptr) return {};
+
+  const std::string_view previous = words[words.size() - 2];
+  if (TakesValue(previous)) {
+    const Option& option = *FindOption(previous);
+    std::vector<std::string> choices;
+    if (option.choices != nullptr) choices = option.choices();
+    const std::string_view listed = words.back().substr(0, words.back().rfind(',') + 1);
+    for (std::string& choice : choices) choice.insert(0, listed);
+    return choices;
+  }
+  if (view->operand.empty() || words.back().starts_with('-')) return FlagNames(*view);
+  std::vector<std::string> files;
+  for (const Frame& frame : profile.stacks) {
+    if (frame.file != kNoString) files.emplace_back(BaseName(profile.strings[frame.file]));
+  }
+  return files;
+}
+
+}  // namespace
+
+ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
+  const std::vector<Word> words = SplitLine(line);
+  ui::PromptCommand result;
+  std::vector<std::string> arguments;
+  for (size_t index = 0; index < words.size(); ++index) {
+    const bool is_value = !arguments.empty() && TakesValue(arguments.back());
+    if (words[index].text == ">" && !words[index].quoted && !is_value) {
+      if (index + 2 != words.size()) throw UsageError("'>' needs one file name after it");
+      result.save_to = WithHome(words.back().text);
+      break;
+    }
+    arguments.push_back(words[index].text);
+  }
+
+  if (arguments.empty()) throw UsageError("name a command first, as in: lp > rows.txt");
+  if (FindView(arguments.front()) == nullptr) {
+    throw UsageError("unknown command '{}'{}", arguments.front(),
+                     Suggestion(arguments.front(), ViewNames()));
+  }
+  const Command command = ParseCommand(arguments);
+  const ViewSpec& view = *FindView(command.query.view);
+  const size_t most_operands = view.operand.empty() ? 0 : 1;
+  if (command.operands.size() > most_operands) {
+    throw UsageError("unexpected '{}': the prompt takes no paths", command.operands[most_operands]);
+  }
+  if (result.save_to && command.operands.size() < most_operands) {
+    throw UsageError("to save it, {} needs a {}", view.name, view.operand);
+  }
+  result.query = command.query;
+  result.wants_help = command.help;
+  if (!command.operands.empty()) result.query.source_file = command.operands.front();
+  KeepUnsetOptions(command, current, result.query);
+  return result;
+}
+
+std::vector<std::string> CompletePromptLine(std::string_view line, const Profile& profile) {
+  const std::vector<std::string_view> words = Split(line, ' ');
+  std::set<std::string> matches;
+  for (const std::string& candidate : Candidates(words, profile)) {
+    if (candidate.starts_with(words.back())) matches.insert(candidate);
+  }
+  return {matches.begin(), matches.end()};
+}
+
+}  // namespace oplens

@@ -1,0 +1,93 @@
+#include "src/export/print_table.h"
+
+#include <fmt/core.h>
+
+#include "analysis/query/table_layout.h"
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+// Null, or a number in raw units.
+std::string NumberText(const Value& value, std::string_view null) {
+  if (const auto* whole = std::get_if<int64_t>(&value)) return std::to_string(*whole);
+  if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:.4f}", *fraction);
+  return std::string(null);
+}
+
+std::string CsvField(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr) return NumberText(value, "");
+  std::string field = Printable(*text);
+  // A spreadsheet would run such a name as a formula.
+  if (Trim(field).find_first_of("=+-@") == 0) field.insert(0, "'");
+  if (field.find_first_of(",;\"") == std::string::npos) return field;
+  std::string quoted = "\"";
+  for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string JsonValue(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  if (text == nullptr) return NumberText(value, "null");
+  std::string quoted = "\"";
+  const std::string valid = ValidUtf8(*text);
+  for (std::string_view rest = valid; !rest.empty();) {
+    const Glyph glyph = TakeGlyph(rest);
+    if (IsControl(glyph.character)) {
+      quoted += fmt::format("\\u{:04x}", static_cast<uint32_t>(glyph.character));
+      continue;
+    }
+    if (glyph.character == '"' || glyph.character == '\\') quoted += '\\';
+    quoted += glyph.bytes;
+  }
+  return quoted + '"';
+}
+
+void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width, Output& output) {
+  const TableLayout layout(table, time_unit, width);
+  output.WriteLine(layout.Header());
+  for (size_t row = 0; row < table.size; ++row) output.WriteLine(layout.Line(row));
+  for (const std::string& note : table.notes) output.WriteLine(Printable(note));
+}
+
+void PrintCsv(const Table& table, Output& output) {
+  std::vector<std::string> fields;
+  fields.reserve(table.headings.size());
+  for (const Heading& heading : table.headings) fields.emplace_back(heading.name);
+  output.WriteLine(Join(fields, ","));
+  for (size_t row = 0; row < table.size; ++row) {
+    for (size_t column = 0; column < fields.size(); ++column) {
+      fields[column] = CsvField(table.cell(row, column));
+    }
+    output.WriteLine(Join(fields, ","));
+  }
+}
+
+void PrintJson(const Table& table, Output& output) {
+  if (table.size == 0) {
+    output.WriteLine("[]");
+    return;
+  }
+  output.WriteLine("[");
+  for (size_t row = 0; row < table.size; ++row) {
+    std::string object = "  {";
+    for (size_t column = 0; column < table.headings.size(); ++column) {
+      object.append(column == 0 ? "\"" : ", \"").append(table.headings[column].name);
+      object.append("\": ").append(JsonValue(table.cell(row, column)));
+    }
+    output.WriteLine(object.append(row + 1 < table.size ? "}," : "}"));
+  }
+  output.WriteLine("]");
+}
+
+}  // namespace
+
+void PrintTable(const Table& table, const Query& query, std::optional<int> width, Output& output) {
+  if (query.format == OutputFormat::kTable) PrintText(table, query.time_unit, width, output);
+  if (query.format == OutputFormat::kCsv) PrintCsv(table, output);
+  if (query.format == OutputFormat::kJson) PrintJson(table, output);
+}
+
+}  // namespace oplens

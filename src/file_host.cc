@@ -1,0 +1,65 @@
+#include "src/file_host.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analysis/base/error.h"
+#include "src/cli/help.h"
+#include "src/cli/prompt_line.h"
+#include "src/export/print_table.h"
+#include "src/import/bytes/byte_source.h"
+#include "src/import/load.h"
+#include "src/import/source_files.h"
+
+namespace oplens {
+
+namespace fs = std::filesystem;
+
+FileHost::FileHost(std::vector<std::string> paths)
+    : paths_(std::move(paths)), read_source_(SourceReaderFor(paths_)) {}
+
+std::string FileHost::Title() const {
+  const std::string first = paths_.front() == kStandardInput ? "standard input" : paths_.front();
+  return paths_.size() == 1 ? first : fmt::format("{} +{}", first, paths_.size() - 1);
+}
+
+ui::PromptCommand FileHost::Parse(std::string_view line, const Query& current) const {
+  return ParsePromptLine(line, current);
+}
+
+std::vector<std::string> FileHost::Complete(std::string_view line, const Profile& profile) const {
+  return CompletePromptLine(line, profile);
+}
+
+std::string FileHost::Help(std::string_view view) const { return ViewHelp(*FindView(view)); }
+
+Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Work& work) {
+  if (pipe_was_read_) {
+    throw InputError("a pipe cannot be read twice. Give that flag when you start oplens");
+  }
+  pipe_was_read_ = std::ranges::any_of(paths_, [](const std::string& path) {
+    std::error_code error;
+    return path == kStandardInput || fs::is_fifo(path, error);
+  });
+  return LoadProfile(paths_, options, progress, work);
+}
+
+bool FileHost::Exists(const std::string& path) const {
+  std::error_code error;
+  return fs::exists(path, error);
+}
+
+void FileHost::Save(Analyzer& analyzer, const Query& query, const std::string& path,
+                    const Work& work) const {
+  const Profile& profile = analyzer.profile();
+  for (const TraceFile& file : profile.files) {
+    std::error_code error;
+    if (fs::equivalent(profile.strings[file.path], path, error)) {
+      throw InputError("{}: that is one of the files being read. Choose another name", path);
+    }
+  }
+  const Table table = FindView(query.view)->run({analyzer, query, work, read_source_});
+  WriteFile(path, [&](Output& output) { PrintTable(table, query, std::nullopt, output); });
+}
+
+}  // namespace oplens

@@ -1,0 +1,31 @@
+// Gives the interface its profile, its source text and its commands, from real files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ui/host.h"
+
+namespace oplens {
+
+class FileHost : public ui::Host {
+ public:
+  explicit FileHost(std::vector<std::string> paths);
+
+  std::string Title() const override;
+  ui::PromptCommand Parse(std::string_view line, const Query& current) const override;
+  std::vector<std::string> Complete(std::string_view line, const Profile& profile) const override;
+  std::string Help(std::string_view view) const override;
+  Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override;
+  SourceReader source_reader() const override { return read_source_; }
+  bool Exists(const std::string& path) const override;
+  void Save(Analyzer& analyzer, const Query& query, const std::string& path,
+            const Work& work) const override;
+
+ private:
+  std::vector<std::string> paths_;
+  SourceReader read_source_;
+  bool pipe_was_read_ = false;
+};
+
+}  // namespace oplens

@@ -1,0 +1,87 @@
+#include "src/import/bytes/byte_source.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "analysis/base/error.h"
+
+namespace oplens {
+namespace {
+
+class FileSource : public ByteSource {
+ public:
+  FileSource(std::string path, Progress& progress, Work work)
+      : path_(std::move(path)),
+        progress_(progress),
+        work_(std::move(work)),
+        // Without O_NONBLOCK, opening a FIFO would wait for its writer past any cancelling.
+        descriptor_(path_ == kStandardInput
+                        ? dup(STDIN_FILENO)
+                        : open(path_.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) {
+    if (descriptor_ < 0) Fail();
+  }
+  FileSource(const FileSource&) = delete;
+  FileSource& operator=(const FileSource&) = delete;
+  ~FileSource() override { close(descriptor_); }
+
+  size_t Read(std::span<char> buffer) override {
+    constexpr int kCancelCheckMs = 50;
+    while (true) {
+      work_.ThrowIfCancelled();
+      pollfd readable = {.fd = descriptor_, .events = POLLIN, .revents = 0};
+      if (poll(&readable, 1, kCancelCheckMs) <= 0) continue;
+      const ssize_t count = read(descriptor_, buffer.data(), buffer.size());
+      if (count >= 0) {
+        progress_.stored_read += static_cast<uint64_t>(count);
+        return static_cast<size_t>(count);
+      }
+      if (errno != EINTR && errno != EAGAIN) Fail();
+    }
+  }
+
+ private:
+  [[noreturn]] void Fail() const {
+    throw InputError("{}: cannot read it: {}. Check the path and its permissions", path_,
+                     std::generic_category().message(errno));
+  }
+
+  std::string path_;
+  Progress& progress_;
+  Work work_;
+  int descriptor_;
+};
+
+}  // namespace
+
+PeekedSource::PeekedSource(std::unique_ptr<ByteSource> source, size_t peek_size)
+    : source_(std::move(source)), head_(peek_size, '\0') {
+  head_.resize(Fill(*source_, head_));
+  ended_ = head_.size() < peek_size;
+}
+
+size_t PeekedSource::Read(std::span<char> buffer) {
+  if (head_used_ == head_.size()) return ended_ ? 0 : source_->Read(buffer);
+  const size_t count = head_.copy(buffer.data(), buffer.size(), head_used_);
+  head_used_ += count;
+  return count;
+}
+
+size_t Fill(ByteSource& source, std::span<char> buffer) {
+  size_t filled = 0;
+  while (filled < buffer.size()) {
+    const size_t count = source.Read(buffer.subspan(filled));
+    if (count == 0) break;
+    filled += count;
+  }
+  return filled;
+}
+
+std::unique_ptr<ByteSource> OpenFile(const std::string& path, Progress& progress, Work work) {
+  return std::make_unique<FileSource>(path, progress, std::move(work));
+}
+
+}  // namespace oplens

@@ -1,0 +1,38 @@
+// One file to import, decompressed if need be, whose first bytes can be seen before reading.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "src/import/bytes/byte_source.h"
+
+namespace oplens {
+
+class Input {
+ public:
+  static constexpr size_t kHeadSize = size_t{1} << 18;
+
+  Input(const std::string& path, Progress& progress, const Work& work);
+  Input(std::string name, std::unique_ptr<ByteSource> stored, Progress& progress);
+
+  // For messages: the path, or "standard input".
+  const std::string& name() const { return name_; }
+  // The first kHeadSize bytes, or all there are.
+  std::string_view head() const { return source_->head(); }
+
+  // Fills `buffer`, except at the end.
+  size_t Read(std::span<char> buffer);
+  // Memory grows with the bytes that arrive, never with `limit`.
+  std::string ReadUpTo(size_t limit);
+
+  uint64_t offset() const { return offset_; }
+  Ending ending() const { return source_->ending(); }
+
+ private:
+  std::string name_;
+  Progress& progress_;
+  std::unique_ptr<PeekedSource> source_;
+  uint64_t offset_ = 0;
+};
+
+}  // namespace oplens

@@ -1,0 +1,65 @@
+// Counts what an importer repairs or skips in one file, and turns the counts into notices.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/base/error.h"
+#include "analysis/model/builder.h"
+
+namespace oplens {
+
+// The file is sound, but is nothing that oplens reads. In a folder it is passed over.
+class NotATrace : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+// Each is defined once, as a constant beside the code that finds it.
+struct Fault {
+  std::string_view counter;
+  Severity severity;
+  std::string_view message;
+};
+
+class FaultLog {
+ public:
+  // `offset` is in bytes, after decompression.
+  void Add(const Fault& fault, std::optional<uint64_t> offset, uint64_t count = 1) {
+    const auto known = std::ranges::find(tallies_, &fault, &Tally::fault);
+    if (known == tallies_.end()) {
+      tallies_.push_back({&fault, count, offset});
+    } else {
+      known->count += count;
+      known->first_offset = std::min(known->first_offset, offset);
+    }
+  }
+
+  void Add(const FaultLog& other) {
+    for (const Tally& tally : other.tallies_) Add(*tally.fault, tally.first_offset, tally.count);
+  }
+
+  void Report(const std::string& path, ProfileBuilder& builder) const {
+    for (const Tally& tally : tallies_) {
+      builder.AddNotice({.counter = tally.fault->counter,
+                         .severity = tally.fault->severity,
+                         .path = path,
+                         .message = std::string(tally.fault->message),
+                         .count = tally.count,
+                         .first_offset = tally.first_offset});
+    }
+  }
+
+ private:
+  struct Tally {
+    const Fault* fault;
+    uint64_t count;
+    std::optional<uint64_t> first_offset;
+  };
+
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace oplens

@@ -1,0 +1,26 @@
+// Turns the PATHs of a command into the files to look at.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/base/work.h"
+
+namespace oplens {
+
+struct FoundFile {
+  std::string path;
+  std::optional<std::string> folder;  // The PATH it was found under. Null if it was named itself.
+  std::optional<uint64_t> size;       // Null for a pipe or a device, which can be read only once.
+};
+
+// PATHs in the order given, and each folder's files in natural order. A file that is reached twice
+// is listed once. In a folder, only regular files count.
+std::vector<FoundFile> FindFiles(std::span<const std::string> paths, const Work& work);
+
+// Compares runs of digits as numbers, so that "run_9" comes before "run_10".
+bool NaturallyBefore(std::string_view a, std::string_view b);
+
+}  // namespace oplens

@@ -1,0 +1,88 @@
+// The table of formats. Files are recognised by content, never by name.
+#include <array>
+
+#include "src/import/bytes/wire_message.h"
+#include "src/import/importer.h"
+#include "src/import/tensorflow/event_file.h"
+#include "src/import/tensorflow/marks.h"
+#include "src/import/tensorflow/readers.h"
+
+namespace oplens {
+namespace {
+
+using namespace std::string_view_literals;
+namespace tf = tensorflow;
+
+// The first that fits wins. Protobufs come before JSON, since one can begin "\n{".
+constexpr std::array kFormats = std::to_array<Format>({
+    {.name = "tf-events", .recognises = tf::IsEventFile, .read_companion = tf::ReadEventFile},
+    {.name = "saved-model", .recognises = tf::IsSavedModel, .read_companion = tf::ReadSavedModel},
+    {.name = "meta-graph", .recognises = tf::IsMetaGraph, .read_companion = tf::ReadMetaGraph},
+    {.name = "run-metadata", .recognises = tf::IsRunMetadata, .read_timings = tf::ReadRunMetadata},
+    {.name = "step-stats", .recognises = tf::IsStepStats, .read_timings = tf::ReadStepStats},
+    {.name = "graph", .recognises = tf::IsGraph, .read_companion = tf::ReadGraph},
+    {.name = "op-log", .recognises = tf::IsOpLog, .read_companion = tf::ReadOpLog},
+    {.name = "graph-debug-info",
+     .recognises = tf::IsDebugInfo,
+     .read_companion = tf::ReadDebugInfo},
+});
+
+struct Foreign {
+  std::string_view start;
+  std::string_view explanation;
+};
+
+constexpr std::string_view kNsight =
+    "an Nsight Systems report or its export, which oplens does not read. Record with your "
+    "framework's own profiler instead";
+constexpr std::string_view kPickle =
+    "a Python pickle, such as a memory snapshot or a checkpoint, which oplens never loads. Record "
+    "with torch.profiler and export_chrome_trace instead";
+constexpr std::string_view kUtf16 =
+    "UTF-16 text, as PowerShell's > writes. Convert it with: iconv -f UTF-16 -t UTF-8";
+
+constexpr std::array kForeign = std::to_array<Foreign>({
+    {"NVIDIA Tegra Profiler Report", kNsight},
+    {"SQLite format 3", kNsight},
+    {"\x80\x02", kPickle},
+    {"\x80\x03", kPickle},
+    {"\x80\x04", kPickle},
+    {"\x80\x05", kPickle},
+    {"\xff\xfe", kUtf16},
+    {"\xfe\xff", kUtf16},
+    {"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
+     "a Riegeli file, which oplens does not read. Record a shorter window, so that the profile is "
+     "written as a plain *.xplane.pb"},
+    {"PK\x03\x04", "a zip archive or a checkpoint. If it holds traces, unpack it first"},
+    {"BZh", "compressed with bzip2. Pipe it in: bzcat FILE | oplens -"},
+    {"\xfd\x37zXZ\0"sv, "compressed with xz. Pipe it in: xzcat FILE | oplens -"},
+});
+
+std::string_view Explain(std::string_view head) {
+  if (head.empty())
+    return "the file is empty. Was the disk full, or the job stopped before it wrote?";
+  for (const Foreign& foreign : kForeign) {
+    if (head.starts_with(foreign.start)) return foreign.explanation;
+  }
+  constexpr size_t kTarMagicOffset = 257;
+  if (head.size() > kTarMagicOffset && head.substr(kTarMagicOffset).starts_with("ustar")) {
+    return "a tar archive. Unpack it, and open the folder";
+  }
+  const WireMessage packet = WireMessage(head, true).Child(1);
+  if (packet.Varint(8) || packet.Varint(10)) {
+    return "a Perfetto protobuf trace, which oplens does not read. Convert it with: traceconv json";
+  }
+  return "not a trace that oplens reads. Give it one from PyTorch, JAX, TensorFlow or ONNX "
+         "Runtime, or Chrome trace JSON";
+}
+
+}  // namespace
+
+const Format& Recognise(const std::string& name, std::string_view head) {
+  for (const Format& format : kFormats) {
+    if (format.recognises(head)) return format;
+  }
+  throw NotATrace("{}: {}", name, Explain(head));
+}
+
+}  // namespace oplens

@@ -1,0 +1,42 @@
+// What a format implements, and what it is given to work with.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "analysis/model/builder.h"
+#include "src/import/bytes/input.h"
+#include "src/import/faults.h"
+#include "src/import/tensorflow/companions.h"
+#include "src/import/user_code.h"
+
+namespace oplens {
+
+// The state of one load, shared by all its files.
+struct Import {
+  Import(std::span<const std::string> library_patterns, Work allowed)
+      : user_code(builder, library_patterns), companions(user_code), work(std::move(allowed)) {}
+
+  ProfileBuilder builder;
+  UserCode user_code;
+  tensorflow::Companions companions;
+  Work work;
+};
+
+// Companions apply to every step, so all of them are read before any timings. A reader that throws
+// must have added no executions.
+struct Format {
+  std::string_view name;
+  bool (*recognises)(std::string_view head);
+
+  // A format has one of these two. A companion that also holds timings returns the work of adding
+  // them, to be done in its turn.
+  using Deferred = std::function<void()>;
+  Deferred (*read_companion)(Input&, Import&, const Format&) = nullptr;
+  void (*read_timings)(Input&, Import&, const Format&) = nullptr;
+};
+
+// The format of a file that starts with `head`. Throws NotATrace, saying what the file is instead.
+const Format& Recognise(const std::string& name, std::string_view head);
+
+}  // namespace oplens

@@ -1,0 +1,138 @@
+#include "src/import/load.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "analysis/text/strings.h"
+#include "src/import/find_files.h"
+#include "src/import/importer.h"
+
+namespace oplens {
+namespace {
+
+// Used only to decide whether an unreadable file in a folder deserves a warning.
+bool IsNamedLikeATrace(std::string_view path) {
+  return Contains(BaseName(path), ".trace.json") || Contains(BaseName(path), ".xplane.pb");
+}
+
+struct Candidate {
+  FoundFile file;
+  const Format* format = nullptr;
+  std::unique_ptr<Input> pipe = {};  // Stays open, since it cannot be opened again.
+  Format::Deferred deferred = {};
+  bool failed = false;
+};
+
+class Loader {
+ public:
+  Loader(const LoadOptions& options, Progress& progress, const Work& work)
+      : import_(options.library_patterns, work), progress_(progress) {}
+
+  Profile Load(std::span<const std::string> paths) && {
+    for (FoundFile& file : FindFiles(paths, import_.work)) {
+      Candidate candidate = {.file = std::move(file)};
+      Attempt(candidate, &Loader::Identify);
+      if (!candidate.failed) candidates_.push_back(std::move(candidate));
+    }
+    MeasureTotal();
+    for (Candidate& candidate : candidates_) Attempt(candidate, &Loader::ReadCompanion);
+    for (Candidate& candidate : candidates_) Attempt(candidate, &Loader::ReadTimings);
+    for (const std::string& path : paths) RequireTraceIn(path);
+    return std::move(import_.builder).Finish();
+  }
+
+ private:
+  void Identify(Candidate& candidate) {
+    Progress uncounted;
+    const bool is_pipe = !candidate.file.size;
+    auto input =
+        std::make_unique<Input>(candidate.file.path, is_pipe ? progress_ : uncounted, import_.work);
+    if (input->head().empty() && input->ending() != Ending::kClean) {
+      throw InputError(
+          "{}: the compressed data is truncated or corrupt from its start. Copy or "
+          "record it again",
+          input->name());
+    }
+    candidate.format = &Recognise(input->name(), input->head());
+    if (is_pipe) candidate.pipe = std::move(input);
+  }
+
+  void MeasureTotal() {
+    uint64_t total = 0;
+    for (const Candidate& candidate : candidates_) {
+      if (!candidate.file.size) return;
+      total += *candidate.file.size;
+    }
+    progress_.stored_total = total;
+  }
+
+  std::unique_ptr<Input> Open(Candidate& candidate) {
+    if (candidate.pipe) return std::move(candidate.pipe);
+    return std::make_unique<Input>(candidate.file.path, progress_, import_.work);
+  }
+
+  void ReadCompanion(Candidate& candidate) {
+    const Format& format = *candidate.format;
+    if (format.read_companion == nullptr) return;
+    candidate.deferred = format.read_companion(*Open(candidate), import_, format);
+  }
+
+  void ReadTimings(Candidate& candidate) {
+    const Format& format = *candidate.format;
+    if (format.read_timings != nullptr) format.read_timings(*Open(candidate), import_, format);
+    if (candidate.deferred) std::exchange(candidate.deferred, {})();
+  }
+
+  void Attempt(Candidate& candidate, void (Loader::*stage)(Candidate&)) {
+    if (candidate.failed) return;
+    const FoundFile& file = candidate.file;
+    try {
+      (this->*stage)(candidate);
+    } catch (const ProfileTooLarge&) {
+      throw;
+    } catch (const InputError& error) {
+      if (!file.folder) throw;
+      candidate.failed = true;
+      const bool foreign = dynamic_cast<const NotATrace*>(&error) != nullptr;
+      if (foreign && !IsNamedLikeATrace(file.path)) return;
+      first_failures_.emplace(*file.folder, error.what());
+      std::string_view cause = error.what();
+      if (cause.starts_with(file.path + ": ")) cause.remove_prefix(file.path.size() + 2);
+      import_.builder.AddNotice({.counter = "unreadable",
+                                 .severity = Severity::kDataLost,
+                                 .path = file.path,
+                                 .message = fmt::format("skipped: {}", cause)});
+    }
+  }
+
+  void RequireTraceIn(const std::string& path) const {
+    std::error_code error;
+    if (!std::filesystem::is_directory(path, error)) return;
+    const auto gave_data = [&](const Candidate& candidate) {
+      return !candidate.failed && candidate.file.path.starts_with(path);
+    };
+    if (std::ranges::any_of(candidates_, gave_data)) return;
+    const auto failure = first_failures_.find(path);
+    if (failure != first_failures_.end()) throw InputError("{}", failure->second);
+    throw InputError(
+        "{}: no trace in this folder or below it. Name the folder that the profiler "
+        "wrote to",
+        path);
+  }
+
+  Import import_;
+  Progress& progress_;
+  std::vector<Candidate> candidates_;
+  std::map<std::string, std::string> first_failures_;  // By folder.
+};
+
+}  // namespace
+
+Profile LoadProfile(std::span<const std::string> paths, const LoadOptions& options,
+                    Progress& progress, const Work& work) {
+  return Loader(options, progress, work).Load(paths);
+}
+
+}  // namespace oplens

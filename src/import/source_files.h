@@ -1,0 +1,17 @@
+// Finds the text of a source file that a trace names, on a machine that may not be the one it ran
+// on.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "analysis/source/source_text.h"
+
+namespace oplens {
+
+// Looks at the recorded path, and then under the folders it is given, the folders of `trace_paths`
+// and the current folder, for the longest ending of that path. A trace is untrusted, so only a
+// regular file of at most 16 MiB is read.
+SourceReader SourceReaderFor(std::span<const std::string> trace_paths);
+
+}  // namespace oplens

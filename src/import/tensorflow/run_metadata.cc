@@ -1,0 +1,108 @@
+#include "src/import/tensorflow/run_metadata.h"
+
+#include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
+#include "proto/tensorflow_run.pb.h"
+
+namespace oplens::tensorflow {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+constexpr Nanos kNanosPerMicro = 1000;
+
+constexpr Fault kImpossibleTime = {
+    "impossible-time", Severity::kDataLost,
+    "skipped a record whose duration is negative or whose times are out of range"};
+
+// The text after the first `open`, up to the next `close`; empty if there is none.
+std::string_view Between(std::string_view text, std::string_view open, char close) {
+  const size_t begin = text.find(open);
+  if (begin == kNowhere) return {};
+  text.remove_prefix(begin + open.size());
+  const size_t end = text.find(close);
+  return end == kNowhere ? std::string_view() : text.substr(0, end);
+}
+
+struct NameAndType {
+  std::string_view node;
+  std::string_view op_type;
+};
+
+// GPU work is named "node:Type" or "node:Type:MEMCPYDtoD", or else has a raw C++ name.
+NameAndType SplitKernelName(const proto::NodeExecStats& stats) {
+  std::string_view name = Between(stats.timeline_label(), "@@", '#');
+  if (name.empty()) name = stats.node_name();
+  if (!Contains(name, ":") || Contains(name, "::") || Contains(name, " ")) return {name, {}};
+  const std::vector<std::string_view> fields = Split(name, ':');
+  return {fields[0], fields[1]};
+}
+
+// Such as "[[64,200],[]]"; empty with no outputs.
+std::string OutputShapes(const proto::NodeExecStats& stats) {
+  std::vector<std::string> shapes;
+  for (const proto::NodeOutput& output : stats.output()) {
+    std::vector<std::string> sizes;
+    for (const auto& dim : output.tensor_description().shape().dim()) {
+      sizes.push_back(std::to_string(dim.size()));
+    }
+    shapes.push_back("[" + Join(sizes, ",") + "]");
+  }
+  return shapes.empty() ? "" : "[" + Join(shapes, ",") + "]";
+}
+
+bool HasPossibleTimes(const proto::NodeExecStats& stats) {
+  constexpr int64_t kLimit = kMaxMagnitude / kNanosPerMicro;
+  const auto possible = [](int64_t micros) { return micros >= -kLimit && micros <= kLimit; };
+  return stats.all_end_rel_micros() >= 0 && possible(stats.all_end_rel_micros()) &&
+         possible(stats.all_start_micros()) && possible(stats.op_start_rel_micros()) &&
+         possible(stats.op_end_rel_micros());
+}
+
+std::string ThreadName(const proto::DeviceStepStats& device, uint32_t id) {
+  for (const auto& entry : device.thread_names()) {
+    if (entry.key() == id) return entry.value();
+  }
+  return fmt::format("thread {}", id);
+}
+
+}  // namespace
+
+std::vector<Record> RecordsOf(const proto::RunMetadata& run, Import& import, FaultLog& faults) {
+  absl::flat_hash_map<std::string_view, std::string_view> partition_types;
+  for (const proto::GraphDef& graph : run.partition_graphs()) {
+    for (const proto::NodeDef& node : graph.node()) partition_types[node.name()] = node.op();
+  }
+  // The label tells what ran, which after Grappler need not be what the graph says.
+  const auto op_name = [&](const proto::NodeExecStats& stats) {
+    std::string_view type = Between(stats.timeline_label(), " = ", '(');
+    if (type.empty()) type = partition_types[stats.node_name()];
+    if (type.empty()) type = import.companions.OpType(stats.node_name());
+    return NameAndType{stats.node_name(), type};
+  };
+
+  ProfileBuilder& builder = import.builder;
+  std::vector<Record> records;
+  for (const proto::DeviceStepStats& device : run.step_stats().dev_stats()) {
+    import.work.ThrowIfCancelled();
+    const bool holds_ops = RoleOfDevice(device.device()) == DeviceRole::kOps;
+    for (const proto::NodeExecStats& stats : device.node_stats()) {
+      if (!HasPossibleTimes(stats)) {
+        faults.Add(kImpossibleTime, std::nullopt);
+        continue;
+      }
+      const NameAndType name = holds_ops ? op_name(stats) : SplitKernelName(stats);
+      records.push_back(
+          {.device = builder.Intern(device.device()),
+           .thread = builder.Intern(ThreadName(device, stats.thread_id())),
+           .node = builder.Intern(name.node),
+           .op_type = builder.Intern(name.op_type),
+           .shapes = builder.Intern(OutputShapes(stats)),
+           .start = stats.all_start_micros() * kNanosPerMicro,
+           .exec_ns = stats.all_end_rel_micros() * kNanosPerMicro,
+           .op_ns = (stats.op_end_rel_micros() - stats.op_start_rel_micros()) * kNanosPerMicro});
+    }
+  }
+  return records;
+}
+
+}  // namespace oplens::tensorflow

@@ -1,0 +1,134 @@
+#include "src/import/tensorflow/step.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <tuple>
+
+#include "analysis/text/strings.h"
+
+namespace oplens::tensorflow {
+
+const Recorder kRecorder = {
+    .name = "TensorFlow",
+    .how_to_record = {
+        "Pass Session.run a RunMetadata and RunOptions(trace_level=FULL_TRACE), and save it. In "
+        "TensorFlow 2, record with tf.profiler.experimental.start",
+        "Save an op log with tf.compat.v1.profiler.write_op_log, and open it with the steps",
+    }};
+
+namespace {
+
+// The GPU that a pseudo-device such as "/device:GPU:0/stream:all" belongs to.
+std::string_view GpuOf(std::string_view device) {
+  return device.substr(0, std::min(device.find("/stream:"), device.find("/memcpy")));
+}
+
+class StepWriter {
+ public:
+  StepWriter(FileId file, Import& import) : file_(file), import_(import) {}
+
+  // Leaves out what is not work, and what a GPU lists a second time by stream.
+  std::vector<const Record*> Executions(std::span<const Record> records) {
+    absl::flat_hash_set<Identity> gathered;
+    for (const Record& record : records) {
+      const DeviceRole role = DeviceOf(record).role;
+      if (role == DeviceRole::kKernels || role == DeviceRole::kCopies) {
+        gathered.insert(IdentityOf(record));
+      }
+    }
+    std::vector<const Record*> executions;
+    for (const Record& record : records) {
+      const DeviceRole role = DeviceOf(record).role;
+      const bool repeated = role == DeviceRole::kOneStream && gathered.contains(IdentityOf(record));
+      const bool marker = IsAnyOf(import_.builder.text(record.node), {"_SOURCE", "_SINK"});
+      if (role != DeviceRole::kIgnored && !repeated && !marker) executions.push_back(&record);
+    }
+    return executions;
+  }
+
+  void Add(const Record& record, SegmentId segment) {
+    import_.builder.Add({.segment = segment,
+                         .site = SiteOf(record),
+                         .lane = LaneOf(record),
+                         .start = record.start,
+                         .exec_ns = record.exec_ns,
+                         .op_ns = record.op_ns});
+  }
+
+ private:
+  struct Device {
+    DeviceRole role;
+    StringId gpu;
+  };
+  using Identity = std::tuple<StringId, StringId, Nanos, Nanos>;
+
+  Device DeviceOf(const Record& record) {
+    const auto [entry, is_new] = devices_.try_emplace(record.device);
+    if (is_new) {
+      const std::string_view name = import_.builder.text(record.device);
+      entry->second = {RoleOfDevice(name), import_.builder.Intern(GpuOf(name))};
+    }
+    return entry->second;
+  }
+
+  Identity IdentityOf(const Record& record) {
+    return {DeviceOf(record).gpu, record.node, record.start, record.exec_ns};
+  }
+
+  SiteId SiteOf(const Record& record) {
+    ProfileBuilder& builder = import_.builder;
+    const std::string_view node = builder.text(record.node);
+    const DeviceRole role = DeviceOf(record).role;
+    const bool is_op = role == DeviceRole::kOps;
+    const Kind device_kind = role == DeviceRole::kCopies ? Kind::kMemcpy : Kind::kKernel;
+    return builder.Intern(Site{.flops = is_op ? import_.companions.Flops(node) : 0,
+                               .node = record.node,
+                               .op_type = record.op_type,
+                               .device = record.device,
+                               .scope = builder.Intern(DirName(node)),
+                               .shapes = record.shapes,
+                               .stack = import_.companions.Stack(node),
+                               .kind = is_op ? Kind::kOp : device_kind,
+                               .phase = PhaseOfNode(node, builder.text(record.op_type)),
+                               .on_accelerator = !is_op});
+  }
+
+  LaneId LaneOf(const Record& record) {
+    const auto [entry, is_new] = lanes_.try_emplace({record.device, record.thread});
+    if (is_new) entry->second = import_.builder.AddLane({file_, record.device, record.thread});
+    return entry->second;
+  }
+
+  FileId file_;
+  Import& import_;
+  absl::flat_hash_map<StringId, Device> devices_;
+  absl::flat_hash_map<std::pair<StringId, StringId>, LaneId> lanes_;
+};
+
+}  // namespace
+
+DeviceRole RoleOfDevice(std::string_view device) {
+  if (device.ends_with("/sync") || device.ends_with("/host:CPU")) return DeviceRole::kIgnored;
+  if (device.ends_with("/memcpy")) return DeviceRole::kCopies;
+  if (device.ends_with("/stream:all") || device.ends_with("/stream:")) return DeviceRole::kKernels;
+  return Contains(device, "/stream:") ? DeviceRole::kOneStream : DeviceRole::kOps;
+}
+
+Phase PhaseOfNode(std::string_view node, std::string_view op_type) {
+  static const RE2 kUpdate("(Resource)?(Sparse)?Apply[A-Z].*");
+  static const RE2 kGradient(R"((^|/)(gradients|gradient_tape)(_\d+)?/)");
+  if (op_type == "IteratorGetNext") return Phase::kInput;
+  if (RE2::FullMatch(op_type, kUpdate)) return Phase::kOptimizer;
+  return RE2::PartialMatch(node, kGradient) ? Phase::kBackward : Phase::kForward;
+}
+
+void AddStep(std::span<const Record> records, FileId file, std::optional<int64_t> stated_number,
+             Import& import) {
+  StepWriter writer(file, import);
+  const std::vector<const Record*> executions = writer.Executions(records);
+  if (executions.empty()) return;
+  const SegmentId segment = import.builder.AddWholeRecording(file, stated_number);
+  for (const Record* record : executions) writer.Add(*record, segment);
+}
+
+}  // namespace oplens::tensorflow

@@ -1,0 +1,42 @@
+// Turns the records of one Session.run into executions, whichever kind of file held them.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "src/import/importer.h"
+
+namespace oplens::tensorflow {
+
+extern const Recorder kRecorder;
+
+// What a device's name says about the records on it.
+enum class DeviceRole : uint8_t {
+  kOps,
+  kKernels,
+  kCopies,
+  kOneStream,  // Usually repeats what kKernels and kCopies hold.
+  kIgnored,    // Waits, and a second tracer's view of the ops.
+};
+
+DeviceRole RoleOfDevice(std::string_view device);
+
+// The phase of a TensorFlow op, from its name and its type.
+Phase PhaseOfNode(std::string_view node, std::string_view op_type);
+
+struct Record {
+  StringId device = kNoString;
+  StringId thread = kNoString;
+  StringId node = kNoString;
+  StringId op_type = kNoString;
+  StringId shapes = kNoString;
+  Nanos start = 0;
+  Nanos exec_ns = 0;
+  Nanos op_ns = 0;
+};
+
+// Adds no step if no record is an execution.
+void AddStep(std::span<const Record> records, FileId file, std::optional<int64_t> stated_number,
+             Import& import);
+
+}  // namespace oplens::tensorflow

@@ -1,0 +1,93 @@
+#include "src/import/user_code.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/text/strings.h"
+#include "src/import/python_modules.h"
+
+namespace oplens {
+namespace {
+
+constexpr std::string_view kFrameworks =
+    "torch torchvision torchaudio functorch triton numpy PIL tqdm jax jaxlib keras tf_keras "
+    "tensorflow tensorflow_core tensorflow_estimator absl";
+
+bool IsLibraryPackage(std::string_view package) {
+  static const std::set<std::string_view> kPackages = [] {
+    std::set<std::string_view> packages;
+    for (const std::string_view list : {kStandardModules, kFrameworks}) {
+      for (const std::string_view name : Split(Trim(list), ' ')) packages.insert(name);
+    }
+    return packages;
+  }();
+  return kPackages.contains(package);
+}
+
+bool ContainsAny(std::string_view path, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return Contains(path, part); });
+}
+
+// What follows the last site-packages/ or dist-packages/, or all of `path`.
+std::string_view WithinPackages(std::string_view path) {
+  for (const std::string_view folder : {"site-packages/", "dist-packages/"}) {
+    const size_t at = path.rfind(folder);
+    if (at != std::string_view::npos) path.remove_prefix(at + folder.size());
+  }
+  return path;
+}
+
+}  // namespace
+
+UserCode::UserCode(ProfileBuilder& builder, std::span<const std::string> library_patterns)
+    : builder_(builder) {
+  for (const std::string& pattern : library_patterns) library_patterns_.emplace_back(pattern);
+}
+
+Authorship UserCode::Classify(std::string_view path) const {
+  const std::string_view within_packages = WithinPackages(path);
+  std::string_view package = within_packages.substr(0, within_packages.find('/'));
+  if (package.ends_with(".py")) package.remove_suffix(3);
+
+  const auto matches = [&](const RE2& pattern) { return RE2::PartialMatch(path, pattern); };
+  if (path.empty() || std::ranges::any_of(library_patterns_, matches) ||
+      IsLibraryPackage(package) ||
+      ContainsAny(path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/",
+                         "/keras/src/", "__autograph_generated_file", "torchinductor_"})) {
+    return Authorship::kLibrary;
+  }
+  if (within_packages != path || path.starts_with("<ipython-input") || path == "<stdin>") {
+    return Authorship::kInstalled;
+  }
+  if (path.starts_with('<') || ContainsAny(path, {"lib/python2", "lib/python3"})) {
+    return Authorship::kLibrary;
+  }
+  return Authorship::kUser;
+}
+
+Authorship UserCode::AuthorshipOf(StringId file) {
+  const auto [entry, is_new] = known_files_.try_emplace(file);
+  if (is_new) entry->second = Classify(builder_.text(file));
+  return entry->second;
+}
+
+PartialStack UserCode::Push(PartialStack stack, Frame frame) {
+  const Authorship authorship = AuthorshipOf(frame.file);
+  if (authorship == Authorship::kUser) {
+    frame.caller = stack.user;
+    stack.user = builder_.Intern(frame);
+  } else if (authorship == Authorship::kInstalled && stack.user == kNoStack) {
+    frame.caller = stack.installed;
+    stack.installed = builder_.Intern(frame);
+  }
+  return stack;
+}
+
+PartialStack UserCode::Push(PartialStack stack, std::string_view file, int64_t line,
+                            std::string_view function) {
+  return Push(stack, {.file = builder_.Intern(file),
+                      .function = builder_.Intern(function),
+                      .line = LineNumber(line)});
+}
+
+}  // namespace oplens

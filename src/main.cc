@@ -1,0 +1,147 @@
+// The program: parses the command, and prints a view or opens the interface.
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "analysis/base/error.h"
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+#include "src/cli/command.h"
+#include "src/cli/help.h"
+#include "src/cli/progress_line.h"
+#include "src/export/print_table.h"
+#include "src/file_host.h"
+#include "src/import/bytes/byte_source.h"
+#include "ui/terminal/interface.h"
+
+namespace oplens {
+namespace {
+
+constexpr int kExitBadInput = 1;
+constexpr int kExitBadUsage = 2;
+
+// Ends without running destructors: freeing gigabytes, or waiting for a cancelled load, would only
+// keep the user from the shell.
+[[noreturn]] void Exit(int status) { std::_Exit(status); }
+
+void Tell(std::string_view message) {
+  std::fputs(fmt::format("oplens: {}\n", Printable(message)).c_str(), stderr);
+}
+
+void TellNotices(const Profile& profile) {
+  for (const Notice& notice : profile.notices) {
+    Tell((notice.severity == Severity::kNote ? "note: " : "warning: ") + notice.Text());
+  }
+}
+
+[[noreturn]] void PrintAndExit(std::string_view text) {
+  Output output(stdout, "standard output");
+  output.Write(text);
+  output.Flush();
+  Exit(EXIT_SUCCESS);
+}
+
+std::optional<int> TerminalWidth() {
+  winsize size = {};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
+  return size.ws_col;
+}
+
+// A first word that is no view and no file, with paths after it, is a mistyped view.
+void RejectMistypedView(const Command& command) {
+  if (command.names_view || command.operands.empty()) return;
+  const std::string& first = command.operands.front();
+  std::error_code error;
+  if (first == kStandardInput || first.find_first_of("./") != std::string::npos ||
+      std::filesystem::exists(first, error) || (command.operands.size() == 1 && !command.help)) {
+    return;
+  }
+  throw UsageError("unknown view '{}'{}", first, Suggestion(first, ViewNames()));
+}
+
+// Moves the view's own operand into the query, and returns the paths.
+std::vector<std::string> TakePaths(Command& command) {
+  const ViewSpec& view = *FindView(command.query.view);
+  std::vector<std::string> paths = command.operands;
+  // The interface can start on the list of files, so there `ps` needs none.
+  const bool has_operand = !view.operand.empty() && !(command.interactive && paths.size() == 1);
+  if (paths.size() < (has_operand ? 2 : 1)) {
+    throw UsageError("{} needs {}a PATH to read, as in: {}", view.name,
+                     has_operand ? fmt::format("a {} and ", view.operand) : "", view.example);
+  }
+  if (has_operand) {
+    command.query.source_file = paths.front();
+    paths.erase(paths.begin());
+  }
+  if (std::ranges::count(paths, kStandardInput) > 0 && isatty(STDIN_FILENO) != 0) {
+    throw UsageError("'-' reads a trace from standard input, which is the terminal. Pipe one in");
+  }
+  return paths;
+}
+
+[[noreturn]] void PrintView(FileHost& host, const Query& query) {
+  const Work work = {.threads = ThreadsToUse(query.threads)};
+  Progress progress;
+  Analyzer analyzer([&] {
+    const ProgressLine shown(progress);
+    return host.Load(query.load, progress, work);
+  }());
+  TellNotices(analyzer.profile());
+
+  const Table table = FindView(query.view)->run({analyzer, query, work, host.source_reader()});
+  Output output(stdout, "standard output");
+  PrintTable(table, query, TerminalWidth(), output);
+  output.Flush();
+  Exit(EXIT_SUCCESS);
+}
+
+[[noreturn]] void OpenInterface(FileHost& host, const Query& query, bool unicode) {
+  ui::Interface interface(host, query, unicode);
+  const std::optional<std::string> failure = interface.Run();
+  if (const Profile* profile = interface.profile()) TellNotices(*profile);
+  if (failure) Tell(*failure);
+  Exit(failure ? kExitBadInput : EXIT_SUCCESS);
+}
+
+[[noreturn]] void Run(const std::vector<std::string>& words) {
+  const bool unicode = UseUtf8Locale();
+  Command command = ParseCommand(words);
+  RejectMistypedView(command);
+  if (command.version) PrintAndExit("oplens " OPLENS_VERSION "\n");
+  if (command.help) {
+    PrintAndExit(command.names_view ? ViewHelp(*FindView(command.query.view)) : ProgramHelp());
+  }
+  if (words.empty()) {
+    std::fputs(ProgramHelp().c_str(), stderr);
+    Exit(kExitBadUsage);
+  }
+
+  FileHost host(TakePaths(command));
+  const bool can_draw = ui::HasUsableTerminal();
+  if (command.interactive && !can_draw) {
+    throw UsageError("-i needs a terminal on standard output, and a TERM other than dumb");
+  }
+  if (can_draw && (command.interactive || !command.names_view)) {
+    OpenInterface(host, command.query, unicode);
+  }
+  PrintView(host, command.query);
+}
+
+}  // namespace
+}  // namespace oplens
+
+int main(int argc, char** argv) {
+  try {
+    oplens::Run({argv + 1, argv + argc});
+  } catch (const oplens::UsageError& error) {
+    oplens::Tell(error.what());
+    return oplens::kExitBadUsage;
+  } catch (const std::bad_alloc&) {
+    oplens::Tell(oplens::kOutOfMemory);
+  } catch (const std::exception& error) {
+    oplens::Tell(error.what());
+  }
+  return oplens::kExitBadInput;
+}

@@ -1,0 +1,278 @@
+#include "ui/app/app.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "analysis/base/error.h"
+#include "analysis/text/display.h"
+#include "ui/app/frame.h"
+#include "ui/views/links.h"
+#include "ui/views/views.h"
+
+namespace oplens::ui {
+namespace {
+
+// Keys typed ahead should act on the rows that the keys before them asked for, so a key that reads
+// rows gives a query this long, counted from the query's start. Then it takes the rows there are.
+constexpr std::chrono::milliseconds kTypeAheadPatience(60);
+
+constexpr int kWheelLines = 3;
+
+}  // namespace
+
+App::App(Host& host, TerminalControl& terminal, const Query& start)
+    : terminal_(terminal), session_(host, start), search_(session_) {}
+
+const Canvas& App::Draw(int width, int height) {
+  screen_ = Canvas(width, height);
+  const Rect body = DrawFrame(screen_, session_);
+  if (View* view = session_.view(); view != nullptr && body.height > 0) {
+    view->Draw(screen_, body);
+    search_.Light(screen_, body);
+  }
+  if (dialog_) {
+    const std::string& message = session_.message.text;
+    dialog_->Draw(screen_, message.empty() ? FooterSummary(session_) : Printable(message));
+  }
+  return screen_;
+}
+
+void App::Handle(const Event& event) {
+  session_.message = {};
+  if (dialog_) {
+    HandleDialog(event);
+  } else if (const std::optional<Request> request = RequestOf(event)) {
+    Perform(*request);
+  }
+}
+
+void App::HandleDialog(const Event& event) {
+  const bool is_typed = event.type == Event::Type::kKey || event.type == Event::Type::kPaste;
+  Dialog::Reply reply = is_typed ? dialog_->Handle(event) : dialog_->HandleMouse(RequestOf(event));
+  if (reply.done) dialog_ = std::move(reply.next);
+  if (reply.pass_on) Perform(*reply.pass_on);
+}
+
+std::optional<Request> App::RequestOf(const Event& event) {
+  switch (event.type) {
+    case Event::Type::kClick:
+      return screen_.LinkAt(event.x, event.y);
+    case Event::Type::kWheelUp:
+      return Request{Action::kScroll, -kWheelLines};
+    case Event::Type::kWheelDown:
+      return Request{Action::kScroll, kWheelLines};
+    case Event::Type::kPaste:
+      return std::nullopt;  // Pasted text must not run as keys.
+    case Event::Type::kKey:
+      break;
+  }
+  return Lookup(KeyContextOf(session_.query()), event.text);
+}
+
+void App::Perform(Request request) {
+  try {
+    if (!Navigate(request) && !Adjust(request)) PerformInView(request);
+  } catch (const Error& error) {
+    session_.message = {error.what(), kError};
+  }
+}
+
+// The requests that need no profile. False for any other.
+bool App::Navigate(Request request) {
+  switch (request.action) {
+    case Action::kShowTab:
+      ShowTab(request.argument);
+      break;
+    case Action::kNextTab:
+      CycleTab(1);
+      break;
+    case Action::kPreviousTab:
+      CycleTab(-1);
+      break;
+    case Action::kOtherViews:
+      dialog_ = OtherViewsMenu(session_);
+      break;
+    case Action::kShowInfo:
+      session_.SwitchTo("info");
+      break;
+    case Action::kHelp:
+      if (session_.query().view != kHelpView) {
+        session_.Open(Switched(session_.query(), kHelpView), Arrival::kDrilled);
+      } else {
+        session_.Step(-1);
+      }
+      break;
+    case Action::kEscape:
+      Escape();
+      break;
+    case Action::kBack:
+      if (!session_.Step(-1)) Say("There is nothing further back");
+      break;
+    case Action::kForward:
+      if (!session_.Step(1)) Say("There is nothing further forward");
+      break;
+    case Action::kBackOrQuit:
+      quit_ = session_.profile() == nullptr || !session_.Step(-1);
+      break;
+    case Action::kQuit:
+      quit_ = true;
+      break;
+    case Action::kInterrupt:
+      quit_ = !search_.busy() && !session_.CancelLoad();
+      search_.Abandon();
+      break;
+    case Action::kFilter:
+      dialog_ = FilterPrompt(session_, filters_);
+      break;
+    case Action::kSearch:
+      dialog_ = SearchPrompt(search_, searches_);
+      break;
+    case Action::kCommand:
+      dialog_ = CommandPrompt(session_, commands_);
+      break;
+    case Action::kPickGrouping:
+      dialog_ = GroupingMenu(session_);
+      break;
+    case Action::kToggleMouse:
+      mouse_on_ = !mouse_on_;
+      terminal_.SetMouse(mouse_on_);
+      Say(mouse_on_ ? "Mouse on" : "Mouse off: the terminal selects text again");
+      break;
+    case Action::kRedraw:
+      terminal_.Repaint();
+      break;
+    case Action::kSuspend:
+      terminal_.Suspend();
+      break;
+    default:
+      return false;
+  }
+  return true;
+}
+
+// The requests that change the query in every view. False for any other.
+bool App::Adjust(Request request) {
+  const Profile* const profile = session_.profile();
+  if (profile == nullptr) return false;
+  Query query = session_.query();
+  switch (request.action) {
+    case Action::kNextCost:
+      NextCost();
+      break;
+    case Action::kPreviousStep:
+      StepThroughSteps(-1);
+      break;
+    case Action::kNextStep:
+      StepThroughSteps(1);
+      break;
+    case Action::kTogglePython:
+      if (!query.python && !profile->Has(Feature::kPythonFrames)) {
+        Say("This profile has no Python frames");
+        break;
+      }
+      query.python = !query.python;
+      session_.Update(query);
+      break;
+    case Action::kReset: {
+      Query fresh;
+      fresh.view = query.view;
+      fresh.load = query.load;
+      fresh.source_file = query.source_file;
+      search_.SetPattern("");
+      session_.Replace(fresh);
+      break;
+    }
+    default:
+      return false;
+  }
+  return true;
+}
+
+void App::PerformInView(Request request) {
+  session_.AwaitAnswer(kTypeAheadPatience);
+  View* const view = session_.view();
+  if (view == nullptr) return;
+  const bool has_lines = view->line_count() > 0;
+  search_.Abandon();
+
+  if (request.action == Action::kNextMatch || request.action == Action::kPreviousMatch) {
+    if (!search_.active()) Say("Search with ^F first");
+    search_.Find(request.action == Action::kNextMatch ? Search::kAfter : Search::kBefore);
+  } else if (request.action == Action::kSameName && has_lines) {
+    search_.SetPattern("^(?-i:" + RE2::QuoteMeta(view->LineTexts()(view->position().cursor)) +
+                       ")$");
+    search_.Find(Search::kAfter);
+  } else if (request.action == Action::kCopy && has_lines) {
+    terminal_.Copy(view->SelectedName());
+    Say("Sent to the clipboard. If the terminal ignores that, save with :lp > file");
+  } else {
+    const Outcome outcome = view->Handle(request, session_.query());
+    Say(outcome.message);
+    if (outcome.update) session_.Update(*outcome.update);
+    if (outcome.open) session_.Open(*outcome.open, Arrival::kDrilled);
+  }
+}
+
+// Asking again for the Source view leaves the file, for the list of files.
+void App::ShowTab(int64_t number) {
+  const Tab& tab = *std::ranges::find(Tabs(), number, &Tab::number);
+  const Query& query = session_.query();
+  if (tab.view != query.view || !query.source_file.empty()) session_.SwitchTo(tab.view);
+}
+
+void App::CycleTab(int direction) {
+  const std::span<const Tab> tabs = Tabs();
+  const auto current = std::ranges::find(tabs, session_.query().view, &Tab::view);
+  const auto next =
+      current == tabs.end() ? 0 : current - tabs.begin() + direction + std::ssize(tabs);
+  session_.SwitchTo(tabs[static_cast<size_t>(next) % tabs.size()].view);
+}
+
+void App::Escape() {
+  Query query = session_.query();
+  if (search_.active()) {
+    search_.SetPattern("");
+  } else if (session_.drilled()) {
+    session_.Step(-1);
+  } else if (!query.filter.empty()) {
+    query.filter.clear();
+    session_.Update(query);
+  }
+}
+
+void App::NextCost() {
+  session_.AwaitAnswer(kTypeAheadPatience);
+  const View* const view = session_.view();
+  const std::optional<Cost> shown = view ? view->cost() : std::nullopt;
+  if (!shown) return;
+  std::vector<Cost> costs = {Cost::kOpTime, Cost::kExecTime};
+  if (session_.profile()->Has(Feature::kDeviceTime))
+    costs.insert(costs.end(), {Cost::kDevice, Cost::kHost});
+  Query query = session_.query();
+  const auto current = std::ranges::find(costs, query.cost.value_or(*shown));
+  query.cost = current >= costs.end() - 1 ? costs.front() : *std::next(current);
+  query.sort.reset();
+  query.reverse = false;
+  session_.Update(query);
+}
+
+// Going past either end selects all the steps again.
+void App::StepThroughSteps(int direction) {
+  Query query = session_.query();
+  std::vector<int64_t> steps = session_.profile()->StepNumbers();
+  if (direction < 0) std::ranges::reverse(steps);
+  std::optional<Range> current;
+  for (const FieldTerm& term : ParseFilter(query.filter).field_terms) {
+    const bool is_range = term.test == FieldTerm::Test::kRange && !term.negated;
+    if (is_range && term.fields.front() == Field::kStep) current = term.range;
+  }
+  const auto next = std::ranges::find_if(steps, [&](int64_t step) {
+    return !current || (direction > 0 ? step > current->high : step < current->low);
+  });
+  query.filter = WithoutTermsOn(query.filter, Field::kStep);
+  if (next != steps.end()) query.filter = WithTerm(query.filter, ExactTerm(Field::kStep, *next));
+  session_.Update(query);
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,132 @@
+#include "ui/app/dialogs.h"
+
+#include <algorithm>
+
+#include "analysis/base/error.h"
+#include "analysis/query/views.h"
+#include "analysis/text/strings.h"
+#include "ui/app/menu.h"
+#include "ui/app/prompt.h"
+#include "ui/views/links.h"
+#include "ui/views/views.h"
+
+namespace oplens::ui {
+namespace {
+
+// The names of fields, and the values of those that have only a few.
+std::vector<std::string> CompleteFilter(std::string_view before_cursor) {
+  const std::string_view word = Split(before_cursor, ' ').back();
+  const std::string_view sign = word.starts_with('!') ? "!" : "";
+  std::vector<std::string> candidates;
+  const auto offer = [&](std::string_view field, std::string_view value) {
+    std::string term = fmt::format("{}{}:{}", sign, field, value);
+    if (term.starts_with(word) && value.empty() != Contains(word, ":")) candidates.push_back(term);
+  };
+  for (const FieldSpec& field : Fields()) offer(field.term, "");
+  for (const std::string_view kind : kKindNames) offer("kind", kind);
+  for (const std::string_view phase : kPhaseNames) offer("phase", phase);
+  return candidates;
+}
+
+void Save(Session& session, const Query& query, const std::string& path) {
+  session.message = {"Saving " + path};
+  session.RunInBackground([&session, &host = session.host(), query, path](
+                              Analyzer& analyzer, const Work& work) -> Delivery {
+    host.Save(analyzer, query, path, work);
+    return [&session, path] { session.message = {"Saved " + path}; };
+  });
+}
+
+std::unique_ptr<Dialog> RunCommand(Session& session, const std::string& line) {
+  if (Trim(line).empty()) return nullptr;
+  PromptCommand command = {.query = {}, .save_to = {}, .wants_help = true};
+  if (Trim(line) != kHelpView) command = session.host().Parse(line, session.query());
+  if (command.wants_help) {
+    session.SwitchTo(kHelpView);
+    return nullptr;
+  }
+  if (!command.save_to) {
+    session.Open(command.query, Arrival::kSwitched);
+    return nullptr;
+  }
+
+  if (session.progress() != nullptr) throw UsageError("the trace is still loading");
+  if (!command.query.load.ImportsAlike(session.query().load)) {
+    throw UsageError("that reads the trace again; run it without '>' first");
+  }
+  const std::string path = *command.save_to;
+  const auto save = [&session, query = command.query, path] { Save(session, query, path); };
+  if (session.host().Exists(path))
+    return std::make_unique<Question>("Overwrite " + path + "?", save);
+  save();
+  return nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<Dialog> FilterPrompt(Session& session, History& history) {
+  const auto set_filter = [&session](const std::string& text) {
+    ParseFilter(text);  // While it is invalid, the last good rows stay.
+    Query query = session.query();
+    query.filter = Trim(text);
+    if (query.filter != session.query().filter) session.Update(query);
+  };
+  const std::string before = session.query().filter;
+  return std::make_unique<Prompt>(
+      "/", before, history,
+      Prompt::Callbacks{.changed = set_filter,
+                        .cancelled = std::bind_front(set_filter, before),
+                        .complete = CompleteFilter});
+}
+
+std::unique_ptr<Dialog> SearchPrompt(Search& search, History& history) {
+  const auto look_for = [&search](const std::string& pattern) {
+    search.SetPattern(pattern);
+    search.Find(Search::kHereOrAfter);
+  };
+  return std::make_unique<Prompt>(
+      "search: ", "", history,
+      Prompt::Callbacks{.changed = look_for, .cancelled = [&search] { search.SetPattern(""); }});
+}
+
+std::unique_ptr<Dialog> CommandPrompt(Session& session, History& history) {
+  const auto complete = [&session](std::string_view line) {
+    const Profile* const profile = session.profile();
+    return profile ? session.host().Complete(line, *profile) : std::vector<std::string>();
+  };
+  return std::make_unique<Prompt>(
+      ":", "", history,
+      Prompt::Callbacks{.accepted = std::bind_front(RunCommand, std::ref(session)),
+                        .complete = complete});
+}
+
+std::unique_ptr<Dialog> GroupingMenu(Session& session) {
+  std::vector<Menu::Item> items;
+  for (const DimensionSpec& spec : Dimensions()) {
+    items.push_back({std::string(spec.name), std::string(spec.help)});
+  }
+  const auto regroup = [&session](const std::vector<size_t>& chosen) {
+    Query query = session.query();
+    query.by.clear();
+    for (const size_t index : chosen) query.by.push_back(Dimensions()[index].dimension);
+    if (std::ranges::count(query.by, Dimension::kExec) > 0) query.by = {Dimension::kExec};
+    session.Open(query, Arrival::kSwitched);
+  };
+  return std::make_unique<Menu>("Group by", std::move(items),
+                                static_cast<size_t>(session.query().by.front()),
+                                Menu::Choice::kSequence, regroup);
+}
+
+std::unique_ptr<Dialog> OtherViewsMenu(Session& session) {
+  std::vector<Menu::Item> items;
+  for (const ViewSpec& view : Views()) {
+    if (std::ranges::count(Tabs(), view.name, &Tab::view) > 0) continue;
+    items.push_back({std::string(view.name), std::string(view.summary)});
+  }
+  const auto open = [&session, items](const std::vector<size_t>& chosen) {
+    session.SwitchTo(items[chosen.front()].name);
+  };
+  return std::make_unique<Menu>("Other views", items, 0, Menu::Choice::kOne, open);
+}
+
+}  // namespace oplens::ui

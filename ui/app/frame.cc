@@ -1,0 +1,165 @@
+#include "ui/app/frame.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/reports/summaries.h"
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+#include "ui/screen/glyphs.h"
+#include "ui/views/views.h"
+
+namespace oplens::ui {
+namespace {
+
+// What is left of `row` to the right of `used`, after a gap.
+Rect After(Rect row, Rect used, int gap = 2) {
+  return {used.right() + gap, row.y, row.right() - used.right() - gap};
+}
+
+// Returns what is left of `row`.
+Rect DrawNotices(Canvas& canvas, Rect row, const std::vector<Notice>& notices) {
+  if (notices.empty()) return row;
+  const Severity worst = std::ranges::max(notices, {}, &Notice::severity).severity;
+  std::string text = CountOf(notices.size(), "notice");
+  if (worst == Severity::kDataLost) text += ": data lost";
+  const Style style = worst == Severity::kNote      ? kAccent
+                      : worst == Severity::kWarning ? kWarning
+                                                    : kError;
+  const Rect drawn = canvas.PutRight(row, {{text, style}});
+  canvas.Link(drawn, {Action::kShowInfo});
+  return {row.x, row.y, row.width - drawn.width - 2};
+}
+
+void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
+  std::vector<std::string> facts;
+  if (const Profile* profile = session.profile()) {
+    row = DrawNotices(canvas, row, profile->notices);
+    facts = Headline(*profile);
+  }
+  row = After(row, canvas.Put(row, "oplens", kBold));
+  constexpr int kLeastTitleWidth = 12;
+  const std::string title = Printable(session.host().Title());
+  const auto room = [&] { return row.width - Width(Join(facts, "  ")) - 2; };
+  while (!facts.empty() && room() < std::min(kLeastTitleWidth, Width(title))) facts.pop_back();
+  canvas.Put(After(row, canvas.Put(row, ElideStart(title, room()), kAccent)), Join(facts, "  "));
+}
+
+void DrawTabs(Canvas& canvas, Rect row, const Query& query) {
+  const auto draw = [&](int number, std::string_view title, bool current, Request request) {
+    const std::string text = fmt::format("{} {}", number, title);
+    const Rect drawn = current ? canvas.Put(row, "[" + text + "]", kBold)
+                               : canvas.Put(row, " " + text + " ", kMuted);
+    canvas.Link(drawn, request);
+    row = After(row, drawn, 1);
+  };
+  for (const Tab& tab : Tabs()) {
+    draw(tab.number, tab.title, tab.view == query.view, {Action::kShowTab, tab.number});
+  }
+  const bool in_menu = std::ranges::count(Tabs(), query.view, &Tab::view) == 0;
+  constexpr int kMenuNumber = 7;
+  draw(kMenuNumber, "More", in_menu && query.view != kHelpView, {Action::kOtherViews});
+}
+
+void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
+  const Query& query = session.query();
+  if (const View* view = session.view()) {
+    const Rect caption = canvas.Put(row, view->Caption());
+    if (KeyContextOf(query) == KeyContext::kTable) canvas.Link(caption, {Action::kPickGrouping});
+    row = After(row, caption, 3);
+  }
+  if (query.filter.empty()) return;
+  canvas.Link(row, {Action::kFilter});
+  row = After(row, canvas.Put(row, "filter:", kMuted), 1);
+  canvas.Put(row, ElideStart(Printable(query.filter), row.width), {.color = Color::kMatch});
+}
+
+// The settings that change what the figures mean.
+void DrawModes(Canvas& canvas, Rect row, const Session& session) {
+  const std::optional<Cost> cost = session.view() ? session.view()->cost() : std::nullopt;
+  constexpr int kTabsWidth = 34;
+  Line modes;
+  if (session.query().python) modes.push_back({"Python frames  ", kAccent});
+  if (cost) modes.insert(modes.end(), {{"cost: ", kMuted}, {std::string(Spec(*cost).words)}});
+  if (WidthOf(modes) + kTabsWidth <= row.width)
+    canvas.Link(canvas.PutRight(row, modes), {Action::kNextCost});
+}
+
+void DrawFooter(Canvas& canvas, Rect row, const Session& session) {
+  if (!session.message.text.empty()) {
+    canvas.Put(row, ElideEnd(Printable(session.message.text), row.width), session.message.style);
+    return;
+  }
+  row = After(row, canvas.Put(row, FooterSummary(session)));
+  std::vector<std::string_view> hints = {session.progress() ? "q quit" : "q back"};
+  if (const View* view = session.view()) hints = view->KeyHints();
+  const auto line = [&] {
+    Line runs;
+    hints.emplace_back("? help");
+    for (const std::string_view hint : hints) {
+      const size_t space = hint.rfind(' ');
+      runs.push_back({fmt::format("  {}", hint.substr(0, space)), kAccent});
+      runs.push_back({std::string(hint.substr(space)), kMuted});
+    }
+    hints.pop_back();
+    return runs;
+  };
+  while (!hints.empty() && WidthOf(line()) > row.width) hints.pop_back();
+  if (WidthOf(line()) <= row.width) canvas.PutRight(row, line());
+}
+
+void DrawProgress(Canvas& canvas, Rect area, const Progress& progress) {
+  constexpr int kWidestBar = 60;
+  constexpr int kSteps = 1000;
+  const int width = std::min(area.width, kWidestBar);
+  const Rect middle = {area.x + (area.width - width) / 2, area.y + area.height / 3, width};
+  canvas.Put(middle, "Reading the trace", kBold);
+  if (const std::optional<double> fraction = progress.Fraction()) {
+    canvas.Fill(middle.Row(1), kRule, kMuted);
+    canvas.Put(middle.Row(1), Bar(static_cast<int>(*fraction * kSteps), kSteps, width),
+               {.color = Color::kBar});
+  }
+  canvas.Put(middle.Row(2), progress.Text());
+}
+
+void DrawAbsence(Canvas& canvas, Rect area, const Session& session) {
+  if (const Progress* progress = session.progress()) {
+    DrawProgress(canvas, area, *progress);
+    return;
+  }
+  int offset = 0;
+  for (const std::string& line : Wrap(Printable(session.view_error()), area.width)) {
+    if (++offset < area.height) canvas.Put(area.Row(offset), line, {.color = Color::kWarning});
+  }
+}
+
+}  // namespace
+
+std::string FooterSummary(const Session& session) {
+  const std::string summary = session.view() ? session.view()->Summary() : "";
+  if (!session.busy() || session.progress() != nullptr) return summary;
+  return fmt::format("{}{}", summary.empty() ? "working" : summary + " ", kEllipsis);
+}
+
+Rect DrawFrame(Canvas& canvas, const Session& session) {
+  // On a short screen the rows matter most, so the lines above them leave.
+  constexpr int kHeightForAll = 10;
+  constexpr int kHeightForCaption = 6;
+  const Rect screen = canvas.bounds();
+  const Rect inner = screen.Inset(1);
+  int y = 0;
+  if (screen.height >= kHeightForAll) {
+    DrawHeader(canvas, inner.Row(y++), session);
+    DrawModes(canvas, inner.Row(y), session);
+    DrawTabs(canvas, inner.Row(y++), session.query());
+  }
+  if (screen.height >= kHeightForCaption) DrawCaption(canvas, inner.Row(y++), session);
+  DrawFooter(canvas, inner.Row(screen.height - 1), session);
+
+  const Rect body = {0, y, screen.width, screen.height - y - 1};
+  if (session.view() == nullptr) DrawAbsence(canvas, body.Inset(1), session);
+  return body;
+}
+
+}  // namespace oplens::ui

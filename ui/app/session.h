@@ -1,0 +1,101 @@
+// Holds the profile, the places visited and the current view, and runs their queries.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ui/views/view.h"
+
+namespace oplens::ui {
+
+// Why the user came to a place.
+enum class Arrival : uint8_t { kSwitched, kDrilled };
+
+class Session {
+ public:
+  // Starts loading at once.
+  Session(Host& host, Query start);
+
+  Mailbox& mailbox() { return mailbox_; }
+  const Host& host() const { return host_; }
+
+  // Null until there is one.
+  const Profile* profile() const { return analyzer_ ? &analyzer_->profile() : nullptr; }
+  // Null unless a load is running.
+  const Progress* progress() const { return load_ticket_.pending() ? progress_.get() : nullptr; }
+  // Null until the view has something to show.
+  View* view() const { return has_answer_ ? view_.get() : nullptr; }
+  const Query& query() const { return places_[current_].query; }
+  bool drilled() const { return current_ > 0 && places_[current_].arrival == Arrival::kDrilled; }
+
+  // Whether what is shown is behind the query.
+  bool busy() const { return load_ticket_.pending() || query_ticket_.pending(); }
+  // Waits until it is not, but never past `patience` from when the query began.
+  void AwaitAnswer(std::chrono::milliseconds patience);
+
+  // Why the view has no answer.
+  const std::string& view_error() const { return view_error_; }
+  // Set if the first load or the first view failed, which leaves nothing to show.
+  const std::optional<std::string>& failure() const { return failure_; }
+
+  // Goes to a new place. Those ahead in history are forgotten.
+  void Open(Query query, Arrival arrival);
+  // Goes to where the user last was in that view, taking the selection along.
+  void SwitchTo(std::string_view view);
+  // Changes the current place. The old rows stay until the new ones are ready.
+  void Update(Query query);
+  // Starts the current place afresh.
+  void Replace(Query query);
+  // False at the end of history.
+  bool Step(int direction);
+
+  // Runs `job` after the current query, and tells its failure as a message.
+  void RunInBackground(const std::function<Delivery(Analyzer&, const Work&)>& job);
+  Worker& side_worker() { return side_worker_; }
+  // Gives up a reload, and goes back. False if there is nothing to go back to.
+  bool CancelLoad();
+
+  // For the footer. It lasts until the next key.
+  Run message;
+
+ private:
+  struct Place {
+    Query query;
+    Arrival arrival = Arrival::kSwitched;
+    Position position = {};
+  };
+
+  void Leave();
+  void Enter();
+  void Load();
+  void Ask();
+
+  Host& host_;
+  Mailbox mailbox_;
+  Worker query_worker_;
+  Worker side_worker_;
+
+  std::shared_ptr<Analyzer> analyzer_;
+  LoadOptions loaded_with_;
+  std::shared_ptr<Progress> progress_;
+  std::vector<Place> places_;
+  size_t current_ = 0;
+  bool shows_detail_ = true;
+
+  std::unique_ptr<View> view_;
+  bool has_answer_ = false;
+  bool has_ever_answered_ = false;
+  std::string view_error_;
+  std::optional<std::string> failure_;
+  std::chrono::steady_clock::time_point asked_at_;
+
+  Ticket load_ticket_;
+  Ticket query_ticket_;
+  Ticket index_ticket_;
+  std::vector<Ticket> background_tickets_;
+};
+
+}  // namespace oplens::ui

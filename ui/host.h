@@ -1,0 +1,42 @@
+// What the interface needs from the program around it. Tests supply their own.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/base/progress.h"
+#include "analysis/source/source_text.h"
+
+namespace oplens::ui {
+
+struct PromptCommand {
+  Query query;
+  std::optional<std::string> save_to;  // After "> ".
+  bool wants_help = false;
+};
+
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  // Names what is open.
+  virtual std::string Title() const = 0;
+
+  // Throws a UsageError.
+  virtual PromptCommand Parse(std::string_view line, const Query& current) const = 0;
+  // The words that could stand in place of the last one of `line`.
+  virtual std::vector<std::string> Complete(std::string_view line,
+                                            const Profile& profile) const = 0;
+  virtual std::string Help(std::string_view view) const = 0;
+
+  virtual SourceReader source_reader() const = 0;
+  virtual bool Exists(const std::string& path) const = 0;
+
+  // These two are called off the input thread, and throw an Error if they fail.
+  virtual Profile Load(const LoadOptions& options, Progress& progress, const Work& work) = 0;
+  virtual void Save(Analyzer& analyzer, const Query& query, const std::string& path,
+                    const Work& work) const = 0;
+};
+
+}  // namespace oplens::ui

@@ -1,0 +1,125 @@
+#include "ui/input/bindings.h"
+
+#include <algorithm>
+
+namespace oplens::ui {
+
+std::span<const BindingGroup> BindingGroups() {
+  using enum Action;
+  static const std::vector<BindingGroup> kGroups = {
+      {"Move",
+       KeyContext::kGlobal,
+       {
+           {{"k", "Up"}, {kUp}, "Up"},
+           {{"j", "Down"}, {kDown}, "Down"},
+           {{"h", "Left"}, {kLeft}, "Collapse, or scroll left"},
+           {{"l", "Right"}, {kRight}, "Expand, or scroll right"},
+           {{"b", "PgUp"}, {kPageUp}, "A page up"},
+           {{" ", "PgDn"}, {kPageDown}, "A page down"},
+           {{"^U"}, {kHalfPageUp}, "Half a page up"},
+           {{"^D"}, {kHalfPageDown}, "Half a page down"},
+           {{"g", "Home"}, {kFirst}, "First row"},
+           {{"G", "End"}, {kLast}, "Last row"},
+       }},
+      {"Find",
+       KeyContext::kGlobal,
+       {
+           {{"/", "&", "\\"}, {kFilter}, "Filter as you type"},
+           {{"^F"}, {kSearch}, "Search the view's text"},
+           {{"n"}, {kNextMatch}, "Next match"},
+           {{"N"}, {kPreviousMatch}, "Previous match"},
+           {{"#"}, {kSameName}, "Next row of the same name"},
+           {{"{"}, {kPreviousStep}, "Keep the previous step"},
+           {{"}"}, {kNextStep}, "Keep the next step"},
+       }},
+      {"Navigate",
+       KeyContext::kGlobal,
+       {
+           {{"Enter"}, {kOpen}, "Drill in, to the source"},
+           {{"v"}, {kSource}, "Source of the hottest line"},
+           {{"Esc"}, {kEscape}, "Zoom out, or clear filter"},
+           {{"["}, {kBack}, "Back"},
+           {{"]"}, {kForward}, "Forward"},
+           {{"q"}, {kBackOrQuit}, "Back; at the top, quit"},
+           {{"Q"}, {kQuit}, "Quit"},
+           {{"^C"}, {kInterrupt}, "Cancel, or else quit"},
+       }},
+      {"Views",
+       KeyContext::kGlobal,
+       {
+           {{"1"}, {kShowTab, 1}, "Profile"},
+           {{"2"}, {kShowTab, 2}, "Source"},
+           {{"7"}, {kOtherViews}, "A menu of the other views"},
+           {{"Tab"}, {kNextTab}, "Next view"},
+           {{"Shift-Tab"}, {kPreviousTab}, "Previous view"},
+           {{"?", "F1"}, {kHelp}, "This help"},
+       }},
+      {"Profile",
+       KeyContext::kTable,
+       {
+           {{"="}, {kPickGrouping}, "Pick the grouping"},
+           {{"<"}, {kSortLeft}, "Sort by the previous column"},
+           {{">"}, {kSortRight}, "Sort by the next column"},
+           {{"I"}, {kInvertSort}, "Invert the order"},
+           {{"+"}, {kExpand}, "Expand the group"},
+           {{"-"}, {kCollapse}, "Collapse the group"},
+           {{"*"}, {kToggleAll}, "Expand or collapse all"},
+           {{"i"}, {kToggleDetail}, "Detail pane on or off"},
+       }},
+      {"Source",
+       KeyContext::kSource,
+       {
+           {{"H"}, {kHottestLine}, "Hottest line"},
+           {{","}, {kPreviousCost}, "Previous line with a cost"},
+           {{"."}, {kFollowingCost}, "Next line with a cost"},
+       }},
+      {"Other",
+       KeyContext::kGlobal,
+       {
+           {{":"}, {kCommand}, "Command; '> file' saves it"},
+           {{"x"}, {kNextCost}, "Switch the cost shown"},
+           {{"p"}, {kTogglePython}, "Python frames on or off"},
+           {{"y"}, {kCopy}, "Copy the name or location"},
+           {{"r"}, {kReset}, "Reset the filter and view"},
+           {{"M"}, {kToggleMouse}, "Mouse on or off"},
+           {{"^L"}, {kRedraw}, "Redraw"},
+           {{"^Z"}, {kSuspend}, "Suspend"},
+       }},
+      {"At a prompt",
+       KeyContext::kPrompt,
+       {
+           {{"Enter"}, {kAccept}, "Accept"},
+           {{"Esc", "^C"}, {kCancel}, "Cancel"},
+           {{"Tab"}, {kComplete}, "Complete"},
+           {{"Up"}, {kOlder}, "Older line with this start"},
+           {{"Down"}, {kNewer}, "Newer line"},
+           {{"Left"}, {kCursorLeft}, "Left"},
+           {{"Right"}, {kCursorRight}, "Right"},
+           {{"^A", "Home"}, {kLineStart}, "Start of the line"},
+           {{"^E", "End"}, {kLineEnd}, "End of the line"},
+           {{"Backspace"}, {kEraseBefore}, "Erase a character"},
+           {{"^D", "Delete"}, {kEraseUnder}, "Erase under the cursor"},
+           {{"^W"}, {kEraseWord}, "Erase a word"},
+           {{"^U"}, {kEraseToStart}, "Erase to the start"},
+           {{"^K"}, {kEraseToEnd}, "Erase to the end"},
+           {{"^P"}, {kUp}, "Select the row above"},
+           {{"^N"}, {kDown}, "Select the row below"},
+           {{"^L"}, {kRedraw}, "Redraw"},
+           {{"^Z"}, {kSuspend}, "Suspend"},
+       }},
+  };
+  return kGroups;
+}
+
+std::optional<Request> Lookup(KeyContext context, std::string_view key) {
+  for (const BindingGroup& group : BindingGroups()) {
+    const bool is_global = group.context == KeyContext::kGlobal && context != KeyContext::kPrompt;
+    if (group.context != context && !is_global) continue;
+    for (const Binding& binding : group.bindings) {
+      if (std::ranges::count(binding.keys, key) > 0) return binding.request;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,117 @@
+// The table of keys. Dispatch and the help page both read it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace oplens::ui {
+
+enum class Action : uint8_t {
+  // Moving.
+  kUp,
+  kDown,
+  kLeft,
+  kRight,
+  kPageUp,
+  kPageDown,
+  kHalfPageUp,
+  kHalfPageDown,
+  kFirst,
+  kLast,
+  kScroll,     // By `argument` lines.
+  kGoToLine,   // `argument` is an index among the view's lines.
+  kClickLine,  // Likewise; on the selected line it opens.
+  // Views and history.
+  kShowTab,
+  kOtherViews,
+  kNextTab,
+  kPreviousTab,
+  kShowInfo,
+  kHelp,
+  kOpen,
+  kOpenLine,  // `argument` is an index among the view's lines.
+  kEscape,
+  kBack,
+  kForward,
+  kBackOrQuit,
+  kQuit,
+  kInterrupt,
+  // Finding.
+  kFilter,
+  kSearch,
+  kNextMatch,
+  kPreviousMatch,
+  kSameName,
+  // Others.
+  kCommand,
+  kSource,
+  kNextCost,
+  kTogglePython,
+  kPreviousStep,
+  kNextStep,
+  kCopy,
+  kReset,
+  kToggleMouse,
+  kRedraw,
+  kSuspend,
+  // The table.
+  kSortLeft,
+  kSortRight,
+  kSortBy,  // `argument` is an index into Columns().
+  kInvertSort,
+  kPickGrouping,
+  kToggleDetail,
+  kExpand,
+  kCollapse,
+  kToggleAll,
+  kToggleLine,  // `argument` is an index among the view's lines.
+  // The source.
+  kHottestLine,
+  kPreviousCost,
+  kFollowingCost,
+  // The prompt.
+  kAccept,
+  kCancel,
+  kComplete,
+  kOlder,
+  kNewer,
+  kCursorLeft,
+  kCursorRight,
+  kLineStart,
+  kLineEnd,
+  kEraseBefore,
+  kEraseUnder,
+  kEraseWord,
+  kEraseToStart,
+  kEraseToEnd,
+};
+
+// A key and a click both become one of these.
+struct Request {
+  Action action;
+  int64_t argument = 0;
+};
+
+enum class KeyContext : uint8_t { kGlobal, kTable, kSource, kPrompt };
+
+struct Binding {
+  std::vector<std::string_view> keys;
+  Request request;
+  std::string_view help;
+};
+
+struct BindingGroup {
+  std::string_view title;
+  KeyContext context;
+  std::vector<Binding> bindings;
+};
+
+std::span<const BindingGroup> BindingGroups();
+
+// The global keys work in every context but the prompt's.
+std::optional<Request> Lookup(KeyContext context, std::string_view key);
+
+}  // namespace oplens::ui

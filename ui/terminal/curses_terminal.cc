@@ -1,0 +1,310 @@
+#include "ui/terminal/curses_terminal.h"
+
+#include <unistd.h>
+#include <utf8.h>
+
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "analysis/base/error.h"
+#include "analysis/text/decimal.h"
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+#include "ui/screen/glyphs.h"
+
+#define NCURSES_NOMACROS
+#include <ncurses.h>
+
+namespace oplens::ui {
+namespace {
+
+// Codes for the sequences that terminfo does not describe.
+constexpr int kMouseReport = KEY_MAX + 1000;
+constexpr int kPasteStart = KEY_MAX + 1001;
+constexpr int kPasteEnd = KEY_MAX + 1002;
+
+// tmux passes some keys on in a form that the TERM outside it does not list.
+constexpr std::array<std::pair<const char*, int>, 7> kExtraSequences = {{
+    {"\x1b[1~", KEY_HOME},
+    {"\x1b[4~", KEY_END},
+    {"\x1b[H", KEY_HOME},
+    {"\x1b[F", KEY_END},
+    {"\x1b[<", kMouseReport},
+    {"\x1b[200~", kPasteStart},
+    {"\x1b[201~", kPasteEnd},
+}};
+
+constexpr std::array<std::pair<int, std::string_view>, 13> kKeyNames = {{
+    {KEY_UP, "Up"},
+    {KEY_DOWN, "Down"},
+    {KEY_LEFT, "Left"},
+    {KEY_RIGHT, "Right"},
+    {KEY_PPAGE, "PgUp"},
+    {KEY_NPAGE, "PgDn"},
+    {KEY_HOME, "Home"},
+    {KEY_END, "End"},
+    {KEY_BTAB, "Shift-Tab"},
+    {KEY_F(1), "F1"},
+    {KEY_ENTER, "Enter"},
+    {KEY_BACKSPACE, "Backspace"},
+    {KEY_DC, "Delete"},
+}};
+
+struct Ink {
+  short of_8;
+  short of_256;  // Middle tones, which read on both dark and light backgrounds.
+};
+
+// By Color. -1 is the terminal's own.
+constexpr std::array<Ink, kColorCount> kPalette = {{
+    {-1, -1},              // kDefault
+    {-1, 244},             // kMuted
+    {COLOR_CYAN, 32},      // kAccent
+    {COLOR_GREEN, 35},     // kBar
+    {COLOR_MAGENTA, 166},  // kMatch
+    {COLOR_MAGENTA, 172},  // kWarning
+    {COLOR_RED, 160},      // kError
+    {COLOR_MAGENTA, 134},  // kKeyword
+    {COLOR_GREEN, 64},     // kString
+}};
+
+bool IsSet(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+bool StartColours() {
+  if (IsSet("NO_COLOR") || !has_colors() || start_color() != OK || use_default_colors() != OK) {
+    return false;
+  }
+  for (size_t pair = 1; pair < kPalette.size(); ++pair) {
+    const Ink& ink = kPalette.at(pair);
+    init_pair(static_cast<short>(pair), COLORS >= 256 ? ink.of_256 : ink.of_8, -1);
+  }
+  return true;
+}
+
+void DefineKeys() {
+  for (const auto& [sequence, code] : kExtraSequences) {
+    define_key(sequence, 0);  // It may be taken, as "\e[<" is by ncurses' own mouse handling.
+    define_key(sequence, code);
+  }
+}
+
+std::string Capability(const char* name) {
+  const char* const value = tigetstr(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string CharacterText(wint_t character) {
+  std::string text;
+  if (character <= 0x10ffff) utf8::unchecked::append(character, std::back_inserter(text));
+  return ValidUtf8(text);
+}
+
+std::string CharacterKey(wint_t character) {
+  switch (character) {
+    case '\n':
+    case '\r':
+      return "Enter";
+    case '\t':
+      return "Tab";
+    case '\x1b':
+      return "Esc";
+    case '\b':
+    case '\x7f':
+      return "Backspace";
+    default:
+      return character < ' ' ? std::string{'^', static_cast<char>('@' + character)}
+                             : CharacterText(character);
+  }
+}
+
+// Reads the rest of a control sequence, through its final letter. It may come late on a slow link.
+std::string ReadRestOfSequence() {
+  constexpr int kPatienceMs = 100;
+  constexpr size_t kLongest = 32;
+  wtimeout(stdscr, kPatienceMs);
+  std::string sequence;
+  wint_t character = 0;
+  while (sequence.size() < kLongest && character < '@' && wget_wch(stdscr, &character) == OK) {
+    sequence += static_cast<char>(character);
+  }
+  wtimeout(stdscr, 0);
+  return sequence;
+}
+
+// The report reads "BUTTON;X;Y", and ends in M for a press and m for a release.
+std::optional<Event> ReadMouseReport() {
+  const std::string report = ReadRestOfSequence();
+  if (!report.ends_with('M')) return std::nullopt;
+  const auto fields = Split(std::string_view(report).substr(0, report.size() - 1), ';');
+  if (fields.size() != 3) return std::nullopt;
+  const auto number = [&](size_t field) {
+    return ParseInteger<int16_t>(fields[field]).value_or(-1);
+  };
+  constexpr int kModifiers = 4 | 8 | 16;
+  Event event = {.x = number(1) - 1, .y = number(2) - 1};
+  switch (number(0) & ~kModifiers) {
+    case 0:
+      event.type = Event::Type::kClick;
+      break;
+    case 64:
+      event.type = Event::Type::kWheelUp;
+      break;
+    case 65:
+      event.type = Event::Type::kWheelDown;
+      break;
+    default:
+      return std::nullopt;
+  }
+  return event;
+}
+
+// After an Esc. A sequence that nothing describes must not run as the keys Esc, "[" and so on.
+bool SkipUnknownSequence() {
+  wint_t next = 0;
+  const int status = wget_wch(stdscr, &next);
+  if (status == OK && next == '[') {
+    ReadRestOfSequence();
+    return true;
+  }
+  if (status == OK) unget_wch(static_cast<wchar_t>(next));
+  if (status == KEY_CODE_YES) ungetch(static_cast<int>(next));
+  return false;
+}
+
+void DrawCell(const Canvas::Cell& cell, bool unicode, bool coloured) {
+  const Style& style = cell.style;
+  attr_t attributes = A_NORMAL;
+  if (style.bold) attributes |= A_BOLD;
+  if (style.reverse) attributes |= A_REVERSE;
+  if (style.underline) attributes |= A_UNDERLINE;
+  if (style.color == Color::kMuted && coloured && COLORS < 256) attributes |= A_DIM;
+
+  std::array<wchar_t, CCHARW_MAX + 1> characters = {};
+  std::string_view rest = cell.text;
+  for (size_t count = 0; count < CCHARW_MAX && !rest.empty(); ++count) {
+    characters.at(count) = static_cast<wchar_t>(TakeGlyph(rest).character);
+  }
+  if (!unicode) characters = {AsciiLikeness(static_cast<char32_t>(characters[0]))};
+  if (wcwidth(characters[0]) < 0) characters = {L'?'};
+  cchar_t rendered = {};
+  setcchar(&rendered, characters.data(), attributes,
+           coloured ? static_cast<short>(style.color) : short{0}, nullptr);
+  wadd_wch(stdscr, &rendered);
+}
+
+}  // namespace
+
+CursesTerminal::CursesTerminal(bool unicode)
+    // Standard input may be the trace.
+    : unicode_(unicode),
+      keyboard_(isatty(STDIN_FILENO) != 0 ? stdin : std::fopen("/dev/tty", "re")) {
+  if (keyboard_ == nullptr) {
+    throw InputError("there is no terminal to read keys from. Name a view, as in: oplens lp PATH");
+  }
+  // Exported, these would pin the size through every resize.
+  unsetenv("LINES");
+  unsetenv("COLUMNS");
+  for (const char* name : {static_cast<const char*>(nullptr), "xterm-256color", "xterm"}) {
+    if (screen_ == nullptr) screen_ = newterm(name, stdout, keyboard_);
+  }
+  if (screen_ == nullptr) {
+    throw InputError(
+        "this host has no terminfo entry for TERM, nor for xterm. Name a view, as in: oplens lp "
+        "PATH");
+  }
+  SignalGuard::SetFarewell(Capability("sgr0") + Capability("cnorm") + Capability("rmkx") +
+                           Capability("rmcup"));
+
+  raw();  // ^C and ^Z arrive as keys, and ^S does not freeze the screen.
+  noecho();
+  keypad(stdscr, true);
+  wtimeout(stdscr, 0);
+  idlok(stdscr, true);
+  typeahead(-1);  // The loop itself draws only once the keys are used up.
+  constexpr int kEscapeDelayMs = 25;
+  if (!IsSet("ESCDELAY")) set_escdelay(kEscapeDelayMs);
+  coloured_ = StartColours();
+  DefineKeys();
+  EnterModes();
+}
+
+CursesTerminal::~CursesTerminal() {
+  Send(kMouseOff);
+  Send(kPasteOff);
+  endwin();
+  delscreen(screen_);
+  if (keyboard_ != stdin) std::fclose(keyboard_);
+}
+
+void CursesTerminal::EnterModes() const {
+  Send(kPasteOn);
+  Send(mouse_on_ ? kMouseOn : kMouseOff);
+}
+
+int CursesTerminal::descriptor() const { return fileno(keyboard_); }
+
+Rect CursesTerminal::bounds() const { return {0, 0, getmaxx(stdscr), getmaxy(stdscr)}; }
+
+std::optional<Event> CursesTerminal::Read() {
+  wint_t input = 0;
+  for (int status = OK; (status = wget_wch(stdscr, &input)) != ERR;) {
+    const int code = status == KEY_CODE_YES ? static_cast<int>(input) : 0;
+    const bool interrupts = status == OK && input == '\x03';  // The way out if no end ever comes.
+    if (paste_ && (code == kPasteEnd || interrupts)) {
+      return Event{.type = Event::Type::kPaste, .text = std::exchange(paste_, {}).value_or("")};
+    }
+    if (paste_) {
+      if (status == OK) *paste_ += CharacterText(input);
+    } else if (status == OK) {
+      const bool is_key = input != '\x1b' || !SkipUnknownSequence();
+      if (const std::string key = CharacterKey(input); is_key && !key.empty())
+        return Event{.text = key};
+    } else if (code == kPasteStart) {
+      paste_.emplace();
+    } else if (code == kMouseReport) {
+      if (std::optional<Event> event = ReadMouseReport()) return event;
+    } else if (const auto* named =
+                   std::ranges::find(kKeyNames, code, &std::pair<int, std::string_view>::first);
+               named != kKeyNames.end()) {
+      return Event{.text = std::string(named->second)};
+    }
+  }
+  return std::nullopt;
+}
+
+void CursesTerminal::Show(const Canvas& canvas) {
+  for (int y = 0; y < canvas.bounds().height; ++y) {
+    for (int x = 0; x < canvas.bounds().width; ++x) {
+      if (canvas.At(x, y).text.empty()) continue;
+      wmove(stdscr, y, x);
+      DrawCell(canvas.At(x, y), unicode_, coloured_);
+    }
+  }
+  curs_set(canvas.cursor ? 1 : 0);
+  leaveok(stdscr, !canvas.cursor);
+  if (canvas.cursor) wmove(stdscr, canvas.cursor->y, canvas.cursor->x);
+  wrefresh(stdscr);
+}
+
+void CursesTerminal::SetMouse(bool on) {
+  mouse_on_ = on;
+  EnterModes();
+}
+
+void CursesTerminal::Repaint() { clearok(curscr, true); }
+
+void CursesTerminal::Suspend() {
+  Send(kMouseOff);
+  Send(kPasteOff);
+  endwin();
+  SignalGuard::Stop();
+  std::raise(SIGWINCH);  // A resize while stopped went unheard.
+  wrefresh(stdscr);
+  EnterModes();
+}
+
+}  // namespace oplens::ui

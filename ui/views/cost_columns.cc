@@ -1,0 +1,66 @@
+#include "ui/views/cost_columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/query/columns.h"
+#include "analysis/reports/summaries.h"
+#include "analysis/text/display.h"
+#include "ui/screen/glyphs.h"
+
+namespace oplens::ui {
+namespace {
+
+constexpr std::string_view kCountsTitle = "Nodes(execs)";
+
+std::string Counts(const Row& own) { return fmt::format("{}({})", own.nodes, own.totals.execs); }
+
+std::string Title(Cost cost) { return std::string(FindColumn(Spec(cost).column).heading.title); }
+
+}  // namespace
+
+CostColumns::CostColumns(const Profile& profile, Cost cost, TimeUnit time_unit)
+    : cost_(cost), additive_(AdditiveCost(profile, cost)), time_unit_(time_unit) {
+  if (profile.Has(Feature::kDeviceTime))
+    other_ = cost == Cost::kDevice ? Cost::kHost : Cost::kDevice;
+}
+
+void CostColumns::Measure(const Row& own) {
+  highest_ = std::max(highest_, Own(own));
+  counts_width_ = std::max(counts_width_, Width(Counts(own)));
+}
+
+std::vector<GridColumn> CostColumns::Layout(int title_overhang) const {
+  const int width = time_unit_ == TimeUnit::kAuto ? 7 : 15;
+  return {
+      {.title = Title(cost_), .width = std::max(width, Width(Title(cost_)))},
+      {.width = 4, .full_width = 16, .left_aligned = true, .rank = 1},
+      {.title = other_ ? Title(*other_) : "", .width = other_ ? width : 0, .rank = 4},
+      {.title = "Incl.", .width = width, .rank = 2},
+      {.width = std::max(counts_width_, Width(kCountsTitle) - title_overhang), .rank = 3},
+  };
+}
+
+void CostColumns::DrawHeader(Canvas& canvas, const Grid& grid, int y) {
+  grid.DrawHeader(canvas, y);
+  const Rect cell = grid.CellAt(kCounts, y);
+  if (grid.Shows(kCounts)) canvas.Put({cell.x, y, Width(kCountsTitle)}, kCountsTitle, kBold);
+}
+
+void CostColumns::Draw(Canvas& canvas, const Grid& grid, int y, const Row& own,
+                       const Totals& inclusive) const {
+  const auto put = [&](Index column, Nanos time, Style style) {
+    grid.Put(canvas, column, y, {{FormatTime(time, time_unit_), time == 0 ? kMuted : style}});
+  };
+  const Nanos total = Spec(additive_).of(inclusive);
+  put(kInclusive, total, total == Own(own) ? kMuted : Style());
+  if (own.totals.execs == 0) return;
+  put(kOwn, Own(own), {});
+  if (other_) put(kOther, Spec(*other_).of(own.totals), {});
+  grid.Put(canvas, kBar, y,
+           {{Bar(Own(own), highest_, grid.WidthOf(kBar)), {.color = Color::kBar}}});
+  grid.Put(canvas, kCounts, y, {{Counts(own), kAccent}});
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,93 @@
+#include "ui/views/detail_pane.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/text/display.h"
+#include "ui/screen/glyphs.h"
+#include "ui/views/labels.h"
+
+namespace oplens::ui {
+namespace {
+
+std::string WholeName(const Profile& profile, const Row& row, Dimension dimension) {
+  const Frame& location = profile.Location(profile.sites[row.origin.site]);
+  if (dimension != Dimension::kLine || location.file == kNoString) {
+    return RowLabel(profile, row, dimension);
+  }
+  return Printable(fmt::format("{}:{}", profile.strings[location.file], location.line));
+}
+
+void AddFact(Line& line, std::string_view label, std::string value) {
+  line.push_back({fmt::format("{}{} ", line.empty() ? "" : "  ", label), kMuted});
+  line.push_back({std::move(value)});
+}
+
+// What all of the row's executions share. Shapes, if they differ, are those of its costliest site.
+Line Facts(const Profile& profile, const Row& row, Origin costliest, int width) {
+  Line line;
+  const Value shapes = Spec(Field::kShapes).ValueOf(profile, costliest);
+  if (shapes != Value()) {
+    const bool shared = row.Common(profile, Field::kShapes) != Value();
+    AddFact(line, shared ? "shapes" : "top shapes",
+            ElideEnd(FormatValue(shapes, Unit::kCode), width / 2));
+  }
+  for (const Field field :
+       {Field::kOpType, Field::kKind, Field::kPhase, Field::kDevice, Field::kScope}) {
+    const Value value = row.Common(profile, field);
+    const Unit unit = Spec(field).heading.unit;
+    const int room = width - WidthOf(line) - Width(Spec(field).term) - 3;
+    constexpr int kLeastRoom = 8;
+    if (value == Value() || room < kLeastRoom) continue;
+    AddFact(line, Spec(field).term,
+            FitValue(FormatValue(value, unit), unit, std::min(room, width / 3)));
+  }
+  return line;
+}
+
+Line Statistics(const Row& row) {
+  const Totals& totals = row.totals;
+  Line line;
+  AddFact(line, "min", FormatTime(totals.min_ns));
+  if (row.distribution != nullptr) {
+    AddFact(line, "p50", FormatTime(row.distribution->p50_ns));
+    AddFact(line, "p99", FormatTime(row.distribution->p99_ns));
+  }
+  AddFact(line, "max", FormatTime(totals.max_ns));
+  if (row.distribution != nullptr && totals.min_ns != totals.max_ns) {
+    line.push_back({"  " + Sparkline(row.distribution->histogram), {.color = Color::kBar}});
+  }
+  const Nanos busy = totals.device_ns > 0 ? totals.device_ns : totals.exec_ns;
+  if (totals.flops > 0 && busy > 0) {
+    const double per_second = 1e9 * static_cast<double>(totals.flops) / static_cast<double>(busy);
+    line.push_back({"  " + FormatMetric(per_second, "FLOP/s")});
+  }
+  return line;
+}
+
+}  // namespace
+
+std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension dimension,
+                              Cost cost, int width, int most_lines) {
+  const int name_lines = std::max(most_lines - kLeastDetailLines + 1, 1);
+  const std::string name = WholeName(profile, row, dimension);
+  std::vector<std::string> parts = Wrap(ElideEnd(name, (name_lines + 1) * width), width);
+  if (std::ssize(parts) > name_lines) {
+    parts.resize(static_cast<size_t>(name_lines));
+    parts.back() = std::string(Head(parts.back(), width - 1)).append(kEllipsis);
+  }
+  std::vector<Line> lines;
+  lines.reserve(static_cast<size_t>(most_lines));
+  for (std::string& part : parts) lines.push_back({{std::move(part), kBold}});
+
+  const Origin costliest = row.CostliestSite(cost);
+  const std::string stack = Printable(StackText(profile, profile.sites[costliest.site].stack));
+  lines.push_back(Facts(profile, row, costliest, width));
+  lines.push_back(Statistics(row));
+  lines.push_back(
+      {stack.empty() ? Run{"no stack", kMuted} : Run{ElideStart(stack, width), kAccent}});
+  return lines;
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,17 @@
+// Describes the selected row: its whole name, shapes, stack, percentiles and histogram.
+#pragma once
+
+#include <vector>
+
+#include "analysis/rows/row.h"
+#include "ui/screen/canvas.h"
+
+namespace oplens::ui {
+
+// At most `most_lines` lines of `width` columns. The name takes those that the rest leaves.
+std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension dimension,
+                              Cost cost, int width, int most_lines);
+
+inline constexpr int kLeastDetailLines = 4;
+
+}  // namespace oplens::ui

@@ -1,0 +1,59 @@
+#include "ui/views/labels.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+
+namespace oplens::ui {
+namespace {
+
+std::string FileAndLine(const Profile& profile, const Frame& frame) {
+  const std::string_view file = BaseName(profile.strings[frame.file]);
+  return frame.line > 0 ? fmt::format("{}:{}", file, frame.line) : std::string(file);
+}
+
+}  // namespace
+
+std::string RowLabel(const Profile& profile, const Row& row, Dimension dimension) {
+  const FieldSpec& field = Spec(dimension).main_field();
+  const Frame& location = profile.Location(profile.sites[row.origin.site]);
+  const std::string text = FormatValue(field.ValueOf(profile, row.origin), field.heading.unit);
+  if (dimension == Dimension::kLine && location.file != kNoString) {
+    const std::string_view function = profile.strings[location.function];
+    const std::string place = FileAndLine(profile, location);
+    return Printable(function.empty() ? place : fmt::format("{} ({})", place, function));
+  }
+  if (dimension == Dimension::kFunction && location.file != kNoString) {
+    return fmt::format("{} ({})", text, Printable(BaseName(profile.strings[location.file])));
+  }
+  const bool is_numbered = field.is_number() && field.id(profile, row.origin).has_value();
+  return is_numbered ? fmt::format("{} {}", field.term, text) : text;
+}
+
+Unit LabelUnit(Dimension dimension) {
+  const FieldSpec& field = Spec(dimension).main_field();
+  return field.is_number() || field.field == Field::kFunction ? Unit::kCode : field.heading.unit;
+}
+
+std::string CommonLocation(const Profile& profile, const Row& row) {
+  const auto agrees = [&](Field field) { return row.Common(profile, field) != Value(); };
+  if (!agrees(Field::kFile) || !agrees(Field::kLine)) return {};
+  return Printable(FileAndLine(profile, profile.Location(profile.sites[row.origin.site])));
+}
+
+std::string StackText(const Profile& profile, StackId stack) {
+  constexpr size_t kMostFrames = 64;  // More than any screen has room for.
+  std::vector<std::string> frames;
+  for (; stack != kNoStack && frames.size() < kMostFrames; stack = profile.stacks[stack].caller) {
+    const Frame& frame = profile.stacks[stack];
+    frames.emplace_back(
+        Trim(fmt::format("{} {}", FileAndLine(profile, frame), profile.strings[frame.function])));
+  }
+  std::ranges::reverse(frames);
+  return Join(frames, " > ");
+}
+
+}  // namespace oplens::ui

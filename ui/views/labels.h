@@ -1,0 +1,22 @@
+// The words for a row and for a place in the source.
+#pragma once
+
+#include <string>
+
+#include "analysis/rows/row.h"
+
+namespace oplens::ui {
+
+// Printable, and uncut. A line reads "model.py:48 (forward)".
+std::string RowLabel(const Profile& profile, const Row& row, Dimension dimension);
+
+// How such a label is cut.
+Unit LabelUnit(Dimension dimension);
+
+// "model.py:48" if the whole row is on that line; otherwise empty.
+std::string CommonLocation(const Profile& profile, const Row& row);
+
+// "train.py:88 main > model.py:48 forward", outermost first. Not Printable.
+std::string StackText(const Profile& profile, StackId stack);
+
+}  // namespace oplens::ui

@@ -1,0 +1,74 @@
+#include "ui/views/links.h"
+
+namespace oplens::ui {
+namespace {
+
+Dimension Finer(Dimension dimension, bool has_lines) {
+  switch (dimension) {
+    case Dimension::kFile:
+    case Dimension::kFunction:
+    case Dimension::kOp:
+      return has_lines ? Dimension::kLine : Dimension::kNode;
+    case Dimension::kNode:
+      return has_lines ? Dimension::kLine : Dimension::kExec;
+    case Dimension::kLine:
+      return Dimension::kNode;
+    default:
+      return Dimension::kOp;
+  }
+}
+
+}  // namespace
+
+Query Switched(const Query& query, std::string_view view) {
+  Query switched;
+  switched.view = view;
+  switched.load = query.load;
+  switched.filter = query.filter;
+  switched.python = query.python;
+  switched.time_unit = query.time_unit;
+  switched.cost = query.cost;
+  return switched;
+}
+
+Query Narrowed(const Profile& profile, Query query, Dimension dimension, Origin origin) {
+  for (const Field field : Spec(dimension).fields) {
+    const Value value = Spec(field).ValueOf(profile, origin);
+    // A term that asks for Python frames must stay, or they would be hidden again.
+    query.python |= field == Field::kKind && ParseFilter(query.filter).AsksForPython();
+    query.filter = WithTerm(WithoutTermsOn(query.filter, field), ExactTerm(field, value));
+  }
+  return query;
+}
+
+Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, Cost cost) {
+  const std::optional<Frame> location = row.CostliestLine(profile, cost);
+  if (!location) {
+    if (!profile.Has(Feature::kStacks)) return {.open = Switched(query, "ps")};  // It says how.
+    return {.message = "None of your code is on this row's stacks"};
+  }
+  Query source = Switched(query, "ps");
+  source.source_file = profile.strings[location->file];
+  source.initial_line = location->line;
+  return {.open = source};
+}
+
+Outcome DrillInto(const Profile& profile, const Query& query, const Row& row, size_t depth,
+                  Cost cost) {
+  const Dimension dimension = query.by[depth];
+  if (dimension == Dimension::kExec) return OpenSource(profile, query, row, cost);
+  Query narrowed = query;
+  for (size_t level = 0; level < depth; ++level) {
+    narrowed = Narrowed(profile, narrowed, query.by[level], row.origin);
+  }
+  const bool has_lines = row.CostliestLine(profile, cost).has_value();
+  if (dimension == Dimension::kLine && has_lines) return OpenSource(profile, narrowed, row, cost);
+
+  narrowed = Narrowed(profile, narrowed, dimension, row.origin);
+  narrowed.by.erase(narrowed.by.begin(), narrowed.by.begin() + static_cast<ptrdiff_t>(depth) + 1);
+  if (narrowed.by.empty()) narrowed.by = {Finer(dimension, has_lines)};
+  narrowed.limit = 0;
+  return {.open = narrowed};
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,298 @@
+#include "ui/views/profile_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/reports/summaries.h"
+#include "analysis/text/display.h"
+#include "ui/screen/glyphs.h"
+#include "ui/views/detail_pane.h"
+#include "ui/views/labels.h"
+#include "ui/views/links.h"
+
+namespace oplens::ui {
+namespace {
+
+using Role = ProfileColumn::Role;
+
+// Unless told otherwise, the view shows and sorts by device time where there is any.
+Query WithDefaults(const Profile& profile, Query query) {
+  const Cost usual = profile.Has(Feature::kDeviceTime) ? Cost::kDevice : Cost::kOpTime;
+  const Cost cost = query.cost.value_or(usual);
+  query.cost = cost;
+  if (!query.sort && query.by.front() != Dimension::kExec) {
+    query.sort = {.column = std::string(Spec(cost).column), .descending = true};
+  }
+  return query;
+}
+
+}  // namespace
+
+Job ProfileView::Prepare(const Query& query) {
+  return [this, analyzer = environment_.analyzer,
+          complete = WithDefaults(profile(), query)](const Work& work) -> Delivery {
+    const auto listing = List(*analyzer, complete, Layout::kNested, work);
+    // Builds the keys that the columns need, so that drawing never waits for them.
+    ProfileColumns(analyzer->profile(), complete, analyzer->index(), 0);
+    return [this, complete, listing] { Show(complete, listing); };
+  };
+}
+
+void ProfileView::Show(const Query& query, std::shared_ptr<const Listing> listing) {
+  shown_ = query;
+  cost_ = query.cost.value_or(cost_);
+  listing_ = std::move(listing);
+  highlighter_ = Highlighter(query.filter);
+  distributions_.clear();
+  requested_rows_.clear();
+  distributions_ticket_ = {};
+  Refold();
+}
+
+void ProfileView::Refold() {
+  outline_ = Outline(listing_, position_);
+  const std::optional<RowKey> selected = position_.selected;
+  MoveTo(static_cast<int64_t>(selected ? outline_.Find(*selected).value_or(0) : 0));
+}
+
+void ProfileView::OnMove() { position_.selected = listing_->Key(outline_.RowAt(position_.cursor)); }
+
+Row ProfileView::RowAt(size_t line) const {
+  Row row = listing_->At(outline_.RowAt(line));
+  const auto known = distributions_.find(outline_.RowAt(line));
+  if (known != distributions_.end()) row.distribution = &known->second;
+  return row;
+}
+
+Line ProfileView::Caption() const {
+  return {{"by: ", kMuted}, {DimensionNames(shown_.by, " > "), kAccent}};
+}
+
+std::string ProfileView::Summary() const {
+  return Coverage(profile(), *listing_, cost_, TimeUnit::kAuto);
+}
+
+std::vector<std::string_view> ProfileView::KeyHints() const {
+  return {"/ filter", "= group", "Enter open", "< > sort",
+          "v source", "x cost",  "i detail",   ": command"};
+}
+
+std::function<std::string(size_t)> ProfileView::LineTexts() const {
+  return [analyzer = environment_.analyzer, listing = listing_, outline = outline_,
+          by = shown_.by](size_t line) {
+    const size_t row = outline.RowAt(line);
+    return RowLabel(analyzer->profile(), listing->At(row), by[listing->Depth(row)]);
+  };
+}
+
+void ProfileView::Draw(Canvas& canvas, Rect area) {
+  columns_ = ProfileColumns(profile(), shown_, environment_.analyzer->index(), area.width);
+  std::vector<GridColumn> layout;
+  layout.reserve(columns_.size());
+  for (const ProfileColumn& column : columns_) layout.push_back(column.grid);
+  const Grid grid(std::move(layout), Content(area));
+  grid.DrawHeader(canvas, area.y);
+
+  const Rect rows = DrawDetail(canvas, {area.x, area.y + 1, area.width, area.height - 1});
+  if (line_count() == 0) {
+    canvas.Put(Content(rows), "Nothing matches the filter.", kMuted);
+    return;
+  }
+  DrawLines(canvas, rows, [&](size_t line, int y) { DrawRow(canvas, grid, line, y); });
+
+  bool shows_percentiles = false;
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    shows_percentiles |= grid.Shows(column) && columns_[column].column->needs_distribution;
+  }
+  if (shows_percentiles) {
+    RequestDistributions(position_.top, static_cast<size_t>(std::max(rows.height, 0)));
+  } else if (rows.bottom() < area.bottom()) {
+    RequestDistributions(position_.cursor, 1);
+  }
+}
+
+Rect ProfileView::DrawDetail(Canvas& canvas, Rect area) {
+  const int most_lines = area.height / 2 - 1;
+  if (!environment_.shows_detail || most_lines < kLeastDetailLines || line_count() == 0)
+    return area;
+  const size_t line = position_.cursor;
+  const std::vector<Line> lines = DetailLines(profile(), RowAt(line), shown_.by[DepthAt(line)],
+                                              cost_, Content(area).width, most_lines);
+  area.height -= static_cast<int>(lines.size()) + 1;
+  canvas.Fill(Content(area).Row(area.height), kRule, kMuted);
+  int offset = area.height;
+  for (const Line& each : lines) canvas.Put(Content(area).Row(++offset), each);
+  return area;
+}
+
+void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const {
+  const Row row = RowAt(line);
+  const CostSpec& share = Spec(AdditiveCost(profile(), cost_));
+  for (size_t index = 0; index < columns_.size(); ++index) {
+    if (!grid.Shows(index)) continue;
+    const Column& column = *columns_[index].column;
+    const Unit unit = column.heading.unit;
+    const int width = grid.WidthOf(index);
+    Run run;
+    switch (columns_[index].role) {
+      case Role::kName:
+        DrawName(canvas, grid.CellAt(index, y), line, row);
+        continue;
+      case Role::kShare:
+        run = {FormatValue(Percent(Spec(cost_).of(row.totals), share.of(listing_->whole.totals)),
+                           unit)};
+        break;
+      case Role::kBar:
+        run = {Bar(Spec(cost_).of(row.totals), listing_->Highest(cost_), width),
+               {.color = Color::kBar}};
+        break;
+      case Role::kLocation:
+        run = {ElideStart(CommonLocation(profile(), row), width), kAccent};
+        break;
+      case Role::kValue: {
+        const Value value = column.ValueOf(profile(), row, listing_->whole.totals.op_ns);
+        if (value != Value())
+          run = {FitValue(FormatValue(value, unit, shown_.time_unit), unit, width)};
+        if (value == Value(int64_t{0}) && unit == Unit::kTime) run.style = kMuted;
+      }
+    }
+    grid.Put(canvas, index, y, {run});
+    if (!column.field) continue;
+    highlighter_.Light(canvas, grid.CellAt(index, y),
+                       column.field == Field::kLine ? Field::kFile : *column.field);
+  }
+}
+
+void ProfileView::DrawName(Canvas& canvas, Rect cell, size_t line, const Row& row) const {
+  const size_t depth = DepthAt(line);
+  const Dimension dimension = shown_.by[depth];
+  const bool has_children = outline_.HasChildren(line);
+  if (shown_.by.size() > 1) {
+    const int indent = 2 * static_cast<int>(depth + 1);
+    const Rect marker = {cell.x + indent - 2, cell.y, std::min(2, cell.width - indent + 2)};
+    if (has_children) {
+      canvas.Put(marker, outline_.IsCollapsed(line) ? kCollapsed : kExpanded, kMuted);
+      canvas.Link(marker, {Action::kToggleLine, static_cast<int64_t>(line)});
+    }
+    cell = {cell.x + indent, cell.y, cell.width - indent};
+  }
+  const std::string label = RowLabel(profile(), row, dimension);
+  const Rect drawn = canvas.Put(cell, FitValue(label, LabelUnit(dimension), cell.width),
+                                label == kUnknown ? kMuted : Style{.bold = has_children});
+  for (const Field field : Spec(dimension).fields) {
+    if (field != Field::kDevice || dimension == Dimension::kDevice) {
+      highlighter_.Light(canvas, drawn, field);
+    }
+  }
+  if (dimension == Dimension::kLine) highlighter_.Light(canvas, drawn, Field::kFunction);
+}
+
+void ProfileView::RequestDistributions(size_t first_line, size_t count) {
+  std::vector<size_t> rows;
+  for (size_t line = first_line; line < std::min(first_line + count, line_count()); ++line) {
+    if (!distributions_.contains(outline_.RowAt(line))) rows.push_back(outline_.RowAt(line));
+  }
+  if (rows.empty() || rows == requested_rows_) return;
+  requested_rows_ = rows;
+  const auto job = [this, analyzer = environment_.analyzer, listing = listing_,
+                    rows](const Work& work) -> Delivery {
+    return [this, rows, found = listing->DistributionsOf(rows, work)] {
+      for (size_t index = 0; index < rows.size(); ++index)
+        distributions_[rows[index]] = found[index];
+    };
+  };
+  // If it fails for want of memory, the percentiles stay blank and the rest still works.
+  distributions_ticket_ = environment_.side_worker.Submit(job, [](const std::string&) {});
+}
+
+Outcome ProfileView::Act(Request request, const Query& query) {
+  switch (request.action) {
+    case Action::kSortLeft:
+      return SortByNeighbour(-1, query);
+    case Action::kSortRight:
+      return SortByNeighbour(1, query);
+    case Action::kSortBy:
+      return SortBy(Columns()[static_cast<size_t>(request.argument)], query);
+    case Action::kInvertSort:
+      return SortBy(FindColumn(OrderOf(WithDefaults(profile(), query)).column), query);
+    case Action::kToggleDetail:
+      environment_.shows_detail = !environment_.shows_detail;
+      return {};
+    default:
+      return line_count() == 0 ? Outcome() : ActOnRow(request, query);
+  }
+}
+
+Outcome ProfileView::ActOnRow(Request request, const Query& query) {
+  if (request.action == Action::kToggleLine) MoveTo(request.argument);
+  const size_t line = position_.cursor;
+  const bool is_expanded = outline_.HasChildren(line) && !outline_.IsCollapsed(line);
+  switch (request.action) {
+    case Action::kOpen:
+      return DrillInto(profile(), query, RowAt(line), DepthAt(line), cost_);
+    case Action::kSource:
+      return OpenSource(profile(), query, RowAt(line), cost_);
+    case Action::kExpand:
+    case Action::kRight:
+      SetCollapsed(line, false);
+      break;
+    case Action::kCollapse:
+    case Action::kLeft:
+      SetCollapsed(is_expanded ? line : outline_.ParentOf(line), true);
+      break;
+    case Action::kToggleLine:
+      SetCollapsed(line, is_expanded);
+      break;
+    case Action::kToggleAll:
+      while (DepthAt(position_.cursor) > 0) {
+        MoveTo(static_cast<int64_t>(outline_.ParentOf(position_.cursor)));
+      }
+      position_.collapsed = !position_.collapsed;
+      position_.toggled.clear();
+      Refold();
+      break;
+    default:
+      break;
+  }
+  return {};
+}
+
+void ProfileView::SetCollapsed(size_t line, bool collapsed) {
+  if (!outline_.HasChildren(line)) return;
+  MoveTo(static_cast<int64_t>(line));
+  const RowKey key = listing_->Key(outline_.RowAt(line));
+  position_.toggled.erase(key);
+  if (collapsed != position_.collapsed) position_.toggled.insert(key);
+  Refold();
+}
+
+// The column already sorted by turns around. Otherwise figures start largest first.
+Outcome ProfileView::SortBy(const Column& column, const Query& query) {
+  const SortOrder current = OrderOf(WithDefaults(profile(), query));
+  const bool descending = column.heading.name == current.column
+                              ? !current.descending
+                              : !column.field && column.heading.name != "start_ns";
+  Query sorted = query;
+  sorted.sort = {std::string(column.heading.name), descending};
+  sorted.reverse = false;
+  // Whoever sorts from the top wants to see the new top, not to follow a row down the list.
+  if (position_.cursor == 0) position_.selected.reset();
+  return {.update = sorted};
+}
+
+// It steps through the columns that have left the screen too: sorting by one brings it back.
+Outcome ProfileView::SortByNeighbour(int direction, const Query& query) {
+  const Query complete = WithDefaults(profile(), query);
+  std::vector<const Column*> columns;
+  for (const ProfileColumn& each :
+       ProfileColumns(profile(), complete, environment_.analyzer->index(), 0)) {
+    if (std::ranges::count(columns, each.column) == 0) columns.push_back(each.column);
+  }
+  const auto current =
+      std::ranges::find(columns, &FindColumn(OrderOf(complete).column)) - columns.begin();
+  const auto next = (current + direction + std::ssize(columns)) % std::ssize(columns);
+  return SortBy(*columns[static_cast<size_t>(next)], query);
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,191 @@
+#include "ui/views/source_view.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/reports/summaries.h"
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+#include "ui/screen/glyphs.h"
+#include "ui/views/links.h"
+#include "ui/views/python_syntax.h"
+
+namespace oplens::ui {
+namespace {
+
+constexpr size_t kNumberColumn = CostColumns::kCount;
+constexpr size_t kTextColumn = kNumberColumn + 1;
+
+}  // namespace
+
+SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceReader& read,
+                           const Work& work)
+    : columns(analyzer.profile(), query.cost.value_or(DefaultSourceCost(analyzer.profile())),
+              query.time_unit) {
+  const Profile& profile = analyzer.profile();
+  const std::vector<StringId> files = FindSourceFiles(profile, query.source_file);
+  const StringId file = std::ranges::min(
+      files, {}, [&](StringId each) { return profile.strings[each] != query.source_file; });
+  path = profile.strings[file];
+  Query inclusive = query;
+  inclusive.inclusive = true;
+  source = Annotate(profile, CostsOfFile(analyzer, inclusive, file, work),
+                    read(path, query.load.source_folders));
+  if (path != query.source_file && files.size() > 1) {
+    source.hints.push_back(fmt::format("{} files match; this is {}.", files.size(), path));
+  }
+
+  std::vector<std::string> texts;
+  for (const AnnotatedLine& line : source.lines) {
+    texts.push_back(line.text);
+    widest_line = std::max(widest_line, Width(line.text));
+    if (line.cost) columns.Measure(line.cost->own);
+  }
+  coloured = ColourPython(texts);
+  size_t function_end = 0;
+  for (size_t index = 0; index < texts.size(); ++index) {
+    const std::optional<LineCost>& cost = source.lines[index].cost;
+    if (cost && cost->is_definition)
+      function_end = std::max(function_end, FunctionEnd(texts, index));
+    in_function.push_back(index < function_end);
+  }
+}
+
+Job SourceView::Prepare(const Query& query) {
+  return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
+          query](const Work& work) -> Delivery {
+    const auto answer = std::make_shared<const Answer>(*analyzer, query, read, work);
+    return [this, answer, line = query.initial_line] { Show(answer, line); };
+  };
+}
+
+void SourceView::Show(std::shared_ptr<const Answer> answer, int64_t initial_line) {
+  shown_ = std::move(answer);
+  const int64_t wanted =
+      position_.selected ? static_cast<int64_t>(*position_.selected) : initial_line;
+  const std::vector<AnnotatedLine>& lines = shown_->source.lines;
+  const auto found = std::ranges::lower_bound(lines, wanted, {}, &AnnotatedLine::number);
+  JumpTo(wanted > 0 ? static_cast<size_t>(found - lines.begin()) : Hottest());
+}
+
+void SourceView::OnMove() {
+  position_.selected = static_cast<RowKey>(shown_->source.lines[position_.cursor].number);
+}
+
+size_t SourceView::Hottest() const {
+  const std::vector<AnnotatedLine>& lines = shown_->source.lines;
+  const auto heat = [&](const AnnotatedLine& line) {
+    if (!line.cost) return std::array<Nanos, 3>{-1};
+    return std::array{shown_->columns.Own(line.cost->own), line.cost->own.totals.op_ns,
+                      line.cost->inclusive.op_ns};
+  };
+  return static_cast<size_t>(std::ranges::max_element(lines, {}, heat) - lines.begin());
+}
+
+Line SourceView::Caption() const {
+  const Listing& listing = *shown_->source.listing;
+  const CostSpec& cost = Spec(AdditiveCost(profile(), shown_->columns.cost()));
+  return {{std::string(BaseName(shown_->path)), {.color = Color::kAccent, .bold = true}},
+          {fmt::format("  {} on {}", FormatTime(cost.of(listing.shown)),
+                       CountOf(listing.size(), "line"))}};
+}
+
+std::string SourceView::Summary() const {
+  return ShareShown(profile(), *shown_->source.listing, shown_->columns.cost(), TimeUnit::kAuto);
+}
+
+std::vector<std::string_view> SourceView::KeyHints() const {
+  return {"Enter nodes", "H hottest", ", . next", "q back", "x cost", "/ filter", "2 files"};
+}
+
+std::function<std::string(size_t)> SourceView::LineTexts() const {
+  return [answer = shown_](size_t line) { return answer->source.lines[line].text; };
+}
+
+std::string SourceView::SelectedName() const {
+  return Printable(
+      fmt::format("{}:{}", shown_->path, shown_->source.lines[position_.cursor].number));
+}
+
+void SourceView::Draw(Canvas& canvas, Rect area) {
+  const AnnotatedSource& source = shown_->source;
+  const int32_t last_number = source.lines.empty() ? 0 : source.lines.back().number;
+  const int number_width = Width(std::to_string(last_number)) + 1;
+  std::vector<GridColumn> layout = shown_->columns.Layout(number_width + 1);
+  layout.push_back({.width = number_width});
+  const int text_width = std::min(shown_->widest_line, area.width / 2);
+  layout.push_back(
+      {.width = std::max(text_width, 1), .full_width = area.width, .left_aligned = true});
+  const Grid grid(std::move(layout), Content(area));
+  CostColumns::DrawHeader(canvas, grid, area.y);
+  const Rect title = grid.CellAt(kTextColumn, area.y);
+  canvas.Put(title, ElideStart(Printable(shown_->path), title.width), kMuted);
+
+  Rect rows = {area.x, area.y + 1, area.width, area.height - 1};
+  for (const std::string& hint : source.hints) {
+    if (rows.height > 2)
+      canvas.Put(Content(rows).Row(--rows.height), hint, {.color = Color::kWarning});
+  }
+  position_.shift = std::clamp(position_.shift, 0, std::max(shown_->widest_line - title.width, 0));
+  DrawLines(canvas, rows, [&](size_t index, int y) {
+    const AnnotatedLine& line = source.lines[index];
+    if (line.cost) {
+      shown_->columns.Draw(canvas, grid, y, line.cost->own, line.cost->inclusive);
+      canvas.Link(grid.CellAt(CostColumns::kCounts, y),
+                  {Action::kOpenLine, static_cast<int64_t>(index)});
+    }
+    const std::string number = line.number > 0 ? std::to_string(line.number) : "?";
+    grid.Put(canvas, kNumberColumn, y, {{number, kMuted}});
+    const Rect text = grid.CellAt(kTextColumn, y);
+    if (shown_->in_function[index]) canvas.Put({text.x - 2, y, 1}, kPost, kAccent);
+    canvas.Put(text, shown_->coloured[index], position_.shift);
+    if (Width(line.text) - position_.shift > text.width)
+      canvas.PutRight(text, {{std::string(kEllipsis), kMuted}});
+  });
+}
+
+Outcome SourceView::Act(Request request, const Query& query) {
+  constexpr int kShiftStep = 8;
+  if (line_count() == 0) return {};
+  switch (request.action) {
+    case Action::kOpen:
+      return OpenLine(query);
+    case Action::kPreviousCost:
+      return MoveToCost(-1);
+    case Action::kFollowingCost:
+      return MoveToCost(1);
+    case Action::kHottestLine:
+      JumpTo(Hottest());
+      break;
+    case Action::kLeft:
+      position_.shift -= kShiftStep;
+      break;
+    case Action::kRight:
+      position_.shift += kShiftStep;
+      break;
+    default:
+      break;
+  }
+  return {};
+}
+
+Outcome SourceView::MoveToCost(int direction) {
+  // Stepping back from 0 wraps around, which ends the loop as stepping past the end does.
+  for (size_t line = position_.cursor + direction; line < line_count(); line += direction) {
+    if (!shown_->source.lines[line].cost) continue;
+    JumpTo(line);
+    return {};
+  }
+  return {.message = direction > 0 ? "No line below has a cost" : "No line above has a cost"};
+}
+
+Outcome SourceView::OpenLine(const Query& query) const {
+  const std::optional<LineCost>& cost = shown_->source.lines[position_.cursor].cost;
+  if (!cost) return {.message = "Nothing ran on this line"};
+  if (!cost->row)
+    return {.message = "This line only calls other code of yours, which has the cost"};
+  return {.open = Narrowed(profile(), Switched(query, "lp"), Dimension::kLine, cost->own.origin)};
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,97 @@
+// A view is a list of lines with a cursor. Moving, scrolling and searching are shared here.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "analysis/rows/listing.h"
+#include "ui/host.h"
+#include "ui/jobs/worker.h"
+#include "ui/screen/canvas.h"
+
+namespace oplens::ui {
+
+// Where the user is in a view. History keeps it after the view is gone.
+struct Position {
+  size_t cursor = 0;
+  size_t top = 0;
+  int shift = 0;  // Columns scrolled out on the left.
+  std::optional<RowKey> selected;
+  bool collapsed = false;    // How groups start.
+  std::set<RowKey> toggled;  // The groups that are otherwise.
+};
+
+struct Environment {
+  std::shared_ptr<Analyzer> analyzer;
+  const Host& host;
+  Worker& side_worker;  // For what must not delay the next query.
+  bool& shows_detail;
+};
+
+// What a view asks of the application.
+struct Outcome {
+  std::optional<Query> open = {};    // Go there, leaving this place in history.
+  std::optional<Query> update = {};  // Change this place.
+  std::string message = {};
+};
+
+class View {
+ public:
+  View(Environment environment, Position position)
+      : environment_(std::move(environment)), position_(std::move(position)) {}
+  virtual ~View() = default;
+
+  // The work of answering `query`. Its delivery makes the view show the answer.
+  virtual Job Prepare(const Query& query) = 0;
+
+  // The rest may be called only once there has been a delivery.
+  virtual void Draw(Canvas& canvas, Rect area) = 0;
+  // `query` is the latest one, which may be ahead of what is shown.
+  Outcome Handle(Request request, const Query& query);
+
+  virtual Line Caption() const = 0;
+  virtual std::string Summary() const = 0;
+  virtual std::vector<std::string_view> KeyHints() const = 0;  // The most useful first.
+  virtual std::optional<Cost> cost() const { return std::nullopt; }
+
+  virtual size_t line_count() const = 0;
+  // Gives each line's text for searching. Any thread may call it, even after the view is gone.
+  virtual std::function<std::string(size_t line)> LineTexts() const = 0;
+  // What `y` copies. There must be a line.
+  virtual std::string SelectedName() const { return LineTexts()(position_.cursor); }
+
+  const Position& position() const { return position_; }
+
+ protected:
+  // For the requests that are not about moving. There may be no lines.
+  virtual Outcome Act(Request request, const Query& query) = 0;
+  virtual void OnMove() {}
+  // Without a cursor, moving scrolls.
+  virtual bool has_cursor() const { return true; }
+
+  void MoveTo(int64_t line);
+  // Moves there, and puts it a third of the way down if it is out of sight.
+  void JumpTo(size_t line);
+
+  // Calls `draw_line` for each line in sight, and draws the selection and the scroll bar.
+  void DrawLines(Canvas& canvas, Rect area, const std::function<void(size_t, int y)>& draw_line);
+  // The part of an area that is left for lines, beside the margin and the scroll bar.
+  static Rect Content(Rect area) { return area.Inset(1); }
+
+  const Profile& profile() const { return environment_.analyzer->profile(); }
+
+  Environment environment_;
+  Position position_;
+
+ private:
+  void ScrollBy(int64_t lines);
+  void DrawScrollBar(Canvas& canvas, Rect area) const;
+
+  int64_t page_ = 1;  // Lines in sight when last drawn.
+  bool jumped_ = false;
+};
+
+}  // namespace oplens::ui
