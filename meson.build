@@ -30,3 +30,7 @@ program = executable(
   install: true,
 )
 
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "analysis/base/allocator.h"
 #include "analysis/base/error.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
@@ -106,6 +107,7 @@ std::vector<std::string> TakePaths(Command& command) {
 }
 
 [[noreturn]] void Run(const std::vector<std::string>& words) {
+  TuneAllocator();
   const bool unicode = UseUtf8Locale();
   Command command = ParseCommand(words);
   RejectMistypedView(command);

@@ -9,8 +9,10 @@ namespace {
 
 // Whether every match of `pattern` is a match of `earlier`. It is so while a word is being typed.
 bool Narrows(std::string_view pattern, std::string_view earlier) {
-  static const RE2 kPlainWord(R"([\w/:]+)");
-  return pattern.starts_with(earlier) && RE2::FullMatch(pattern, kPlainWord);
+  // More letters could finish an escape, or turn off the case folding that a class relied on.
+  static const RE2 kLetters(R"([\w/:.]+|\.\*[\w/:.]*)");
+  return pattern.starts_with(earlier) && earlier.find_first_of("\\^") == std::string_view::npos &&
+         RE2::FullMatch(pattern.substr(earlier.size()), kLetters);
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ using Clock = std::chrono::steady_clock;
 
 Session::Session(Host& host, Query start)
     : host_(host),
-      query_worker_(mailbox_, ThreadsToUse(start.threads)),
-      side_worker_(mailbox_, 1),
+      query_worker_(mailbox_, ThreadsToUse(start.threads), Worker::Priority::kNormal),
+      side_worker_(mailbox_, 1, Worker::Priority::kLow),
       places_{{std::move(start)}} {
   Enter();
 }

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "analysis/base/error.h"
@@ -38,10 +39,10 @@ bool Mailbox::Deliver(std::chrono::milliseconds patience) {
   return true;
 }
 
-Worker::Worker(Mailbox& mailbox, size_t threads)
+Worker::Worker(Mailbox& mailbox, size_t threads, Priority priority)
     : mailbox_(mailbox),
       threads_(threads),
-      thread_([this](const std::stop_token& shutdown) { Serve(shutdown); }) {}
+      thread_([this, priority](const std::stop_token& shutdown) { Serve(shutdown, priority); }) {}
 
 Ticket Worker::Submit(Job job, OnFailure on_failure) {
   Ticket ticket;
@@ -52,7 +53,10 @@ Ticket Worker::Submit(Job job, OnFailure on_failure) {
   return ticket;
 }
 
-void Worker::Serve(const std::stop_token& shutdown) {
+void Worker::Serve(const std::stop_token& shutdown, Priority priority) {
+  constexpr int kNiceness = 10;
+  if (priority == Priority::kLow) std::ignore = nice(kNiceness);  // On Linux, this thread alone.
+
   // Signals are for the input thread, whose wait they must interrupt. Faults cannot be put off.
   sigset_t blocked;
   sigfillset(&blocked);

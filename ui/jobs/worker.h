@@ -64,8 +64,10 @@ class Worker {
  public:
   using OnFailure = std::function<void(const std::string& message)>;
 
+  enum class Priority : uint8_t { kNormal, kLow };
+
   // Each job may use `threads` threads.
-  Worker(Mailbox& mailbox, size_t threads);
+  Worker(Mailbox& mailbox, size_t threads, Priority priority);
 
   [[nodiscard]] Ticket Submit(Job job, OnFailure on_failure);
 
@@ -76,7 +78,7 @@ class Worker {
     std::stop_source stop;
   };
 
-  void Serve(const std::stop_token& shutdown);
+  void Serve(const std::stop_token& shutdown, Priority priority);
   Delivery Perform(const Task& task) const;
 
   Mailbox& mailbox_;

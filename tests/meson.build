@@ -1,0 +1,65 @@
+# Each suite links only its own layer and those below it.
+
+test_main = declare_dependency(
+  sources: 'support/main.cc',
+  dependencies: [dependency('gtest'), meson.get_compiler('cpp').find_library('rapidcheck')],
+)
+
+analysis_support = declare_dependency(
+  link_with: static_library(
+    'analysis_support', 'support/profiles.cc', 'support/rows.cc',
+    dependencies: analysis,
+  ),
+  dependencies: analysis,
+)
+
+ui_support = declare_dependency(
+  link_with: static_library('ui_support', 'support/test_app.cc', dependencies: ui),
+  dependencies: [analysis_support, ui],
+)
+
+suites = {
+  'analysis': {
+    'needs': [analysis_support],
+    'sources': [
+      'analysis/filter_test.cc',
+      'analysis/listing_test.cc',
+      'analysis/nesting_test.cc',
+      'analysis/source_test.cc',
+      'analysis/text_test.cc',
+    ],
+  },
+  'ui': {
+    'needs': [ui_support],
+    'sources': ['ui/app_test.cc', 'ui/profile_view_test.cc', 'ui/source_view_test.cc'],
+  },
+  'program': {
+    'needs': [analysis_support, commands],
+    'sources': [
+      'program/command_line_test.cc',
+      'program/load_test.cc',
+      'program/tensorflow_test.cc',
+      'program/terminal_test.cc',
+      'support/files.cc',
+    ],
+  },
+}
+
+foreach name, suite : suites
+  test(
+    name,
+    executable(
+      name + '_test',
+      suite['sources'],
+      dependencies: [test_main, suite['needs']],
+      override_options: ['optimization=0'],  # They compile twice as fast.
+    ),
+    depends: program,
+    timeout: 300,
+  )
+endforeach
+
+executable(
+  'key_to_frame', 'bench/key_to_frame.cc',
+  dependencies: [ui_support, importers, dependency('benchmark')],
+)

@@ -1,0 +1,132 @@
+#include "tests/support/profiles.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "analysis/model/nester.h"
+#include "analysis/model/step_map.h"
+#include "analysis/text/strings.h"
+
+namespace oplens::test {
+namespace {
+
+StackId StackOf(ProfileBuilder& builder, const std::vector<std::string>& frames) {
+  StackId stack = kNoStack;
+  for (const std::string& text : frames) {
+    std::string file;
+    std::string function;
+    int line = 0;
+    RE2::FullMatch(text, R"((.*):(\d+) (.*))", &file, &line, &function);
+    const bool is_definition = function.starts_with("def ");
+    if (is_definition) function.erase(0, 4);
+    stack = builder.Intern(
+        Frame{stack, builder.Intern(file), builder.Intern(function), line, is_definition});
+  }
+  return stack;
+}
+
+void SortForNesting(std::vector<Interval>& intervals) {
+  std::ranges::stable_sort(
+      intervals, {}, [](const Interval& each) { return std::pair(each.start, -each.length); });
+}
+
+}  // namespace
+
+const Recorder& TestRecorder() {
+  static const Recorder kRecorder = {.name = "Test",
+                                     .how_to_record = {"Record timings", "Record stacks"}};
+  return kRecorder;
+}
+
+Profile Ops(const std::vector<Op>& ops, const std::vector<Notice>& notices) {
+  ProfileBuilder builder;
+  const FileId file = builder.AddFile("trace", "test", TestRecorder());
+  const LaneId lane = builder.AddLane({file});
+  std::map<int64_t, SegmentId> steps;
+  Nanos now = 0;
+  for (const Op& op : ops) {
+    if (!steps.contains(op.step)) steps[op.step] = builder.AddWholeRecording(file, op.step);
+    const bool on_gpu = op.device == "gpu";
+    const Site site = {.node = builder.Intern(op.node),
+                       .op_type = builder.Intern(op.type),
+                       .device = builder.Intern(op.device),
+                       .scope = builder.Intern(DirName(op.node)),
+                       .shapes = builder.Intern(op.shapes),
+                       .stack = StackOf(builder, op.stack),
+                       .kind = on_gpu ? Kind::kKernel : Kind::kOp,
+                       .on_accelerator = on_gpu};
+    builder.Add({steps[op.step], builder.Intern(site), lane, now, op.time, op.time});
+    now += op.time;
+  }
+  for (const Notice& notice : notices) builder.AddNotice(notice);
+  return std::move(builder).Finish();
+}
+
+Profile Nested(std::vector<Interval> intervals) {
+  ProfileBuilder builder;
+  const FileId file = builder.AddFile("trace", "test", TestRecorder());
+  const SegmentId step = builder.AddWholeRecording(file);
+  Nester nester(builder, builder.AddLane({file}));
+  SortForNesting(intervals);
+  for (const Interval& each : intervals) {
+    const StringId name = builder.Intern(each.name);
+    nester.AdvanceTo(each.start);
+    nester.Add({.node = name, .op_type = name, .kind = each.kind}, step, each.length);
+  }
+  nester.Finish();
+  return std::move(builder).Finish();
+}
+
+Profile RandomProfile(uint32_t seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  const auto pick = [&](const std::vector<std::string>& from) {
+    return from[random() % from.size()];
+  };
+  ProfileBuilder builder;
+  for (const int64_t rank : {0, 1}) {
+    const FileId file =
+        builder.AddFile("rank" + std::to_string(rank), "test", TestRecorder(), rank);
+    StepMap steps(builder, file, {{{100, 300}, 1}, {{300, 600}, 2}, {{650, 900}, 3}});
+    std::vector<Interval> intervals;
+    for (int count = 1 + below(60); count > 0; --count) {
+      intervals.push_back({pick({"conv", "gemm", "Relu", "add", "two words", "q\"\\"}), below(1000),
+                           below(1 + below(400)), static_cast<Kind>(below(kKindNames.size()))});
+    }
+    SortForNesting(intervals);
+    const LaneId lane = builder.AddLane({file});
+    Nester nester(builder, lane);
+    for (const Interval& each : intervals) {
+      std::vector<std::string> frames;
+      for (int depth = below(4); depth > 0; --depth) {
+        frames.push_back(
+            pick({"a.py:1 main", "a.py:7 step", "lib/b.py:7 step", "lib/b.py:40 run"}));
+      }
+      const bool on_gpu = each.kind == Kind::kKernel || each.kind == Kind::kMemcpy;
+      const Site site = {.flops = below(2),
+                         .node = builder.Intern(each.name),
+                         .op_type = builder.Intern(pick({"", "mm", "[unknown]"})),
+                         .device = builder.Intern(on_gpu ? "gpu" : "cpu"),
+                         .scope = builder.Intern(pick({"", "Net/Block"})),
+                         .shapes = builder.Intern(pick({"", "[[2,3]]"})),
+                         .stack = StackOf(builder, frames),
+                         .kind = each.kind,
+                         .phase = static_cast<Phase>(below(kPhaseNames.size())),
+                         .on_accelerator = on_gpu};
+      if (on_gpu) {
+        builder.Add({steps.At(each.start), builder.Intern(site), lane, each.start, each.length,
+                     each.length});
+      } else {
+        nester.AdvanceTo(each.start);
+        nester.Add(site, steps.At(each.start), each.length);
+      }
+    }
+    nester.Finish();
+  }
+  return std::move(builder).Finish();
+}
+
+}  // namespace oplens::test

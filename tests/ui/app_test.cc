@@ -1,0 +1,167 @@
+#include <gtest/gtest.h>
+
+#include <latch>
+#include <random>
+#include <set>
+
+#include "tests/ui/sample.h"
+
+namespace oplens::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Prompt, RunsCommandsWithCompletionAndHistory) {
+  TestApp app = SampleApp({60, 7});
+  app.Type(":l<Tab>f<Tab>");
+  EXPECT_TRUE(app.Shows("file  function"));
+  app.Type("u<Tab><Enter>");
+  EXPECT_TRUE(app.Shows("by: function"));
+  app.Type(":ps train.py<Enter>:l<Up>");
+  EXPECT_TRUE(app.Shows(":lp function"));
+  app.Type("<^W><^W>oops<Enter>");
+  EXPECT_TRUE(app.Shows("unknown command 'oops'"));
+}
+
+TEST(Prompt, SavesAndAsksBeforeOverwriting) {
+  TestApp app = SampleApp({60, 7});
+  app.Type(":lp op > out<Enter>");
+  EXPECT_EQ(app.host.files["out"], "7000000,2000000,1000000");
+  app.Type(":lp device > out<Enter>");
+  EXPECT_TRUE(app.Shows("Overwrite out? (y/n)"));
+  app.Type("n");
+  EXPECT_EQ(app.host.files["out"], "7000000,2000000,1000000");
+  app.Type(":<Up><Enter>y");
+  EXPECT_EQ(app.host.files["out"], "10000000");
+}
+
+TEST(Prompt, APasteIsTextAtAPromptAndNothingElsewhere) {
+  TestApp app = SampleApp({60, 7});
+  const ui::Event paste = {.type = ui::Event::Type::kPaste, .text = "Q\nx"};
+  app.Send(paste);
+  EXPECT_FALSE(app.app.done());
+  app.Type("/");
+  app.Send(paste);
+  EXPECT_EQ(app.query().filter, "Q x");
+}
+
+TEST(App, BracesWalkTheSteps) {
+  TestApp app = SampleApp({60, 7});
+  app.Type("/mm<Enter>}}");
+  EXPECT_EQ(app.query().filter, "mm step:1");
+  app.Type("{");
+  EXPECT_EQ(app.query().filter, "mm step:0");
+  app.Type("{");
+  EXPECT_EQ(app.query().filter, "mm");
+  app.Type("r");
+  EXPECT_EQ(app.query().filter, "");
+}
+
+TEST(App, SearchMovesAmongMatchesWithoutFiltering) {
+  TestApp app = SampleApp({40, 8});
+  app.Type("G<^F>/m<Enter>");
+  EXPECT_TRUE(app.Selected().starts_with("up/mm "));
+  app.Type("n");
+  EXPECT_TRUE(app.Selected().starts_with("down/mm "));
+  EXPECT_EQ(app.Lit(), "/m /m");
+  app.Type(":lp step,op<Enter>j#");
+  EXPECT_TRUE(app.Selected().starts_with("MatMul 2.00 ms"));
+}
+
+TEST(App, NoticesAreInTheHeaderAndOneClickAway) {
+  TestApp app({60, 14}, Ops({{"a", "T", 1_ms}},
+                            {{"truncated", Severity::kDataLost, "trace", "cut short", 1, 99}}));
+  app.Click("1 notice");
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  1 step             1 notice: data lost
+  1 Profile   2 Source  [7 More]
+ info
+ Test, 1 step, 1.00 ms/step, 1 execution, 1 site           ┃
+ Has: timings                                              ┃
+ Lacks: stacks, device time, nesting, Python frames,       ┃
+ scopes, shapes, flops                                     ┃
+   No stacks. Record stacks.                               ┃
+                                                           ┃
+ 1 notice:                                                 ┃
+   trace: cut short (1 time, at byte 99)                   ┃
+                                                           ┃
+ Path   Format  Events  Rank  Steps  Notices               │
+                                  q back  ^F search  ? help
+)");
+}
+
+TEST(App, HelpListsEveryKey) {
+  TestApp app = SampleApp({200, 80});
+  app.Type("?");
+  for (const ui::BindingGroup& group : ui::BindingGroups()) {
+    for (const ui::Binding& binding : group.bindings)
+      EXPECT_TRUE(app.Shows(binding.help)) << binding.help;
+  }
+}
+
+TEST(App, NoViewRebindsAGlobalKey) {
+  std::set<std::string_view> seen;
+  for (const ui::BindingGroup& group : ui::BindingGroups()) {
+    if (group.context == ui::KeyContext::kPrompt) continue;
+    for (const ui::Binding& binding : group.bindings) {
+      for (const std::string_view key : binding.keys) EXPECT_TRUE(seen.insert(key).second) << key;
+    }
+  }
+}
+
+TEST(App, DrawsProgressAndQuitsWhileALoadIsStuck) {
+  FakeHost host;
+  std::latch started(1);
+  host.load = [&](const LoadOptions&, Progress& progress, const Work& work) -> Profile {
+    progress.stored_total = 4;
+    progress.stored_read = 1;
+    started.count_down();
+    while (true) {
+      work.ThrowIfCancelled();
+      std::this_thread::sleep_for(1ms);
+    }
+  };
+  FakeTerminal terminal;
+  ui::App app(host, terminal, {});
+  started.wait();
+  EXPECT_NE(app.Draw(80, 24).Text().find("25%"), std::string::npos);
+  app.Handle({.text = "q"});
+  EXPECT_TRUE(app.done());
+}
+
+TEST(App, KeysDoNotWaitForAQueryAndTheNewestWins) {
+  TestApp app = SampleApp({60, 7});
+  std::latch release(1);
+  app.app.session().RunInBackground([&](Analyzer&, const Work&) -> ui::Delivery {
+    release.wait();
+    return {};
+  });
+  for (const ui::Event& key : Keys("/act<^U>feed")) app.app.Handle(key);
+  EXPECT_TRUE(app.Shows("/feed"));
+  EXPECT_TRUE(app.Shows("up/mm"));
+  release.count_down();
+  app.Type("<Enter>");
+  EXPECT_TRUE(app.Shows("1 of 4 rows"));
+  EXPECT_TRUE(app.Selected().starts_with("feed "));
+}
+
+TEST(App, RandomKeysClicksAndSizesAlwaysGiveAScreenOfThatSize) {
+  std::vector<std::string_view> keys;
+  for (const ui::BindingGroup& group : ui::BindingGroups()) {
+    for (const ui::Binding& binding : group.bindings)
+      keys.insert(keys.end(), binding.keys.begin(), binding.keys.end());
+  }
+  std::mt19937 random(7);
+  const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
+  TestApp app({80, 24}, RandomProfile(3), {{"a.py", "def main():\n  卷积(x)\n"}});
+  for (int turn = 0; turn < 3000; ++turn) {
+    if (below(20) == 0) app.size = {1 + below(1 + below(120)), 1 + below(30)};
+    if (below(5) == 0)
+      app.Send({ui::Event::Type::kClick, "", below(app.size.columns), below(app.size.rows)});
+    app.Send({.text = std::string(keys[random() % keys.size()])});
+    ASSERT_EQ(std::ranges::count(app.Draw().Text(), '\n'), app.size.rows);
+  }
+}
+
+}  // namespace
+}  // namespace oplens::test
