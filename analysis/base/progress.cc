@@ -11,7 +11,8 @@ namespace oplens {
 
 std::optional<double> Progress::Fraction() const {
   if (stored_total == 0) return std::nullopt;
-  return std::min(1.0, static_cast<double>(stored_read) / static_cast<double>(stored_total));
+  return std::min(1.0, static_cast<double>(stored_read + revisited) /
+                           static_cast<double>(stored_total + revisit_total));
 }
 
 std::string Progress::Text() const {

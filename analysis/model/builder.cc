@@ -107,19 +107,21 @@ SegmentId ProfileBuilder::AddWholeRecording(FileId file, std::optional<int64_t> 
   return tables_->whole_recordings.emplace_back(AddStep(file, stated_number, {}));
 }
 
+void ProfileBuilder::Refuse(SegmentId segment, std::string_view cause) const {
+  throw ProfileTooLarge("{}: {}", text(profile_.files[profile_.segments[segment].file].path),
+                        cause);
+}
+
 // These bounds are what lets every query add times and count executions without a check.
 void ProfileBuilder::CheckLimits(const Execution& execution) {
-  const auto refuse = [&](std::string_view cause) {
-    const FileId file = profile_.segments[execution.segment].file;
-    throw ProfileTooLarge("{}: {}", text(profile_.files[file].path), cause);
-  };
   total_time_ += static_cast<uint64_t>(std::max(execution.exec_ns, std::abs(execution.op_ns)));
   if (total_time_ > kMaxMagnitude || std::abs(execution.start) > kMaxMagnitude ||
       execution.start + execution.exec_ns > kMaxMagnitude) [[unlikely]] {
-    refuse("its times reach or add up past 146 years, so they are damaged. Record it again");
+    Refuse(execution.segment,
+           "its times reach or add up past 146 years, so they are damaged. Record it again");
   }
   if (profile_.executions.size() >= std::numeric_limits<ExecId>::max()) [[unlikely]] {
-    refuse("over 4 billion executions. Open fewer files at once");
+    Refuse(execution.segment, "over 4 billion executions. Open fewer files at once");
   }
 }
 

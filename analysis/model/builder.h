@@ -57,6 +57,14 @@ class ProfileBuilder {
   void AddLaunch(const Launch& launch) { profile_.launches.push_back(launch); }
   void AddNotice(Notice notice) { profile_.notices.push_back(std::move(notice)); }
 
+  void SetRuns(std::vector<std::string> all, std::string read) {
+    profile_.runs = std::move(all);
+    profile_.run = std::move(read);
+  }
+
+  // Throws ProfileTooLarge, naming the file of `segment`.
+  [[noreturn]] void Refuse(SegmentId segment, std::string_view cause) const;
+
   Profile Finish() &&;
 
  private:

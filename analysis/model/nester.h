@@ -2,9 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
+#include <limits>
 
 #include "analysis/model/builder.h"
+#include "analysis/model/span_stack.h"
 
 namespace oplens {
 
@@ -32,16 +33,16 @@ class Nester {
 
   // Gives each instant up to `time` to whatever was innermost then, and closes what has ended.
   void AdvanceTo(Nanos time) {
-    while (!events_.empty() || !frames_.empty()) {
-      Open* const event = events_.empty() ? nullptr : &events_.back();
-      Open* const frame = frames_.empty() ? nullptr : &frames_.back();
+    while (events_.depth() + frames_.depth() > 0) {
+      Open* const event = events_.Innermost();
+      Open* const frame = frames_.Innermost();
       const Nanos until = std::min({time, event ? event->end : time, frame ? frame->end : time});
       const bool goes_to_frame = frame && (!event || event->is_annotation);
       if (event) event->self_hidden += until - now_;
       (goes_to_frame ? frame : event)->self_shown += until - now_;
       now_ = until;
-      CloseUpTo(events_, until);
-      CloseUpTo(frames_, until);
+      events_.CloseUpTo(until, Closer());
+      frames_.CloseUpTo(until, Closer());
       if (until == time) break;
     }
     now_ = time;
@@ -50,55 +51,54 @@ class Nester {
   void Finish() { AdvanceTo(std::numeric_limits<Nanos>::max()); }
 
   // These are null if there is none, and valid until the next Add or AdvanceTo.
-  Open* InnermostEvent() { return events_.empty() ? nullptr : &events_.back(); }
-  Open* InnermostFrame() { return frames_.empty() ? nullptr : &frames_.back(); }
-  Open* Parent(Nanos length) { return Container(events_, now_ + length); }
-  Open* Caller(Nanos length) { return Container(frames_, now_ + length); }
+  Open* InnermostEvent() { return events_.Innermost(); }
+  Open* InnermostFrame() { return frames_.Innermost(); }
+  Open* Parent(Nanos length) { return events_.Container(now_ + length); }
+  Open* Caller(Nanos length) { return frames_.Container(now_ + length); }
 
   // Adds an execution that starts now. Fills in the parent and the caller of `site`.
-  Open Add(Site site, SegmentId segment, Nanos length, const Context& context = {}) {
+  Open& Add(Site site, SegmentId segment, Nanos length, const Context& context = {}) {
     if (const Open* parent = Parent(length)) site.parent = parent->site;
     if (const Open* caller = Caller(length)) site.caller = caller->site;
+    SpanStack<Open>& stack = site.kind == Kind::kPython ? frames_ : events_;
+    if (stack.depth() == kDeepestNesting) [[unlikely]] {
+      builder_.Refuse(segment,
+                      "its spans nest over 4 million deep, so it is damaged. Record it again");
+    }
     const SiteId site_id = builder_.Intern(site);
-    const Open opened = {
-        .end = now_ + length,
-        .self_hidden = 0,
-        .self_shown = 0,
-        .execution = builder_.Add(
-            {.segment = segment, .site = site_id, .lane = lane_, .start = now_, .exec_ns = length}),
-        .site = site_id,
-        .is_annotation = site.kind == Kind::kAnnotation,
-        .context = context};
-
-    // What the new execution outlasts can never again be innermost, nor the innermost container.
-    // Closing it now keeps each stack ordered by end, so overlaps cannot take quadratic time.
-    std::vector<Open>& stack = site.kind == Kind::kPython ? frames_ : events_;
-    CloseUpTo(stack, opened.end - 1);
-    stack.push_back(opened);
-    return opened;
+    const ExecId execution = builder_.Add({.segment = segment,
+                                           .site = site_id,
+                                           .lane = lane_,
+                                           .start = now_ + clock_offset_,
+                                           .exec_ns = length});
+    return stack.Push({.end = now_ + length,
+                       .self_hidden = 0,
+                       .self_shown = 0,
+                       .execution = execution,
+                       .site = site_id,
+                       .is_annotation = site.kind == Kind::kAnnotation,
+                       .context = context},
+                      Closer());
   }
+
+  // For a lane that nests by a clock of its own: what to add to get the profile's.
+  void SetClockOffset(Nanos offset) { clock_offset_ = offset; }
 
  private:
-  static Open* Container(std::vector<Open>& stack, Nanos end) {
-    if (stack.empty()) return nullptr;
-    if (stack.back().end >= end) return &stack.back();
-    const auto first_too_short =
-        std::ranges::partition_point(stack, [&](const Open& open) { return open.end >= end; });
-    return first_too_short == stack.begin() ? nullptr : &*std::prev(first_too_short);
-  }
+  static constexpr size_t kDeepestNesting = size_t{1} << 22;
 
-  void CloseUpTo(std::vector<Open>& stack, Nanos time) {
-    for (; !stack.empty() && stack.back().end <= time; stack.pop_back()) {
-      const Open& open = stack.back();
+  auto Closer() {
+    return [this](const Open& open) {
       builder_.SetSelfTimes(open.execution, open.self_hidden, open.self_shown);
-    }
+    };
   }
 
   ProfileBuilder& builder_;
   LaneId lane_;
   Nanos now_ = 0;
-  std::vector<Open> events_;
-  std::vector<Open> frames_;
+  Nanos clock_offset_ = 0;
+  SpanStack<Open> events_;
+  SpanStack<Open> frames_;
 };
 
 }  // namespace oplens

@@ -99,7 +99,9 @@ struct Profile {
   std::vector<Segment> segments;
   std::vector<TraceFile> files;
   std::vector<Notice> notices;
-  Nanos origin = 0;  // The earliest start.
+  std::vector<std::string> runs;  // The recordings that the PATHs hold, if there are several.
+  std::string run;                // The one that was read.
+  Nanos origin = 0;               // The earliest start.
   std::bitset<kFeatureNames.size()> features;
   std::array<StringId, kKindNames.size()> kind_names = {};
   std::array<StringId, kPhaseNames.size()> phase_names = {};

@@ -4,11 +4,31 @@
 #include <limits>
 
 namespace oplens {
+namespace {
 
-StepMap::StepMap(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers) {
-  constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+// By start, the longer first.
+template <typename Marker>
+void SortMarkers(std::vector<Marker>& markers) {
+  std::ranges::stable_sort(markers, {}, [](const Marker& marker) {
+    return std::pair(marker.span.start, -marker.span.end);
+  });
+}
+
+}  // namespace
+
+StepMap StepMap::Create(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers) {
   const SegmentId rest =
       markers.empty() ? builder.AddWholeRecording(file) : builder.AddOutsideSteps(file);
+  SortMarkers(markers);
+  std::vector<PlacedMarker> placed;
+  placed.reserve(markers.size());
+  for (const StepMarker& marker : markers)
+    placed.push_back({marker.span, builder.AddStep(file, marker.number, marker.span)});
+  return {rest, std::move(placed)};
+}
+
+StepMap::StepMap(SegmentId rest, std::vector<PlacedMarker> markers) {
+  constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
   periods_.push_back({std::numeric_limits<Nanos>::min(), rest});
 
   struct OpenStep {
@@ -24,12 +44,10 @@ StepMap::StepMap(ProfileBuilder& builder, FileId file, std::vector<StepMarker> m
     }
   };
 
-  std::ranges::stable_sort(markers, [](const StepMarker& a, const StepMarker& b) {
-    return a.span.start != b.span.start ? a.span.start < b.span.start : a.span.end > b.span.end;
-  });
-  for (const StepMarker& marker : markers) {
+  SortMarkers(markers);
+  for (const PlacedMarker& marker : markers) {
     close_up_to(marker.span.start);
-    open.push_back({marker.span.end, builder.AddStep(file, marker.number, marker.span)});
+    open.push_back({marker.span.end, marker.segment});
     periods_.push_back({marker.span.start, open.back().segment});
   }
   close_up_to(kNever);

@@ -13,10 +13,18 @@ struct StepMarker {
   std::optional<int64_t> number;
 };
 
+struct PlacedMarker {
+  Span span;
+  SegmentId segment;
+};
+
 class StepMap {
  public:
-  // With no markers, the whole recording is one step.
-  StepMap(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers);
+  // For markers whose segments exist. Times outside them go to `rest`.
+  StepMap(SegmentId rest, std::vector<PlacedMarker> markers);
+
+  // Adds a segment for each marker. With no markers, the whole recording is one step.
+  static StepMap Create(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers);
 
   // The segment of the latest marker whose span holds `time`. Fastest when times ascend.
   SegmentId At(Nanos time) {

@@ -18,10 +18,11 @@ enum class Cost : uint8_t { kExecTime, kOpTime, kHost, kDevice };
 struct LoadOptions {
   std::vector<std::string> library_patterns;
   std::vector<std::string> source_folders;
+  std::string run;  // Empty for the last by name.
 
   // Whether a profile loaded with `other` will do. Source text is found when it is shown.
   bool ImportsAlike(const LoadOptions& other) const {
-    return library_patterns == other.library_patterns;
+    return library_patterns == other.library_patterns && run == other.run;
   }
 };
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "src/import/bytes/wire_message.h"
+#include "src/import/chrome/chrome.h"
 #include "src/import/importer.h"
 #include "src/import/tensorflow/event_file.h"
 #include "src/import/tensorflow/marks.h"
@@ -25,6 +26,7 @@ constexpr std::array kFormats = std::to_array<Format>({
     {.name = "graph-debug-info",
      .recognises = tf::IsDebugInfo,
      .read_companion = tf::ReadDebugInfo},
+    {.name = "chrome", .recognises = chrome::MayBeTraceJson, .read_timings = chrome::ReadTraceJson},
 });
 
 struct Foreign {

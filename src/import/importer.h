@@ -21,6 +21,8 @@ struct Import {
   UserCode user_code;
   tensorflow::Companions companions;
   Work work;
+  // How much of a file a thread takes at a time. It stays in that core's cache.
+  size_t piece_size = size_t{384} << 10;
 };
 
 // Companions apply to every step, so all of them are read before any timings. A reader that throws

@@ -82,8 +82,8 @@ RC_GTEST_PROP(Nesting, AgreesWithLookingAtEveryInstant, ()) {
 
 TEST(StepMap, TheLatestMarkerThatHoldsATimeWins) {
   ProfileBuilder builder;
-  StepMap steps(builder, builder.AddFile("trace", "test", TestRecorder()),
-                {{{40, 60}, 8}, {{0, 100}, 7}, {{150, 160}, {}}});
+  StepMap steps = StepMap::Create(builder, builder.AddFile("trace", "test", TestRecorder()),
+                                  {{{40, 60}, 8}, {{0, 100}, 7}, {{150, 160}, {}}});
   std::vector<SegmentId> segments;
   for (const Nanos time : {-1, 0, 40, 60, 100, 155, 59}) segments.push_back(steps.At(time));
   const Profile profile = std::move(builder).Finish();

@@ -90,7 +90,8 @@ Profile RandomProfile(uint32_t seed) {
   for (const int64_t rank : {0, 1}) {
     const FileId file =
         builder.AddFile("rank" + std::to_string(rank), "test", TestRecorder(), rank);
-    StepMap steps(builder, file, {{{100, 300}, 1}, {{300, 600}, 2}, {{650, 900}, 3}});
+    StepMap steps =
+        StepMap::Create(builder, file, {{{100, 300}, 1}, {{300, 600}, 2}, {{650, 900}, 3}});
     std::vector<Interval> intervals;
     for (int count = 1 + below(60); count > 0; --count) {
       intervals.push_back({pick({"conv", "gemm", "Relu", "add", "two words", "q\"\\"}), below(1000),

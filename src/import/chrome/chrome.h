@@ -1,0 +1,13 @@
+// Imports trace JSON, whichever program wrote it.
+#pragma once
+
+#include "src/import/importer.h"
+
+namespace oplens::chrome {
+
+// True for any JSON object too, since its events may come after any amount of other members.
+bool MayBeTraceJson(std::string_view head);
+
+void ReadTraceJson(Input& input, Import& import, const Format& format);
+
+}  // namespace oplens::chrome

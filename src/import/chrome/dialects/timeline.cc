@@ -1,0 +1,47 @@
+// The JSON that TensorFlow's timeline.py writes for one step.
+#include "src/import/chrome/dialects/dialects.h"
+#include "src/import/chrome/faults.h"
+#include "src/import/events/run_merger.h"
+
+namespace oplens::chrome {
+namespace {
+
+// The device of an op's event; empty for any other event.
+std::string_view DeviceOf(const Source& source, const Label& label) {
+  constexpr std::string_view kEnding = " Compute";
+  const std::string_view process =
+      source.import.builder.text(source.ProcessName(source.ThreadOf(label)));
+  if (source.Text(label, Part::kCategory) != "Op" || !process.ends_with(kEnding)) return {};
+  return process.substr(0, process.size() - kEnding.size());
+}
+
+}  // namespace
+
+bool IsTimeline(const Source& source) {
+  return source.HasSpan([&](const Label& label) { return !DeviceOf(source, label).empty(); });
+}
+
+void AddTimeline(Source& source, FileId file) {
+  std::vector<tensorflow::Record> records;
+  for (RunMerger events(std::move(source.trace.spans), source.import.work); !events.done();) {
+    const RawEvent event = events.Take();
+    const Label& label = source.trace.labels[event.label];
+    const StringId device = source.import.builder.Intern(DeviceOf(source, label));
+    if (device == kNoString) continue;
+    if (event.length < 0) {
+      source.trace.faults.Add(kUnfinished, event.offset);
+      continue;
+    }
+    records.push_back(
+        {.device = device,
+         .thread = source.ThreadOf(label).second,
+         .node = label[Part::kArgName],
+         .op_type = source.Text(label, Part::kOp) == "unknown" ? kNoString : label[Part::kOp],
+         .start = event.start,
+         .exec_ns = event.length,
+         .op_ns = event.length});
+  }
+  tensorflow::AddStep(records, file, {}, source.import);
+}
+
+}  // namespace oplens::chrome

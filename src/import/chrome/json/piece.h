@@ -1,0 +1,30 @@
+// Reads a piece of the array of events, by the fast path wherever that works.
+#pragma once
+
+#include <string_view>
+
+#include "src/import/chrome/json/event_parser.h"
+
+namespace oplens::chrome {
+
+struct PieceResult {
+  enum class Stop : uint8_t {
+    kBetweenEvents,  // All was read, which confirms that the next piece starts at an event.
+    kIncomplete,     // An event starts at `at`, and does not end in the piece.
+    kClosed,         // The array's "]" is just before `at`.
+    kLost,           // From `at` to the end of the file, there is no event.
+    kTooDeep,
+    kTooLarge,
+  };
+
+  Stop stop = Stop::kBetweenEvents;
+  size_t at = 0;
+  bool had_events = false;
+  Batch batch;  // Its runs are sorted.
+};
+
+// `text` is at `offset` in the file, and must start between two events for the result to mean
+// anything. `is_last` says that the file ends where it does.
+PieceResult ReadPiece(std::string_view text, uint64_t offset, bool is_last, EventParser& parser);
+
+}  // namespace oplens::chrome

@@ -1,0 +1,143 @@
+#include "src/import/chrome/kineto/host_sweep.h"
+
+#include "analysis/model/nester.h"
+#include "src/import/chrome/kineto/attribution.h"
+#include "src/import/events/run_merger.h"
+
+namespace oplens::chrome {
+namespace {
+
+constexpr Fault kLaunchWithoutWork = {
+    "launch-without-kernel", Severity::kWarning,
+    "a kernel launch has no kernel in the trace, so device time may be missing"};
+
+// What an execution passes on to those inside it.
+struct Context {
+  FrameState frames;
+  SiteId op = kNoSite;  // Itself or its nearest ancestor of kind op.
+  Phase phase = Phase::kForward;
+};
+
+class HostSweep {
+ public:
+  HostSweep(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work)
+      : source_(source),
+        meanings_(meanings),
+        steps_(steps),
+        device_work_(device_work),
+        attributor_(source.import, meanings) {
+    tracks_.reserve(meanings.tracks.size());
+    for (const Meanings::Track& track : meanings.tracks)
+      tracks_.push_back({Nester<Context>(source.import.builder, track.lane)});
+  }
+
+  void Run() {
+    const Nanos base_time = source_.trace.members.base_time;
+    for (RunMerger events(std::move(source_.trace.spans), source_.import.work); !events.done();) {
+      // An event has the frames that are open at its start, even one that starts with it and comes
+      // later in the order. So all that starts at one instant is looked at before any is added.
+      const Nanos instant = events.next().start;
+      starting_.clear();
+      while (!events.done() && events.next().start == instant) {
+        RawEvent event = events.Take();
+        event.start += base_time;
+        Prepare(event);
+      }
+      for (const Starting& each : starting_) Add(each);
+    }
+    for (Track& track : tracks_) track.nester.Finish();
+  }
+
+ private:
+  struct Track {
+    Nester<Context> nester;
+    Nanos now = std::numeric_limits<Nanos>::min();
+    FrameState frames = {};  // Of the frames open now.
+  };
+  struct Starting {
+    RawEvent event;
+    uint32_t place;
+    FrameState frames;  // For a frame, the state inside it.
+  };
+
+  void Prepare(const RawEvent& event) {
+    const Meaning& meaning = meanings_.of_label[event.label];
+    Track& track = tracks_[meaning.track];
+    if (track.now != event.start) {
+      track.now = event.start;
+      track.nester.AdvanceTo(event.start);
+      const auto* const frame = track.nester.InnermostFrame();
+      track.frames = frame != nullptr ? frame->context.frames : FrameState();
+    }
+    Starting& starting = starting_.emplace_back(Starting{event, ++places_, {}});
+    if (meaning.role != Meaning::Role::kFrame) return;
+    starting.frames =
+        attributor_.Enter(track.frames, meaning.frame, meaning.track, event.start, places_);
+    if (event.length > 0) track.frames = starting.frames;
+  }
+
+  void Add(const Starting& starting) {
+    const RawEvent& event = starting.event;
+    const Meaning& meaning = meanings_.of_label[event.label];
+    Track& track = tracks_[meaning.track];
+    Nester<Context>& nester = track.nester;
+    nester.AdvanceTo(event.start);
+    const auto* const parent = nester.Parent(event.length);
+
+    Context context = parent != nullptr ? parent->context : Context();
+    if (meanings_.has_frames) {
+      context.frames = meaning.role == Meaning::Role::kFrame ? starting.frames : track.frames;
+    } else if (meaning.call_stack != kNoString) {
+      context.frames = attributor_.StateOfCallStack(meaning.call_stack);
+    }
+    context.phase = PhaseOf(meaning, nester);
+
+    Site site = meaning.site;
+    const Attribution attribution =
+        attributor_.Attribute(event, meaning, context.frames, starting.place);
+    site.stack = attribution.stack;
+    site.scope = attribution.scope;
+    site.phase = context.phase;
+    // A scalar aten::mul calls the tensor one, and the work must not count twice.
+    if (site.flops > 0 && parent != nullptr &&
+        source_.import.builder.site(parent->site).node == site.node)
+      site.flops = 0;
+
+    const SegmentId segment = steps_.At(event.start);
+    auto& added = nester.Add(site, segment, event.length, context);
+    if (site.kind == Kind::kOp) added.context.op = added.site;
+    if (site.kind != Kind::kRuntime || meaning.link != Link::kCorrelation) return;
+    const bool has_work =
+        device_work_.AddLaunched(event.link, {added.execution, segment, added.site, context.op});
+    if (!has_work && meaning.launches_kernel)
+      source_.trace.faults.Add(kLaunchWithoutWork, event.offset);
+  }
+
+  // The phase that it starts, or else that of what is open around it.
+  static Phase PhaseOf(const Meaning& meaning, Nester<Context>& nester) {
+    if (meaning.site.phase != Phase::kForward) return meaning.site.phase;
+    const auto* const event = nester.InnermostEvent();
+    if (event != nullptr && event->context.phase != Phase::kForward) return event->context.phase;
+    // A frame can outlast the annotation that it began in, so only the engine's own frame counts.
+    const auto* const frame = nester.InnermostFrame();
+    return frame != nullptr && frame->context.phase == Phase::kBackward ? Phase::kBackward
+                                                                        : Phase::kForward;
+  }
+
+  Source& source_;
+  const Meanings& meanings_;
+  StepMap& steps_;
+  DeviceWork& device_work_;
+  Attributor attributor_;
+  std::vector<Track> tracks_;
+  std::vector<Starting> starting_;
+  uint32_t places_ = 0;
+};
+
+}  // namespace
+
+void SweepHost(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work) {
+  HostSweep(source, meanings, steps, device_work).Run();
+}
+
+}  // namespace oplens::chrome
