@@ -1,13 +1,15 @@
 protobuf = dependency('protobuf')
-protoc = find_program('protoc')
+compile_proto = [
+  find_program('protoc'), '--proto_path=@SOURCE_ROOT@', '--cpp_out=@BUILD_ROOT@', '@INPUT@',
+]
 
 proto_sources = []
 proto_headers = []
-foreach name : ['tensorflow_graph', 'tensorflow_run']
+foreach name : ['tensorflow_graph', 'tensorflow_run', 'xplane']
   generated = custom_target(
     input: name + '.proto',
     output: [name + '.pb.cc', name + '.pb.h'],
-    command: [protoc, '--proto_path=@SOURCE_ROOT@', '--cpp_out=@BUILD_ROOT@', '@INPUT@'],
+    command: compile_proto,
   )
   proto_sources += generated
   proto_headers += generated[1]

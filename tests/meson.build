@@ -18,6 +18,23 @@ ui_support = declare_dependency(
   dependencies: [analysis_support, ui],
 )
 
+xspace_sources = custom_target(
+  input: 'xspace.proto',
+  output: ['xspace.pb.cc', 'xspace.pb.h'],
+  command: compile_proto,
+)
+xspace = declare_dependency(
+  link_with: static_library(
+    'xspace', xspace_sources,
+    cpp_args: '-w',
+    include_directories: root,
+    dependencies: protobuf,
+  ),
+  sources: xspace_sources[1],
+  include_directories: root,
+  dependencies: protobuf,
+)
+
 suites = {
   'analysis': {
     'needs': [analysis_support],
@@ -34,13 +51,19 @@ suites = {
     'sources': ['ui/app_test.cc', 'ui/profile_view_test.cc', 'ui/source_view_test.cc'],
   },
   'program': {
-    'needs': [analysis_support, commands],
+    'needs': [analysis_support, commands, xspace],
     'sources': [
+      'program/chrome_test.cc',
       'program/command_line_test.cc',
+      'program/damaged_json_test.cc',
       'program/load_test.cc',
+      'program/pytorch_test.cc',
       'program/tensorflow_test.cc',
       'program/terminal_test.cc',
+      'program/xplane_test.cc',
       'support/files.cc',
+      'support/kineto_text.cc',
+      'support/space_writer.cc',
     ],
   },
 }
@@ -63,3 +86,4 @@ executable(
   'key_to_frame', 'bench/key_to_frame.cc',
   dependencies: [ui_support, importers, dependency('benchmark')],
 )
+executable('xspace_tool', 'bench/xspace_tool.cc', dependencies: xspace)

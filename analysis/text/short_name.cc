@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "analysis/text/decimal.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 
@@ -10,8 +11,24 @@ namespace oplens {
 namespace {
 
 bool IsSignature(std::string_view name) {
-  return name.starts_with("void ") ||
-         (Contains(name, "::") && (name.ends_with(')') || name.ends_with('>')));
+  static const RE2 kCall(R"([\w:]+(<.*>)?\(.*\))");
+  return name.starts_with("void ") || (Contains(name, "::") && name.ends_with('>')) ||
+         RE2::FullMatch(name, kCall);
+}
+
+// ROCm leaves some names mangled. They start with each namespace and then the function, each after
+// its length: _ZN2ck6kernelI... Empty for any other name.
+std::string_view MangledFunction(std::string_view name) {
+  if (!name.starts_with("_Z")) return {};
+  name.remove_prefix(name.starts_with("_ZN") ? 3 : 2);
+  std::string_view function;
+  while (true) {
+    const size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
+    const size_t length = ParseInteger<size_t>(name.substr(0, digits)).value_or(0);
+    if (length == 0) return function;
+    function = name.substr(digits, length);
+    name.remove_prefix(digits + function.size());
+  }
 }
 
 // Removes the return type, namespaces, lambdas' names and everything in parentheses. A function
@@ -22,14 +39,13 @@ std::string BareSignature(std::string_view signature) {
   static const RE2 kLambda(R"(::\{lambda#\d+\}|::operator\b( const)?)");
   std::string text(signature);
   RE2::GlobalReplace(&text, kNoise, "");
-  RE2::GlobalReplace(&text, RE2(R"(\)::)"), ")\x01");
   RE2::GlobalReplace(&text, kNamespace, "");
 
   std::string bare;
   int depth = 0;
   for (const char c : text) {
     if (c == '(') ++depth;
-    if (depth == 0) bare += c == '\x01' ? "::" : std::string(1, c);
+    if (depth == 0) bare += c;
     if (c == ')' && depth > 0) --depth;
   }
   RE2::GlobalReplace(&bare, kLambda, "");
@@ -52,7 +68,11 @@ std::string TellingArgument(std::string_view arguments) {
 }  // namespace
 
 std::string ShortName(std::string_view name, int width) {
-  if (Width(name) <= width || !IsSignature(name)) return ElideMiddle(name, width);
+  if (Width(name) <= width) return std::string(name);
+  if (const std::string_view function = MangledFunction(name); !function.empty()) {
+    return ElideMiddle(Printable(fmt::format("{}<{}>", function, kEllipsis)), width);
+  }
+  if (!IsSignature(name)) return ElideMiddle(name, width);
   const std::string bare = BareSignature(name);
   const size_t open = bare.find('<');
   if (Width(bare) <= width || open == std::string::npos) return ElideMiddle(bare, width);

@@ -58,6 +58,7 @@ std::string WithHome(const std::string& path) {
 void KeepUnsetOptions(const Command& command, const Query& current, Query& query) {
   if (!command.sets_filter) query.filter = current.filter;
   if (query.threads == 0) query.threads = current.threads;
+  if (query.load.run.empty()) query.load.run = current.load.run;
   query.python |= current.python;
   if (query.load.library_patterns.empty()) {
     query.load.library_patterns = current.load.library_patterns;
@@ -78,6 +79,7 @@ std::vector<std::string> Candidates(const std::vector<std::string_view>& words,
     const Option& option = *FindOption(previous);
     std::vector<std::string> choices;
     if (option.choices != nullptr) choices = option.choices();
+    if (option.name == "run") choices = profile.runs;
     const std::string_view listed = words.back().substr(0, words.back().rfind(',') + 1);
     for (std::string& choice : choices) choice.insert(0, listed);
     return choices;

@@ -7,6 +7,7 @@
 #include "src/import/tensorflow/event_file.h"
 #include "src/import/tensorflow/marks.h"
 #include "src/import/tensorflow/readers.h"
+#include "src/import/xplane/xplane.h"
 
 namespace oplens {
 namespace {
@@ -19,6 +20,9 @@ constexpr std::array kFormats = std::to_array<Format>({
     {.name = "tf-events", .recognises = tf::IsEventFile, .read_companion = tf::ReadEventFile},
     {.name = "saved-model", .recognises = tf::IsSavedModel, .read_companion = tf::ReadSavedModel},
     {.name = "meta-graph", .recognises = tf::IsMetaGraph, .read_companion = tf::ReadMetaGraph},
+    {.name = xplane::kFormatName,
+     .recognises = xplane::IsXSpace,
+     .read_timings = xplane::ReadXSpace},
     {.name = "run-metadata", .recognises = tf::IsRunMetadata, .read_timings = tf::ReadRunMetadata},
     {.name = "step-stats", .recognises = tf::IsStepStats, .read_timings = tf::ReadStepStats},
     {.name = "graph", .recognises = tf::IsGraph, .read_companion = tf::ReadGraph},

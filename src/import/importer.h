@@ -21,6 +21,9 @@ struct Import {
   UserCode user_code;
   tensorflow::Companions companions;
   Work work;
+  std::vector<std::string> source_folders;  // Where the user's code may be.
+  // For the file being read, if it states no rank and its place among its neighbours gives one.
+  std::optional<int64_t> rank_by_place;
   // How much of a file a thread takes at a time. It stays in that core's cache.
   size_t piece_size = size_t{384} << 10;
 };

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "analysis/text/strings.h"
 #include "src/import/find_files.h"
 #include "src/import/importer.h"
+#include "src/import/xplane/log_folder.h"
+#include "src/import/xplane/xplane.h"
 
 namespace oplens {
 namespace {
@@ -15,6 +18,11 @@ namespace {
 // Used only to decide whether an unreadable file in a folder deserves a warning.
 bool IsNamedLikeATrace(std::string_view path) {
   return Contains(BaseName(path), ".trace.json") || Contains(BaseName(path), ".xplane.pb");
+}
+
+bool IsFolder(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::is_directory(path, error);
 }
 
 struct Candidate {
@@ -28,22 +36,36 @@ struct Candidate {
 class Loader {
  public:
   Loader(const LoadOptions& options, Progress& progress, const Work& work)
-      : import_(options.library_patterns, work), progress_(progress) {}
+      : import_(options.library_patterns, work), options_(options), progress_(progress) {}
 
   Profile Load(std::span<const std::string> paths) && {
-    for (FoundFile& file : FindFiles(paths, import_.work)) {
-      Candidate candidate = {.file = std::move(file)};
-      Attempt(candidate, &Loader::Identify);
-      if (!candidate.failed) candidates_.push_back(std::move(candidate));
-    }
+    import_.source_folders = options_.source_folders;
+    std::ranges::copy_if(paths, std::back_inserter(import_.source_folders), IsFolder);
+    ChooseFiles(paths);
     MeasureTotal();
     for (Candidate& candidate : candidates_) Attempt(candidate, &Loader::ReadCompanion);
     for (Candidate& candidate : candidates_) Attempt(candidate, &Loader::ReadTimings);
     for (const std::string& path : paths) RequireTraceIn(path);
-    return std::move(import_.builder).Finish();
+    Profile profile = std::move(import_.builder).Finish();
+    NoteEmptyTraces(profile);
+    return profile;
   }
 
  private:
+  void ChooseFiles(std::span<const std::string> paths) {
+    std::vector<FoundFile> files = FindFiles(paths, import_.work);
+    xplane::KeepOneRun(files, options_.run, import_.builder);
+    for (FoundFile& file : files) {
+      Candidate candidate = {.file = std::move(file)};
+      Attempt(candidate, &Loader::Identify);
+      if (candidate.failed) continue;
+      neighbours_.Add(candidate.file, candidate.format->name == xplane::kFormatName);
+      candidates_.push_back(std::move(candidate));
+    }
+    std::erase_if(candidates_,
+                  [&](const Candidate& each) { return neighbours_.IsCopy(each.file); });
+  }
+
   void Identify(Candidate& candidate) {
     Progress uncounted;
     const bool is_pipe = !candidate.file.size;
@@ -81,6 +103,7 @@ class Loader {
 
   void ReadTimings(Candidate& candidate) {
     const Format& format = *candidate.format;
+    import_.rank_by_place = neighbours_.RankOf(candidate.file);
     if (format.read_timings != nullptr) format.read_timings(*Open(candidate), import_, format);
     if (candidate.deferred) std::exchange(candidate.deferred, {})();
   }
@@ -108,8 +131,7 @@ class Loader {
   }
 
   void RequireTraceIn(const std::string& path) const {
-    std::error_code error;
-    if (!std::filesystem::is_directory(path, error)) return;
+    if (!IsFolder(path)) return;
     const auto gave_data = [&](const Candidate& candidate) {
       return !candidate.failed && candidate.file.path.starts_with(path);
     };
@@ -122,8 +144,26 @@ class Loader {
         path);
   }
 
+  // Alone, such a file is an error. Among others it would go unnoticed.
+  void NoteEmptyTraces(Profile& profile) const {
+    std::set<std::string_view> traces;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.format->read_timings != nullptr) traces.insert(candidate.file.path);
+    }
+    for (const TraceFile& file : profile.files) {
+      const std::string_view path = profile.strings[file.path];
+      if (file.executions > 0 || !traces.contains(path) || !profile.Has(Feature::kTimings))
+        continue;
+      profile.notices.push_back({.counter = "no-timings",
+                                 .path = std::string(path),
+                                 .message = "no timings in this file, so it adds nothing"});
+    }
+  }
+
   Import import_;
+  const LoadOptions& options_;
   Progress& progress_;
+  xplane::Neighbours neighbours_;
   std::vector<Candidate> candidates_;
   std::map<std::string, std::string> first_failures_;  // By folder.
 };

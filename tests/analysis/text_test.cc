@@ -65,6 +65,9 @@ TEST(ShortName, AKernelKeepsWhatItComputes) {
   EXPECT_EQ(ShortName(kernel, 80),
             "vectorized_elementwise_kernel<4, CUDAFunctor_add<float>, Array<char*, 3> >");
   EXPECT_EQ(ShortName(kernel, 34), "vectorized_eleme…<CUDAFunctor_add>");
+  EXPECT_EQ(ShortName("ncclDevKernel_Generic(ncclDevKernelArgsStorage<4096ul>)", 30),
+            "ncclDevKernel_Generic");
+  EXPECT_EQ(ShortName("_ZN2ck6device11kernel_gemmINS_8GridwiseEEEvT_", 30), "kernel_gemm<…>");
   for (int width = 0; width < 80; ++width) EXPECT_LE(Width(ShortName(kernel, width)), width);
 }
 

@@ -72,22 +72,27 @@ TEST(App, NoticesAreInTheHeaderAndOneClickAway) {
   TestApp app({60, 14}, Ops({{"a", "T", 1_ms}},
                             {{"truncated", Severity::kDataLost, "trace", "cut short", 1, 99}}));
   app.Click("1 notice");
-  EXPECT_EQ(app.Screen(), R"(
- oplens  run/  Test  1 step             1 notice: data lost
-  1 Profile   2 Source  [7 More]
- info
- Test, 1 step, 1.00 ms/step, 1 execution, 1 site           ┃
- Has: timings                                              ┃
- Lacks: stacks, device time, nesting, Python frames,       ┃
- scopes, shapes, flops                                     ┃
-   No stacks. Record stacks.                               ┃
-                                                           ┃
- 1 notice:                                                 ┃
-   trace: cut short (1 time, at byte 99)                   ┃
-                                                           ┃
- Path   Format  Events  Rank  Steps  Notices               │
-                                  q back  ^F search  ? help
-)");
+  EXPECT_EQ(app.Screen(), R"(@@)");
+}
+
+TEST(App, PickingAnotherRunReadsItAndKeepsTheFilter) {
+  const auto run_named = [](const std::string& name) {
+    Profile profile = Ops({{"op of " + name, "T", 1_ms}});
+    profile.runs = {"early", "late"};
+    profile.run = name;
+    return profile;
+  };
+  TestApp app({60, 12}, run_named("late"));
+  app.host.load = [&](const LoadOptions& options, auto&&...) {
+    return run_named(options.run.empty() ? "late" : options.run);
+  };
+  app.Type("/of<Enter>R");
+  EXPECT_TRUE(app.Shows("late   open now"));
+  app.Type("k<Enter>");
+  EXPECT_TRUE(app.Shows("op of early"));
+  EXPECT_EQ(app.query().filter, "of");
+  app.Type("[");
+  EXPECT_TRUE(app.Shows("op of late"));
 }
 
 TEST(App, HelpListsEveryKey) {

@@ -166,6 +166,13 @@ bool App::Adjust(Request request) {
     case Action::kNextStep:
       StepThroughSteps(1);
       break;
+    case Action::kPickRun:
+      if (profile->runs.empty()) {
+        Say("There is only one run here");
+      } else {
+        dialog_ = RunMenu(session_);
+      }
+      break;
     case Action::kTogglePython:
       if (!query.python && !profile->Has(Feature::kPythonFrames)) {
         Say("This profile has no Python frames");

@@ -117,6 +117,24 @@ std::unique_ptr<Dialog> GroupingMenu(Session& session) {
                                 Menu::Choice::kSequence, regroup);
 }
 
+std::unique_ptr<Dialog> RunMenu(Session& session) {
+  const Profile& profile = *session.profile();
+  std::vector<Menu::Item> items;
+  items.reserve(profile.runs.size());
+  for (const std::string& run : profile.runs)
+    items.push_back({run, run == profile.run ? "open now" : ""});
+  const auto current =
+      static_cast<size_t>(std::ranges::find(profile.runs, profile.run) - profile.runs.begin());
+  const auto open = [&session, items, current](const std::vector<size_t>& chosen) {
+    if (chosen.front() == current) return;
+    Query query = session.query();
+    query.load.run = items[chosen.front()].name;
+    query.required_step.reset();
+    session.Open(query, Arrival::kSwitched);
+  };
+  return std::make_unique<Menu>("Runs", items, current, Menu::Choice::kOne, open);
+}
+
 std::unique_ptr<Dialog> OtherViewsMenu(Session& session) {
   std::vector<Menu::Item> items;
   for (const ViewSpec& view : Views()) {

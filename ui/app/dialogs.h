@@ -17,6 +17,8 @@ std::unique_ptr<Dialog> FilterPrompt(Session& session, History& history);
 std::unique_ptr<Dialog> SearchPrompt(Search& search, History& history);
 std::unique_ptr<Dialog> CommandPrompt(Session& session, History& history);
 std::unique_ptr<Dialog> GroupingMenu(Session& session);
+// The profile must have several runs.
+std::unique_ptr<Dialog> RunMenu(Session& session);
 std::unique_ptr<Dialog> OtherViewsMenu(Session& session);
 
 }  // namespace oplens::ui

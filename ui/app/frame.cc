@@ -18,25 +18,38 @@ Rect After(Rect row, Rect used, int gap = 2) {
   return {used.right() + gap, row.y, row.right() - used.right() - gap};
 }
 
+const Notice* WorstNotice(const Session& session) {
+  const Profile* const profile = session.profile();
+  if (profile == nullptr || profile->notices.empty()) return nullptr;
+  return &*std::ranges::max_element(profile->notices, {}, &Notice::severity);
+}
+
+Style StyleOf(Severity severity) {
+  return std::array{kAccent, kWarning, kError}.at(static_cast<size_t>(severity));
+}
+
 // Returns what is left of `row`.
-Rect DrawNotices(Canvas& canvas, Rect row, const std::vector<Notice>& notices) {
-  if (notices.empty()) return row;
-  const Severity worst = std::ranges::max(notices, {}, &Notice::severity).severity;
-  std::string text = CountOf(notices.size(), "notice");
-  if (worst == Severity::kDataLost) text += ": data lost";
-  const Style style = worst == Severity::kNote      ? kAccent
-                      : worst == Severity::kWarning ? kWarning
-                                                    : kError;
-  const Rect drawn = canvas.PutRight(row, {{text, style}});
+Rect DrawNoticeCount(Canvas& canvas, Rect row, size_t count, const Notice& worst) {
+  const std::string text = fmt::format("{}: {}", CountOf(count, "notice"), worst.counter);
+  const Rect drawn = canvas.PutRight(row, {{text, StyleOf(worst.severity)}});
   canvas.Link(drawn, {Action::kShowInfo});
   return {row.x, row.y, row.width - drawn.width - 2};
+}
+
+// Lost data makes every total a lower bound, so it stays in sight.
+void DrawLossBanner(Canvas& canvas, Rect row, const Notice& notice) {
+  const std::string text = fmt::format("! {} ({})", notice.message, BaseName(notice.path));
+  canvas.Put(row, ElideEnd(Printable(text), row.width), {.color = Color::kError});
+  canvas.Link(row, {Action::kShowInfo});
 }
 
 void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
   std::vector<std::string> facts;
   if (const Profile* profile = session.profile()) {
-    row = DrawNotices(canvas, row, profile->notices);
+    if (const Notice* worst = WorstNotice(session))
+      row = DrawNoticeCount(canvas, row, profile->notices.size(), *worst);
     facts = Headline(*profile);
+    if (!profile->run.empty()) facts.insert(facts.begin(), Printable(profile->run));
   }
   row = After(row, canvas.Put(row, "oplens", kBold));
   constexpr int kLeastTitleWidth = 12;
@@ -151,6 +164,9 @@ Rect DrawFrame(Canvas& canvas, const Session& session) {
   int y = 0;
   if (screen.height >= kHeightForAll) {
     DrawHeader(canvas, inner.Row(y++), session);
+    const Notice* const worst = WorstNotice(session);
+    if (worst != nullptr && worst->severity == Severity::kDataLost)
+      DrawLossBanner(canvas, inner.Row(y++), *worst);
     DrawModes(canvas, inner.Row(y), session);
     DrawTabs(canvas, inner.Row(y++), session.query());
   }

@@ -79,6 +79,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{":"}, {kCommand}, "Command; '> file' saves it"},
            {{"x"}, {kNextCost}, "Switch the cost shown"},
            {{"p"}, {kTogglePython}, "Python frames on or off"},
+           {{"R"}, {kPickRun}, "Pick a run of the folder"},
            {{"y"}, {kCopy}, "Copy the name or location"},
            {{"r"}, {kReset}, "Reset the filter and view"},
            {{"M"}, {kToggleMouse}, "Mouse on or off"},

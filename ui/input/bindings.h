@@ -50,6 +50,7 @@ enum class Action : uint8_t {
   kSource,
   kNextCost,
   kTogglePython,
+  kPickRun,
   kPreviousStep,
   kNextStep,
   kCopy,

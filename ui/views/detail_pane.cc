@@ -31,7 +31,7 @@ Line Facts(const Profile& profile, const Row& row, Origin costliest, int width) 
   if (shapes != Value()) {
     const bool shared = row.Common(profile, Field::kShapes) != Value();
     AddFact(line, shared ? "shapes" : "top shapes",
-            ElideEnd(FormatValue(shapes, Unit::kCode), width / 2));
+            ElideEnd(FormatValue(shapes, Unit::kCode), width / 3));
   }
   for (const Field field :
        {Field::kOpType, Field::kKind, Field::kPhase, Field::kDevice, Field::kScope}) {

@@ -38,10 +38,12 @@ Unit LabelUnit(Dimension dimension) {
   return field.is_number() || field.field == Field::kFunction ? Unit::kCode : field.heading.unit;
 }
 
-std::string CommonLocation(const Profile& profile, const Row& row) {
+std::string MainLocation(const Profile& profile, const Row& row, Cost cost) {
+  const std::optional<Frame> location = row.CostliestLine(profile, cost);
+  if (!location) return {};
   const auto agrees = [&](Field field) { return row.Common(profile, field) != Value(); };
-  if (!agrees(Field::kFile) || !agrees(Field::kLine)) return {};
-  return Printable(FileAndLine(profile, profile.Location(profile.sites[row.origin.site])));
+  return Printable(FileAndLine(profile, *location)) +
+         (agrees(Field::kFile) && agrees(Field::kLine) ? "" : "+");
 }
 
 std::string StackText(const Profile& profile, StackId stack) {

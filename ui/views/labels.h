@@ -13,8 +13,8 @@ std::string RowLabel(const Profile& profile, const Row& row, Dimension dimension
 // How such a label is cut.
 Unit LabelUnit(Dimension dimension);
 
-// "model.py:48" if the whole row is on that line; otherwise empty.
-std::string CommonLocation(const Profile& profile, const Row& row);
+// The row's costliest line, as "model.py:48", with "+" if it has others. Empty if it has none.
+std::string MainLocation(const Profile& profile, const Row& row, Cost cost);
 
 // "train.py:88 main > model.py:48 forward", outermost first. Not Printable.
 std::string StackText(const Profile& profile, StackId stack);

@@ -23,15 +23,17 @@ int RankOf(std::string_view name) {
 
 class ColumnChooser {
  public:
-  ColumnChooser(const Profile& profile, const Query& query, const ProfileIndex& index)
-      : profile_(profile),
+  ColumnChooser(const Profile& profile, const Query& query, const ProfileIndex& index,
+                int screen_width)
+      : screen_width_(screen_width),
+        profile_(profile),
         query_(query),
         index_(index),
         order_(OrderOf(query)),
         cost_(FindColumn(Spec(query.cost.value_or(Cost::kOpTime)).column)) {}
 
-  std::vector<ProfileColumn> Choose(int screen_width) && {
-    AddName(screen_width);
+  std::vector<ProfileColumn> Choose() && {
+    AddName();
     const bool lists_executions = query_.by.front() == Dimension::kExec;
     const bool has_device_time = profile_.Has(Feature::kDeviceTime);
     AddFigure(cost_);
@@ -83,7 +85,7 @@ class ColumnChooser {
     columns_.push_back({role, &column, std::move(grid)});
   }
 
-  void AddName(int screen_width) {
+  void AddName() {
     std::vector<std::string> titles;
     int longest = 0;
     for (const Dimension dimension : query_.by) {
@@ -95,10 +97,10 @@ class ColumnChooser {
                                     : Longest(field.field);
       longest = std::max(longest, indent + width);
     }
-    constexpr int kShareOfScreen = 42;  // Percent.
+    const int useful_width = std::min(screen_width_ * 42 / 100, 56);
     Add(Role::kName, ColumnOf(Spec(query_.by.front()).fields.back()),
         {.title = Join(titles, " / "),
-         .width = std::min(longest, screen_width * kShareOfScreen / 100),
+         .width = std::min(longest, useful_width),
          .full_width = longest,
          .left_aligned = true});
   }
@@ -122,13 +124,13 @@ class ColumnChooser {
   }
 
   void AddText(Field field) {
-    constexpr int kUsefulWidth = 14;
+    const int useful_width = std::max(14, screen_width_ / 9);
     constexpr int kAmpleWidth = 40;
     const Column& column = ColumnOf(field);
     const bool is_location = field == Field::kLine;
     Add(is_location ? Role::kLocation : Role::kValue, column,
         {.title = is_location ? "Location" : std::string(column.heading.title),
-         .width = std::min(Longest(field), kUsefulWidth),
+         .width = std::min(Longest(field), useful_width),
          .full_width = std::min(Longest(field), kAmpleWidth),
          .left_aligned = true,
          .rank = RankOf(column.heading.name)});
@@ -140,6 +142,7 @@ class ColumnChooser {
     if (index_.KeysOf(Field::kDevice).count() > 1) AddText(Field::kDevice);
   }
 
+  int screen_width_;
   const Profile& profile_;
   const Query& query_;
   const ProfileIndex& index_;
@@ -152,7 +155,7 @@ class ColumnChooser {
 
 std::vector<ProfileColumn> ProfileColumns(const Profile& profile, const Query& query,
                                           const ProfileIndex& index, int screen_width) {
-  return ColumnChooser(profile, query, index).Choose(screen_width);
+  return ColumnChooser(profile, query, index, screen_width).Choose();
 }
 
 }  // namespace oplens::ui

@@ -148,7 +148,7 @@ void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) 
                {.color = Color::kBar}};
         break;
       case Role::kLocation:
-        run = {ElideStart(CommonLocation(profile(), row), width), kAccent};
+        run = {ElideStart(MainLocation(profile(), row, cost_), width), kAccent};
         break;
       case Role::kValue: {
         const Value value = column.ValueOf(profile(), row, listing_->whole.totals.op_ns);

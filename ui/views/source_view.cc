@@ -96,7 +96,7 @@ std::string SourceView::Summary() const {
 }
 
 std::vector<std::string_view> SourceView::KeyHints() const {
-  return {"Enter nodes", "H hottest", ", . next", "q back", "x cost", "/ filter", "2 files"};
+  return {"Enter nodes", "H hottest", ", . next", "q back", "x cost", "/ filter"};
 }
 
 std::function<std::string(size_t)> SourceView::LineTexts() const {

@@ -25,6 +25,7 @@ class Input {
   // Memory grows with the bytes that arrive, never with `limit`.
   std::string ReadUpTo(size_t limit);
 
+  Progress& progress() const { return progress_; }
   uint64_t offset() const { return offset_; }
   Ending ending() const { return source_->ending(); }
 

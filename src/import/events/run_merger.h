@@ -23,8 +23,13 @@ class RunMerger {
   const RawEvent& next() const { return *heap_.front().next; }
 
   RawEvent Take() {
+    const RawEvent event = next();
+    Advance();
+    return event;
+  }
+
+  void Advance() {
     Cursor& top = heap_.front();
-    const RawEvent event = *top.next;
     if (++top.next == top.end) [[unlikely]] {
       runs_[top.run] = Run();
       top = heap_.back();
@@ -32,7 +37,6 @@ class RunMerger {
     }
     SiftDown();
     OpenDueRuns();
-    return event;
   }
 
  private:

@@ -30,6 +30,9 @@ class Companions {
   int64_t Flops(std::string_view node) const { return Find(node).flops; }
   StackId Stack(std::string_view node) const;
 
+  // By "node@function".
+  const absl::flat_hash_map<std::string, StackId>& debug_stacks() const { return debug_stacks_; }
+
  private:
   struct Node {
     std::string op_type;
@@ -44,7 +47,7 @@ class Companions {
 
   UserCode& user_code_;
   absl::flat_hash_map<std::string, Node> nodes_;
-  absl::flat_hash_map<std::string, StackId> debug_stacks_;  // By "node@function".
+  absl::flat_hash_map<std::string, StackId> debug_stacks_;
 };
 
 }  // namespace oplens::tensorflow

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "analysis/text/decimal.h"
@@ -42,8 +43,26 @@ enum Slot : uint8_t {
 };
 static_assert(kStart == kPartCount);
 
-// Undecoded JSON text. Empty for a member that the event lacks.
-using Tokens = std::array<std::string_view, kSlotCount>;
+// The undecoded JSON text of an event's members. It is reused, so clearing it must cost little.
+class Tokens {
+ public:
+  // Empty for a member that the event lacks.
+  std::string_view operator[](size_t slot) const {
+    return (present_ >> slot & 1) != 0 ? texts_[slot] : std::string_view();
+  }
+  uint32_t present() const { return present_; }
+
+  void Set(Slot slot, std::string_view text) {
+    texts_[slot] = text;
+    present_ |= 1U << slot;
+  }
+  void Drop(Slot slot) { present_ &= ~(1U << slot); }
+  void Clear() { present_ = 0; }
+
+ private:
+  uint32_t present_ = 0;  // A bit for each slot.
+  std::array<std::string_view, kSlotCount> texts_;
+};
 
 // `key` points after a key's opening quote, and simdjson's padding makes reading ahead safe.
 template <size_t size>
@@ -105,8 +124,25 @@ std::string_view Unquoted(std::string_view token) {
   return token.starts_with('"') ? token.substr(1, token.size() - 2) : token;
 }
 
-// Microseconds, as a number or a number in a string.
-std::optional<Nanos> TimeOf(std::string_view token) { return ParseScaled(Unquoted(token), 3); }
+// Reads microseconds, as a number or a number in a string.
+std::optional<Nanos> TimeOf(std::string_view token) {
+  // Nearly every time is whole or has three decimals, and those need no rounding.
+  constexpr size_t kMostWholeDigits = 16;
+  const bool has_nanos = token.size() > 4 && token[token.size() - 4] == '.';
+  const std::string_view whole = token.substr(0, token.size() - (has_nanos ? 4 : 0));
+  bool plain = !whole.empty() && whole.size() <= kMostWholeDigits;
+  uint64_t nanos = 0;
+  for (const std::string_view digits :
+       {whole, has_nanos ? token.substr(whole.size() + 1) : "000"}) {
+    for (const char c : digits) {
+      const auto digit = static_cast<uint8_t>(c - '0');
+      plain &= digit <= 9;
+      nanos = nanos * 10 + digit;
+    }
+  }
+  if (plain && nanos <= kMaxMagnitude) return static_cast<Nanos>(nanos);
+  return ParseScaled(Unquoted(token), 3);
+}
 
 uint64_t LinkOf(std::string_view token) {
   const std::string_view text = Unquoted(token);
@@ -141,15 +177,15 @@ bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
     if (token.front() == '{' && !TakeWhole(value.get_object(), token)) return false;
     while (IsSpace(token.back())) token.remove_suffix(1);
     if (token.front() == '"' && !token.ends_with('"')) return false;
-    if (token.front() != 'n') tokens[slot] = token;
+    if (token.front() != 'n') tokens.Set(slot, token);
   }
   return true;
 }
 
 // Leaves out what would make a label for every event, and is of no use.
 void DropUnneededParts(Tokens& tokens, bool is_metadata) {
-  if (tokens[kName] != R"("aten::conv2d")") tokens[kConcreteInputs] = {};
-  if (!is_metadata && tokens[kCategory] != R"("Op")") tokens[kArgName] = {};
+  if (tokens[kName] != R"("aten::conv2d")") tokens.Drop(kConcreteInputs);
+  if (!is_metadata && tokens[kCategory] != R"("Op")") tokens.Drop(kArgName);
 }
 
 // A Python object's name ends " at 0x7f3a...>". This is where that starts, or else the size.
@@ -180,7 +216,8 @@ class EventParser::Engine {
  public:
   explicit Engine(LabelTable& labels) : labels_(labels) {}
 
-  bool Parse(std::string_view events, uint64_t offset, Batch& batch) {
+  // On Demand is quick only if all of it is inlined.
+  [[gnu::flatten]] bool Parse(std::string_view events, uint64_t offset, Batch& batch) {
     const size_t size = events.size() + 2;
     if (text_.size() < size + simdjson::SIMDJSON_PADDING)
       text_.resize(size + simdjson::SIMDJSON_PADDING);
@@ -194,11 +231,12 @@ class EventParser::Engine {
         parser_.iterate(text_.data(), size, text_.size()).get(document);
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error || document.get_array().get(array)) return false;
+    Tokens tokens;
     for (auto element : array) {
       if (element.error()) return false;
       ondemand::value& event = element.value_unsafe();
       const auto position = static_cast<uint64_t>(event.raw_json_token().data() - &text_[1]);
-      Tokens tokens = {};
+      tokens.Clear();
       if (!ReadMembers<SlotOfMember>(event, tokens)) return false;
       Add(tokens, offset + position, batch);
     }
@@ -222,7 +260,7 @@ class EventParser::Engine {
 
     const bool is_edge = phase == 'B' || phase == 'E' || phase == 'b' || phase == 'e';
     const bool is_execution = phase == 'X' || is_edge;
-    const bool lacks_phase = tokens[kPhase].empty() && tokens != Tokens();
+    const bool lacks_phase = tokens[kPhase].empty() && tokens.present() != 0;
     if (lacks_phase || (is_execution && !start)) {
       batch.faults.Add(kSkippedEvent, offset);
     } else if (is_execution || phase == 'M') {
@@ -239,13 +277,13 @@ class EventParser::Engine {
     const size_t address = AddressStart(tokens);
     if (address < tokens[kName].size()) {
       name_.assign(tokens[kName].substr(0, address)).append(">\"");
-      tokens[kName] = name_;
+      tokens.Set(kName, name_);
     }
     if (key_.size() < text_.size()) key_.resize(text_.size());
     char* end = key_.data();
     *end++ = static_cast<char>(link);
-    for (size_t part = 0; part < kPartCount; ++part) {
-      if (tokens[part].empty()) continue;
+    for (uint32_t parts = tokens.present() % (1U << kPartCount); parts != 0; parts &= parts - 1) {
+      const int part = std::countr_zero(parts);
       *end++ = static_cast<char>(part);  // A control byte, which tells the parts apart.
       end += tokens[part].copy(end, tokens[part].size());
     }
@@ -254,11 +292,11 @@ class EventParser::Engine {
     return known != known_labels_.end() ? known->second : AddLabel(key, tokens, link);
   }
 
-  KnownLabel AddLabel(absl::string_view key, const Tokens& tokens, Link link) {
+  [[gnu::noinline]] KnownLabel AddLabel(absl::string_view key, const Tokens& tokens, Link link) {
     LabelTable::Texts texts;
     bool had_bad_escape = false;
     for (size_t part = 0; part < kPartCount; ++part)
-      texts.at(part) = Decode(tokens.at(part), had_bad_escape);
+      texts.at(part) = Decode(tokens[part], had_bad_escape);
     const LabelTable::Entry entry = labels_.Intern(key, texts, link);
     return known_labels_[entry.key] = {entry.label, had_bad_escape};
   }

@@ -38,10 +38,11 @@ class HostSweep {
       // later in the order. So all that starts at one instant is looked at before any is added.
       const Nanos instant = events.next().start;
       starting_.clear();
-      while (!events.done() && events.next().start == instant) {
-        RawEvent event = events.Take();
-        event.start += base_time;
-        Prepare(event);
+      for (; !events.done() && events.next().start == instant; events.Advance()) {
+        Starting& starting = starting_.emplace_back();
+        starting.event = events.next();
+        starting.event.start = instant + base_time;
+        Prepare(starting);
       }
       for (const Starting& each : starting_) Add(each);
     }
@@ -56,11 +57,12 @@ class HostSweep {
   };
   struct Starting {
     RawEvent event;
-    uint32_t place;
+    uint32_t place = 0;
     FrameState frames;  // For a frame, the state inside it.
   };
 
-  void Prepare(const RawEvent& event) {
+  void Prepare(Starting& starting) {
+    const RawEvent& event = starting.event;
     const Meaning& meaning = meanings_.of_label[event.label];
     Track& track = tracks_[meaning.track];
     if (track.now != event.start) {
@@ -69,7 +71,7 @@ class HostSweep {
       const auto* const frame = track.nester.InnermostFrame();
       track.frames = frame != nullptr ? frame->context.frames : FrameState();
     }
-    Starting& starting = starting_.emplace_back(Starting{event, ++places_, {}});
+    starting.place = ++places_;
     if (meaning.role != Meaning::Role::kFrame) return;
     starting.frames =
         attributor_.Enter(track.frames, meaning.frame, meaning.track, event.start, places_);

@@ -1,0 +1,90 @@
+#include "src/import/xplane/log_folder.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "analysis/text/strings.h"
+
+namespace oplens::xplane {
+namespace {
+
+using Runs = std::set<std::string, decltype(&NaturallyBefore)>;
+
+// The name of the RUN folder that a file is in; empty if it is in none.
+std::string RunOf(const FoundFile& file) {
+  std::error_code error;
+  const std::string path = std::filesystem::absolute(file.path, error).lexically_normal();
+  const std::string_view folder = DirName(path);
+  return DirName(folder).ends_with("/plugins/profile") ? std::string(BaseName(folder)) : "";
+}
+
+bool IsRecording(const FoundFile& file) {
+  return Contains(BaseName(file.path), ".xplane.") || Contains(BaseName(file.path), "trace.json");
+}
+
+void NoteOtherRuns(const std::string& folder, const Runs& runs, const std::string& read,
+                   ProfileBuilder& builder) {
+  std::vector<std::string> others;
+  std::ranges::remove_copy(runs, std::back_inserter(others), read);
+  builder.AddNotice({.counter = "other-runs",
+                     .severity = Severity::kNote,
+                     .path = folder,
+                     .message = fmt::format(
+                         "showing run {}. Pick another with --run NAME, or R in the interface: {}",
+                         read, Join(others, ", "))});
+}
+
+}  // namespace
+
+void KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted, ProfileBuilder& builder) {
+  Runs all(NaturallyBefore);
+  std::map<std::string, Runs> runs_of_path;
+  for (const FoundFile& file : files) {
+    const std::string run = RunOf(file);
+    if (run.empty() || !IsRecording(file)) continue;
+    all.insert(run);
+    if (file.folder)
+      runs_of_path.try_emplace(*file.folder, NaturallyBefore).first->second.insert(run);
+  }
+  const std::vector<std::string> names(all.begin(), all.end());
+  if (!wanted.empty() && !all.contains(wanted)) {
+    throw InputError(
+        "no run '{}'{}", wanted,
+        names.empty() ? ": no PATH holds a plugins/profile/RUN folder" : Suggestion(wanted, names));
+  }
+
+  std::map<std::string, std::string> run_of_path;
+  for (const auto& [path, runs] : runs_of_path) {
+    if (runs.size() == 1) continue;
+    const std::string& read = run_of_path[path] = runs.contains(wanted) ? wanted : *runs.rbegin();
+    builder.SetRuns(names, wanted.empty() ? read : wanted);
+    NoteOtherRuns(path, runs, read, builder);
+  }
+  std::erase_if(files, [&](const FoundFile& file) {
+    const auto read = file.folder ? run_of_path.find(*file.folder) : run_of_path.end();
+    return read != run_of_path.end() && !IsAnyOf(RunOf(file), {"", read->second});
+  });
+}
+
+void Neighbours::Add(const FoundFile& file, bool is_xplane) {
+  Folder& folder = folders_[std::string(DirName(file.path))];
+  folder.has_json_of_a_host |= file.path.ends_with(".trace.json.gz");
+  if (is_xplane) folder.xplanes.push_back(file.path);
+}
+
+bool Neighbours::IsCopy(const FoundFile& file) const {
+  if (!file.folder || !file.path.ends_with("trace.json.gz")) return false;
+  const Folder& folder = folders_.find(DirName(file.path))->second;
+  return !folder.xplanes.empty() ||
+         (folder.has_json_of_a_host && BaseName(file.path) == "perfetto_trace.json.gz");
+}
+
+std::optional<int64_t> Neighbours::RankOf(const FoundFile& file) const {
+  const std::vector<std::string>& hosts = folders_.find(DirName(file.path))->second.xplanes;
+  if (hosts.size() < 2) return std::nullopt;
+  return std::ranges::count_if(
+      hosts, [&](const std::string& host) { return NaturallyBefore(host, file.path); });
+}
+
+}  // namespace oplens::xplane

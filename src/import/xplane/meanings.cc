@@ -1,0 +1,176 @@
+#include "src/import/xplane/meanings.h"
+
+#include <set>
+
+#include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
+#include "src/import/find_files.h"
+#include "src/import/tensorflow/step.h"
+#include "src/import/xplane/xla.h"
+
+namespace oplens::xplane {
+namespace {
+
+using Part = Meaning::Part;
+
+struct GraphOp {
+  std::string node;
+  std::string type;
+};
+
+std::optional<GraphOp> ParseGraphOp(std::string_view name) {
+  static const RE2 kGraphOp(R"(([\w.][\w./>-]*):([A-Z_]\w*))");
+  GraphOp op;
+  return RE2::FullMatch(name, kGraphOp, &op.node, &op.type) ? std::optional(op) : std::nullopt;
+}
+
+class Interpreter {
+ public:
+  Interpreter(RawSpace& space, Import& import)
+      : space_(space), import_(import), builder_(import.builder), programs_(space, import) {}
+
+  Meaning MeaningOf(const Label& label) {
+    const Line& line = space_.lines[label.line];
+    Meaning meaning;
+    meaning.site = {.node = label.name, .op_type = label.name};
+    if (line.role == LineRole::kHostThread) {
+      DescribeHostEvent(label, meaning);
+    } else if (line.role == LineRole::kDeviceSteps) {
+      meaning.is_step_marker = true;
+      meaning.step_number = ParseInteger(
+          builder_.text(label.Has(Stat::kStepNumber) ? label[Stat::kStepNumber] : label.name));
+    } else {
+      DescribeDeviceWork(label, line.role, meaning);
+    }
+    meaning.site.device = line.device;
+    return meaning;
+  }
+
+ private:
+  void DescribeHostEvent(const Label& label, Meaning& meaning) {
+    const std::string_view name = builder_.text(label.name);
+    Site& site = meaning.site;
+    meaning.is_execution = !name.starts_with("end: ");
+    if (name.starts_with('$')) {
+      DescribeFrame(name.substr(1), meaning);
+    } else if (label.Has(Stat::kStepNumber) || label.Has(Stat::kFunctionCall)) {
+      site.kind = Kind::kAnnotation;
+      meaning.is_step_marker = label.Has(Stat::kStepNumber);
+      meaning.step_number = ParseInteger(builder_.text(label[Stat::kStepNumber]));
+    } else if (label.Has(Stat::kCorrelation)) {
+      site.kind = Kind::kRuntime;
+      meaning.part = Part::kLaunch;
+    } else if (label.Has(Stat::kHloOp)) {
+      const XlaOp op = programs_.Describe(label, builder_.text(label[Stat::kHloOp]));
+      site = op.site;
+      site.kind = op.is_collective() ? Kind::kCollective : Kind::kOp;
+    } else if (name.starts_with("Iterator::")) {
+      site.op_type = builder_.Intern("Dataset");
+      site.phase = Phase::kInput;
+    } else if (const std::optional<GraphOp> op = ParseGraphOp(name)) {
+      meaning.part = Part::kGraphOp;
+      site.node = builder_.Intern(op->node);
+      TakeTypeAndScope(*op, site);
+    } else {
+      DescribeRuntime(label, meaning);
+    }
+    site.shapes = label[Stat::kShape];
+  }
+
+  void TakeTypeAndScope(const GraphOp& op, Site& site) {
+    site.op_type = builder_.Intern(op.type);
+    site.scope = builder_.Intern(DirName(op.node));
+    site.phase = tensorflow::PhaseOfNode(op.node, op.type);
+  }
+
+  void DescribeRuntime(const Label& label, Meaning& meaning) {
+    const std::string_view name = builder_.text(label.name);
+    meaning.site.kind = Kind::kRuntime;
+    meaning.eager_op = label[Stat::kEagerOp];
+    if (name == "EagerExecute")
+      meaning.part =
+          builder_.text(label[Stat::kIsFunction]) == "0" ? Part::kEagerOp : Part::kEagerCall;
+    if (meaning.part == Part::kEagerOp)
+      meaning.site.phase = tensorflow::PhaseOfNode("", builder_.text(meaning.eager_op));
+    if (name == "FunctionRun" && label.Has(Stat::kId)) meaning.part = Part::kFunctionRun;
+    if (name == "ExecutorState::Process" && label.Has(Stat::kId))
+      meaning.part = Part::kExecutorWork;
+  }
+
+  // `name` reads "FILE:LINE FUNCTION" or, for a built-in, "MODULE FUNCTION".
+  void DescribeFrame(std::string_view name, Meaning& meaning) {
+    static const RE2 kLocated(R"((.*):(\d{1,10}) \S*)");
+    const StringId function = builder_.Intern(name.substr(name.rfind(' ') + 1));
+    meaning.site = {.node = builder_.Intern(name), .op_type = function, .kind = Kind::kPython};
+    std::string file;
+    int64_t line = 0;
+    if (RE2::FullMatch(name, kLocated, &file, &line) && OwnFiles().contains(file)) {
+      meaning.frame = {.file = builder_.Intern(file),
+                       .function = function,
+                       .line = LineNumber(line),
+                       .is_definition = true};
+    }
+  }
+
+  // A frame has only its file's base name, which does not tell the user's code from a library's.
+  const std::set<std::string>& OwnFiles() {
+    if (own_files_) return *own_files_;
+    own_files_.emplace();
+    for (const FoundFile& file : FindFiles(import_.source_folders, import_.work)) {
+      const bool is_installed =
+          Contains(file.path, "site-packages/") || Contains(file.path, "lib/python3");
+      if (file.path.ends_with(".py") && !is_installed) own_files_->emplace(BaseName(file.path));
+    }
+    return *own_files_;
+  }
+
+  void DescribeDeviceWork(const Label& label, LineRole role, Meaning& meaning) {
+    Site& site = meaning.site;
+    XlaOp xla;
+    if (role == LineRole::kTpuOps) {
+      xla = programs_.Describe(
+          label, builder_.text(label.display_name != kNoString ? label.display_name : label.name));
+      site = xla.site;
+      site.flops =
+          std::max<int64_t>(ParseScaled(builder_.text(label[Stat::kFlops]), 0).value_or(0), 0);
+    } else if (label.Has(Stat::kHloOp)) {
+      xla = programs_.Describe(label, builder_.text(label[Stat::kHloOp]));
+      site = xla.site;
+      site.node = label.name;
+    } else if (const std::optional<GraphOp> op = ParseGraphOp(builder_.text(label[Stat::kTfOp]))) {
+      TakeTypeAndScope(*op, site);
+    }
+
+    const std::string_view name = builder_.text(label.name);
+    site.kind = Kind::kKernel;
+    if (xla.is_collective() || name.starts_with("nccl") || name.starts_with("rccl"))
+      site.kind = Kind::kCollective;
+    if (label.Has(Stat::kMemcpyDetails) || label.Has(Stat::kMemsetDetails) ||
+        IsAnyOf(xla.opcode, {"copy-start", "copy-done"})) {
+      site.kind = Kind::kMemcpy;
+    }
+    site.on_accelerator = true;
+    meaning.is_execution = true;
+  }
+
+  const RawSpace& space_;
+  Import& import_;
+  ProfileBuilder& builder_;
+  XlaPrograms programs_;
+  std::optional<std::set<std::string>> own_files_;
+};
+
+}  // namespace
+
+std::vector<Meaning> FindMeanings(RawSpace& space, Import& import) {
+  Interpreter interpreter(space, import);
+  std::vector<Meaning> meanings;
+  meanings.reserve(space.labels.size());
+  for (const Label& label : space.labels) {
+    import.work.ThrowIfCancelled();
+    meanings.push_back(interpreter.MeaningOf(label));
+  }
+  return meanings;
+}
+
+}  // namespace oplens::xplane

@@ -1,0 +1,91 @@
+// An XSpace as read: compact events, and the labels that they share.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <bitset>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/ids.h"
+#include "src/import/events/raw_event.h"
+#include "src/import/faults.h"
+
+namespace oplens::xplane {
+
+// The stats that are read.
+enum class Stat : uint8_t {
+  // Their values are part of an event's label.
+  kStepNumber,
+  kHloOp,
+  kHloModule,
+  kHloCategory,
+  kProgramId,
+  kIsFunction,
+  kEagerOp,
+  kShape,
+  kTfOp,
+  kName,
+  kSource,
+  kFlops,
+  // Only their presence is.
+  kFunctionCall,
+  kMemcpyDetails,
+  kMemsetDetails,
+  // Their presence is, and their values differ for every event.
+  kCorrelation,
+  kId,
+  kDeviceOffset,
+  kDeviceDuration,
+  // They are not on events.
+  kHloProto,
+  kProfileStartTime,
+  kUnread,
+};
+inline constexpr size_t kLabelValueCount = static_cast<size_t>(Stat::kFunctionCall);
+inline constexpr size_t kEventStatCount = static_cast<size_t>(Stat::kHloProto);
+
+enum class LineRole : uint8_t {
+  kHostThread,
+  kGpuStream,
+  kTpuOps,
+  kDeviceSteps,
+};
+
+struct Line {
+  LineRole role;
+  StringId device;
+  StringId name;
+  // In nesting order within each run. `link` is the stat correlation_id or else id; on a TPU it is
+  // what to add to `start`, which is by the device's own clock there.
+  std::vector<Run> runs = {};
+};
+
+struct Label {
+  uint32_t line = 0;
+  StringId name = kNoString;
+  StringId display_name = kNoString;
+  std::bitset<kEventStatCount> present = {};
+  std::array<StringId, kLabelValueCount> values = {};  // Numbers too, in decimal.
+
+  bool Has(Stat stat) const { return present[static_cast<size_t>(stat)]; }
+  StringId operator[](Stat stat) const { return values.at(static_cast<size_t>(stat)); }
+};
+
+struct Program {
+  std::string module;
+  std::string hlo_proto;  // Still serialized. Empty if the file has none.
+};
+
+struct RawSpace {
+  std::vector<Line> lines;  // Those that hold executions or steps.
+  std::vector<Label> labels;
+  absl::flat_hash_map<uint64_t, Program> programs;
+  Nanos start_time = 0;
+  std::vector<std::string> warnings;
+  FaultLog faults;
+};
+
+}  // namespace oplens::xplane

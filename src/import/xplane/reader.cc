@@ -1,0 +1,107 @@
+#include "src/import/xplane/reader.h"
+
+#include <atomic>
+
+#include "analysis/text/decimal.h"
+#include "src/import/xplane/event_decoder.h"
+#include "src/import/xplane/xla.h"
+
+namespace oplens::xplane {
+namespace {
+
+// Null for a line that shows the same time again in another way.
+std::optional<LineRole> RoleOf(std::string_view plane, const EncodedLine& line) {
+  constexpr int64_t kFirstDerivedId = 0xdeadbeef;
+  constexpr int64_t kLastDerivedId = kFirstDerivedId + 400;
+  if (plane.starts_with("/host:") && (line.id < kFirstDerivedId || line.id > kLastDerivedId))
+    return LineRole::kHostThread;
+  if (!plane.starts_with("/device:")) return std::nullopt;
+  if (line.name.starts_with("Stream #")) return LineRole::kGpuStream;
+  if (line.name == "XLA Ops") return LineRole::kTpuOps;
+  return line.name == "Steps" ? std::optional(LineRole::kDeviceSteps) : std::nullopt;
+}
+
+// A program is announced by event metadata named "MODULE(PROGRAM_ID)".
+void TakePrograms(Plane& plane, const PlaneLabels& labels, RawSpace& space) {
+  static const RE2 kProgramName(R"(([^\s(]+)\((-?\d+)\))");
+  for (auto& [unused, metadata] : plane.event_metadata) {
+    std::string module;
+    std::string id;
+    if (!metadata.name().ends_with(')') ||
+        !RE2::FullMatch(metadata.name(), kProgramName, &module, &id))
+      continue;
+    const std::optional<uint64_t> program_id = ParseProgramId(id);
+    if (!program_id) continue;
+    Program& program = space.programs[*program_id];
+    program.module = module;
+    for (proto::XStat& stat : *metadata.mutable_stats()) {
+      if (labels.StatOf(static_cast<uint64_t>(stat.metadata_id())) == Stat::kHloProto) {
+        program.hlo_proto = std::move(*stat.mutable_bytes_value());
+      }
+    }
+  }
+}
+
+struct Task {
+  Chunk chunk;
+  EventDecoder::Place place;
+  Run run = {};
+};
+
+std::vector<Task> TakeTasks(Plane& plane, RawSpace& space, ProfileBuilder& builder,
+                            Progress& progress) {
+  // A GPU's "XLA Ops" is derived from its streams, where a TPU's is the original.
+  const bool has_streams = std::ranges::any_of(plane.lines, [&](const EncodedLine& line) {
+    return RoleOf(plane.name, line) == LineRole::kGpuStream;
+  });
+  std::vector<Task> tasks;
+  for (EncodedLine& line : plane.lines) {
+    const std::optional<LineRole> role = RoleOf(plane.name, line);
+    if (!role || (role == LineRole::kTpuOps && has_streams)) {
+      for (const Chunk& chunk : line.chunks) progress.revisited += chunk.bytes.size();
+      continue;
+    }
+    const auto index = static_cast<uint32_t>(space.lines.size());
+    space.lines.push_back({*role, builder.Intern(plane.name), builder.Intern(line.name)});
+    for (Chunk& chunk : line.chunks)
+      tasks.push_back({std::move(chunk), {index, *role, line.timestamp_ns}});
+  }
+  plane.lines.clear();
+  return tasks;
+}
+
+void TakePlane(Plane& plane, Input& input, Import& import, RawSpace& space) {
+  PlaneLabels labels(plane, space, import.builder, input.name());
+  TakePrograms(plane, labels, space);
+  for (const proto::XStat& stat : plane.stats) {
+    if (labels.StatOf(static_cast<uint64_t>(stat.metadata_id())) == Stat::kProfileStartTime) {
+      space.start_time = ParseScaled(labels.TextOf(stat), 0).value_or(0);
+    }
+  }
+
+  std::vector<Task> tasks = TakeTasks(plane, space, import.builder, input.progress());
+  std::vector<FaultLog> faults(std::min(import.work.threads, tasks.size()));
+  std::atomic<size_t> next = 0;
+  ParallelFor(import.work, faults.size(), [&](size_t thread) {
+    EventDecoder decoder(labels, input.name());
+    for (size_t index = next++; index < tasks.size(); index = next++) {
+      import.work.ThrowIfCancelled();
+      const Chunk chunk = std::move(tasks[index].chunk);  // Freed as soon as it is decoded.
+      tasks[index].run = decoder.Decode(chunk, tasks[index].place, faults[thread]);
+      input.progress().revisited += chunk.bytes.size();
+    }
+  });
+  for (Task& task : tasks) space.lines[task.place.line].runs.push_back(std::move(task.run));
+  for (const FaultLog& log : faults) space.faults.Add(log);
+}
+
+}  // namespace
+
+RawSpace ReadRawSpace(Input& input, Import& import) {
+  RawSpace space;
+  space.warnings = ReadPlanes(input, import.piece_size,
+                              [&](Plane& plane) { TakePlane(plane, input, import, space); });
+  return space;
+}
+
+}  // namespace oplens::xplane

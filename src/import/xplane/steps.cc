@@ -1,0 +1,72 @@
+#include "src/import/xplane/steps.h"
+
+namespace oplens::xplane {
+namespace {
+
+// In time order.
+std::vector<RawEvent> MarkersOn(const Line& line, const std::vector<Meaning>& meanings) {
+  std::vector<RawEvent> markers;
+  for (const Run& run : line.runs) {
+    std::ranges::copy_if(run, std::back_inserter(markers), [&](const RawEvent& event) {
+      return meanings[event.label].is_step_marker;
+    });
+  }
+  Seal(markers);
+  return markers;
+}
+
+}  // namespace
+
+Steps FindSteps(const RawSpace& space, const std::vector<Meaning>& meanings, FileId file,
+                ProfileBuilder& builder) {
+  struct Marker {
+    Span span;
+    int64_t number;
+  };
+  // By device, with kNoString for the host.
+  std::map<StringId, std::vector<Marker>> markers;
+  for (const Line& line : space.lines) {
+    if (line.role != LineRole::kHostThread && line.role != LineRole::kDeviceSteps) continue;
+    int64_t place = 0;
+    for (const RawEvent& event : MarkersOn(line, meanings)) {
+      const Nanos start = event.start + space.start_time;
+      markers[line.role == LineRole::kHostThread ? kNoString : line.device].push_back(
+          {{start, start + event.length}, meanings[event.label].step_number.value_or(place)});
+      ++place;
+    }
+  }
+
+  struct Step {
+    Span span;
+    bool marked_by_host;
+    SegmentId segment = 0;
+  };
+  std::map<int64_t, Step> steps;
+  for (const auto& [device, list] : markers) {
+    for (const Marker& marker : list) {
+      Step& step =
+          steps.try_emplace(marker.number, Step{marker.span, device == kNoString}).first->second;
+      if (step.marked_by_host && device != kNoString) continue;
+      step.span = {std::min(step.span.start, marker.span.start),
+                   std::max(step.span.end, marker.span.end)};
+    }
+  }
+  const SegmentId rest =
+      steps.empty() ? builder.AddWholeRecording(file) : builder.AddOutsideSteps(file);
+  for (auto& [number, step] : steps) step.segment = builder.AddStep(file, number, step.span);
+
+  const auto map_of = [&](const std::vector<Marker>& list) {
+    std::vector<PlacedMarker> placed;
+    placed.reserve(list.size());
+    for (const Marker& marker : list)
+      placed.push_back({marker.span, steps.at(marker.number).segment});
+    return StepMap(rest, std::move(placed));
+  };
+  Steps found = {.host = map_of(markers[kNoString]), .of_device = {}};
+  for (const auto& [device, list] : markers) {
+    if (device != kNoString) found.of_device.emplace(device, map_of(list));
+  }
+  return found;
+}
+
+}  // namespace oplens::xplane

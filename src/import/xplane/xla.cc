@@ -1,0 +1,184 @@
+#include "src/import/xplane/xla.h"
+
+#include <utility>
+
+#include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
+#include "proto/xplane.pb.h"
+#include "src/import/tensorflow/step.h"
+
+namespace oplens::xplane {
+namespace {
+
+using Metadata = proto::HloInstruction::Metadata;
+
+constexpr Fault kBrokenModule = {
+    "broken-hlo", Severity::kWarning,
+    "skipped an HLO module that is damaged, so its ops have no source lines"};
+
+// Ids count from 1. Any other gives an empty item.
+template <typename Items>
+const Items::value_type& ItemWithId(const Items& items, int id) {
+  static const typename Items::value_type kNone = {};
+  return id >= 1 && id <= items.size() ? items[id - 1] : kNone;
+}
+
+struct NameAndType {
+  std::string_view op_name;
+  std::string_view op_type;
+};
+
+// The stat tf_op reads "op_name:op_type".
+NameAndType SplitTfOp(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  if (text.starts_with("XlaModule:")) return {};
+  if (colon == std::string_view::npos) return {text, {}};
+  return {text.substr(0, colon), text.substr(colon + 1)};
+}
+
+std::string_view FirstOf(std::initializer_list<std::string_view> texts) {
+  const auto* const found = std::ranges::find_if(texts, std::not_fn(&std::string_view::empty));
+  return found == texts.end() ? "" : *found;
+}
+
+std::string WithoutNumbers(std::string_view instruction) {
+  static const RE2 kNumbers(R"((\.\d+)+$)");
+  std::string opcode(instruction);
+  RE2::Replace(&opcode, kNumbers, "");
+  return opcode;
+}
+
+// `source` reads "FILE:LINE".
+StackId StackOfSourceStat(std::string_view source, UserCode& user_code) {
+  const size_t colon = source.rfind(':');
+  if (colon == std::string_view::npos) return kNoStack;
+  return user_code
+      .Push({}, source.substr(0, colon), ParseInteger(source.substr(colon + 1)).value_or(0), "")
+      .Reduced();
+}
+
+}  // namespace
+
+class XlaPrograms::Module {
+ public:
+  struct Instruction {
+    std::string_view opcode;
+    const Metadata* metadata = &Metadata::default_instance();
+  };
+
+  Module(const std::string& serialized, FaultLog& faults) {
+    if (!hlo_.ParseFromString(serialized)) {
+      hlo_.Clear();
+      faults.Add(kBrokenModule, std::nullopt);
+    }
+    for (const proto::HloComputation& computation : hlo_.hlo_module().computations()) {
+      for (const proto::HloInstruction& instruction : computation.instructions()) {
+        instructions_[instruction.name()] = &instruction;
+        if (!instruction.metadata().op_name().empty())
+          last_named_[computation.id()] = &instruction.metadata();
+      }
+    }
+  }
+
+  Instruction Find(std::string_view name) const {
+    const auto found = instructions_.find(name);
+    if (found == instructions_.end()) return {};
+    const proto::HloInstruction& instruction = *found->second;
+    if (instruction.opcode() == "fusion" && instruction.metadata().op_name().empty()) {
+      for (const int64_t called : instruction.called_computation_ids()) {
+        if (const auto inner = last_named_.find(called); inner != last_named_.end())
+          return {instruction.opcode(), inner->second};
+      }
+    }
+    return {instruction.opcode(), &instruction.metadata()};
+  }
+
+  StackId StackOf(const Metadata& metadata, UserCode& user_code) {
+    const StackId chain = StackOfFrame(metadata.stack_frame_id(), user_code).Reduced();
+    if (chain != kNoStack) return chain;
+    return user_code.Push({}, metadata.source_file(), metadata.source_line(), "").Reduced();
+  }
+
+ private:
+  // Each frame is resolved once. Noting it on the way out is also what ends a cycle.
+  PartialStack StackOfFrame(int id, UserCode& user_code) {
+    const proto::StackFrameIndex& index = hlo_.hlo_module().stack_frame_index();
+    std::vector<int> unresolved;
+    for (; stacks_.try_emplace(id).second;
+         id = ItemWithId(index.stack_frames(), id).parent_frame_id()) {
+      unresolved.push_back(id);
+    }
+    PartialStack stack = stacks_[id];
+    for (auto frame = unresolved.rbegin(); frame != unresolved.rend(); ++frame) {
+      const auto& location = ItemWithId(
+          index.file_locations(), ItemWithId(index.stack_frames(), *frame).file_location_id());
+      stack = user_code.Push(stack, ItemWithId(index.file_names(), location.file_name_id()),
+                             location.line(),
+                             ItemWithId(index.function_names(), location.function_name_id()));
+      stacks_[*frame] = stack;
+    }
+    return stack;
+  }
+
+  proto::HloProto hlo_;
+  absl::flat_hash_map<std::string_view, const proto::HloInstruction*> instructions_;
+  absl::flat_hash_map<int64_t, const Metadata*> last_named_;  // By computation.
+  absl::flat_hash_map<int, PartialStack> stacks_;             // By frame id.
+};
+
+bool XlaOp::is_collective() const {
+  static const RE2 kCollective(
+      "^(all-reduce|all-gather|(ragged-)?all-to-all|reduce-scatter|collective-)");
+  return RE2::PartialMatch(opcode, kCollective);
+}
+
+std::optional<uint64_t> ParseProgramId(std::string_view text) {
+  if (const std::optional<int64_t> as_signed = ParseInteger(text))
+    return static_cast<uint64_t>(*as_signed);
+  return ParseInteger<uint64_t>(text);
+}
+
+XlaPrograms::XlaPrograms(RawSpace& space, Import& import) : space_(space), import_(import) {}
+XlaPrograms::~XlaPrograms() = default;
+
+XlaOp XlaPrograms::Describe(const Label& label, std::string_view instruction) {
+  ProfileBuilder& builder = import_.builder;
+  const auto text = [&](Stat stat) { return builder.text(label[stat]); };
+  std::string_view module_name = text(Stat::kHloModule);
+  Module::Instruction found;
+  StackId stack = kNoStack;
+  const std::optional<uint64_t> id = ParseProgramId(text(Stat::kProgramId));
+  if (const auto program = id ? space_.programs.find(*id) : space_.programs.end();
+      program != space_.programs.end()) {
+    std::unique_ptr<Module>& module = modules_[program->first];
+    if (!module)
+      module =
+          std::make_unique<Module>(std::exchange(program->second.hlo_proto, {}), space_.faults);
+    module_name = FirstOf({module_name, program->second.module});
+    found = module->Find(instruction);
+    stack = module->StackOf(*found.metadata, import_.user_code);
+  }
+
+  XlaOp op;
+  op.opcode = FirstOf({found.opcode, text(Stat::kHloCategory), WithoutNumbers(instruction)});
+  const NameAndType tf_op = SplitTfOp(text(Stat::kTfOp));
+  std::string_view op_name = FirstOf({found.metadata->op_name(), text(Stat::kName), tf_op.op_name});
+  op_name = op_name.substr(0, op_name.find(';'));
+  const std::string_view scope = DirName(op_name);
+  const std::string_view last = scope.empty() ? "" : BaseName(op_name);
+  const std::string_view op_type = FirstOf({found.metadata->op_type(), tf_op.op_type,
+                                            last.substr(0, last.find_first_of("[.")), op.opcode});
+
+  op.site = {
+      .node = builder.Intern(module_name.empty() ? std::string(instruction)
+                                                 : fmt::format("{}/{}", module_name, instruction)),
+      .op_type = builder.Intern(op_type),
+      .scope = builder.Intern(scope),
+      .stack =
+          stack != kNoStack ? stack : StackOfSourceStat(text(Stat::kSource), import_.user_code),
+      .phase = Contains(scope, "transpose(") ? Phase::kBackward
+                                             : tensorflow::PhaseOfNode(op_name, op_type)};
+  return op;
+}
+
+}  // namespace oplens::xplane
