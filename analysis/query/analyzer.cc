@@ -65,6 +65,8 @@ void Analyzer::Apply(const FieldTerm& term, Selection& selection, const Work& wo
 }
 
 std::shared_ptr<const Cells> Analyzer::CellsOf(const Scope& scope, Grain grain, const Work& work) {
+  const std::vector<Segment>& segments = profile_.segments;
+  if (grain == Grain::kFile && segments.front().file == segments.back().file) grain = Grain::kSite;
   const auto known = std::ranges::find_if(recent_cells_, [&](const auto& cells) {
     return cells->grain() == grain && cells->scope() == scope;
   });

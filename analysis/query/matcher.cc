@@ -44,19 +44,17 @@ std::vector<uint8_t> Matcher::MatchRegex(const std::string& pattern, Field field
     if (wider == nullptr && Narrows(pattern, answer->pattern)) wider = &*answer;
   }
 
-  const std::vector<Origin>& examples = index_.KeysOf(field).examples;
-  const FieldSpec& spec = Spec(field);
-  std::vector<uint8_t> matches(examples.size(), 0);
+  const Texts& texts = index_.TextsOf(field);
+  std::vector<uint8_t> matches(index_.KeysOf(field).count(), 0);
   constexpr size_t kGrain = 4096;
-  ParallelRanges(work, examples.size(), kGrain, [&](size_t begin, size_t end) {
+  ParallelRanges(work, matches.size(), kGrain, [&](size_t begin, size_t end) {
     const std::unique_ptr<RE2> regex = CompileRegex(pattern);  // Threads would contend for one.
     for (size_t key = begin; key < end; ++key) {
       if (key % kGrain == 0) work.ThrowIfCancelled();
       if (wider != nullptr && wider->matches[key] == 0) continue;
-      const std::optional<int64_t> id = spec.id(profile_, examples[key]);
-      if (id && RE2::PartialMatch(profile_.strings[static_cast<StringId>(*id)], *regex)) {
+      const std::string_view text = texts[key];
+      if (!text.empty() && regex->Match(text, 0, text.size(), RE2::UNANCHORED, nullptr, 0))
         matches[key] = 1;
-      }
     }
   });
 

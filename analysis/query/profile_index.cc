@@ -98,6 +98,18 @@ const Keys& ProfileIndex::KeysOf(Dimension dimension) const {
   });
 }
 
+const Texts& ProfileIndex::TextsOf(Field field) const {
+  return texts_.at(static_cast<size_t>(field)).Get([&] {
+    Texts texts;
+    for (const Origin example : KeysOf(field).examples) {
+      texts.bytes += profile_.strings[static_cast<StringId>(
+          Spec(field).id(profile_, example).value_or(kNoString))];
+      texts.begins.push_back(texts.bytes.size());
+    }
+    return texts;
+  });
+}
+
 const Forest& ProfileIndex::Parents() const {
   return parents_.Get([&] { return BuildForest(profile_, &Site::parent); });
 }
@@ -110,6 +122,9 @@ void ProfileIndex::Prepare(const Work& work) const {
   for (const DimensionSpec& spec : Dimensions()) {
     work.ThrowIfCancelled();
     if (spec.dimension != Dimension::kExec) KeysOf(spec.dimension);
+  }
+  for (const FieldSpec& spec : Fields()) {
+    if (!spec.is_number()) TextsOf(spec.field);
   }
   Callers();
 }

@@ -23,6 +23,17 @@ struct Keys {
   size_t count() const { return examples.size(); }
 };
 
+// The values of a text field, end to end in the order of its keys, so that a regex runs through
+// memory in one direction. Null is empty.
+struct Texts {
+  std::string bytes;
+  std::vector<size_t> begins = {0};
+
+  std::string_view operator[](size_t key) const {
+    return {bytes.data() + begins[key], bytes.data() + begins[key + 1]};
+  }
+};
+
 // Each part is built on first use. Any thread may ask.
 class ProfileIndex {
  public:
@@ -30,6 +41,7 @@ class ProfileIndex {
 
   const Keys& KeysOf(Field field) const;
   const Keys& KeysOf(Dimension dimension) const;
+  const Texts& TextsOf(Field field) const;
   const Forest& Parents() const;
   const Forest& Callers() const;
 
@@ -54,6 +66,7 @@ class ProfileIndex {
   const Profile& profile_;
   mutable std::array<Lazy<Keys>, kFieldCount> fields_;
   mutable std::array<Lazy<Keys>, kDimensionCount> dimensions_;
+  mutable std::array<Lazy<Texts>, kFieldCount> texts_;
   mutable Lazy<Forest> parents_;
   mutable Lazy<Forest> callers_;
 };

@@ -127,6 +127,7 @@ void Cells::Merge(const Profile& profile, const std::vector<std::vector<Cell>>& 
   }
 
   cells_.reserve(sorted.size());
+  origins_.reserve(sorted.size());
   begins_.assign(profile.sites.size() + 1, 0);
   for (const Cell* cell : sorted) {
     const Origin origin = cell->origin;
@@ -136,15 +137,15 @@ void Cells::Merge(const Profile& profile, const std::vector<std::vector<Cell>>& 
       cells_.back().totals.Add(cell->totals);
     } else {
       cells_.push_back(*cell);
+      origins_.push_back(origin);
       ++begins_[origin.site + 1];
     }
   }
   std::partial_sum(begins_.begin(), begins_.end(), begins_.begin());
 }
 
-uint32_t Cells::IndexOf(Origin origin) const {
+uint32_t Cells::Search(Origin origin) const {
   const uint32_t begin = begin_of(origin.site);
-  if (grain_ == Grain::kSite) return begin;
   const std::span<const Cell> of_site(cells_.data() + begin, end_of(origin.site) - begin);
   const auto found = std::ranges::lower_bound(
       of_site, partition_of_segment_[origin.segment], {},

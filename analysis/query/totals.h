@@ -76,21 +76,28 @@ class Cells {
 
   // Ordered by site. None is empty.
   const std::vector<Cell>& all() const { return cells_; }
+  // Their origins again, packed, for the passes that need nothing else.
+  const std::vector<Origin>& origins() const { return origins_; }
   uint32_t begin_of(SiteId site) const { return begins_[site]; }
   uint32_t end_of(SiteId site) const { return begins_[site + 1]; }
 
   // The index of the cell that counts an execution in scope.
-  uint32_t IndexOf(Origin origin) const;
+  uint32_t IndexOf(Origin origin) const {
+    return grain_ == Grain::kSite ? begin_of(origin.site) : Search(origin);
+  }
+  size_t IndexOf(const Cell* cell) const { return static_cast<size_t>(cell - cells_.data()); }
 
  private:
   std::vector<Cell> Sum(const Profile& profile, std::span<const Slice> slices,
                         const Work& work) const;
+  uint32_t Search(Origin origin) const;
   void Merge(const Profile& profile, const std::vector<std::vector<Cell>>& parts);
 
   Scope scope_;
   Grain grain_;
   std::vector<uint32_t> partition_of_segment_;  // Ascending. Equal where the grain ignores both.
   std::vector<Cell> cells_;
+  std::vector<Origin> origins_;
   std::vector<uint32_t> begins_;
 };
 

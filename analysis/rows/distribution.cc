@@ -46,7 +46,7 @@ std::vector<Distribution> Distributions(const Profile& profile, const Cells& cel
   for (const std::span<const Cell* const> group : groups) {
     uint32_t end = group_begins.back();
     for (const Cell* cell : group) {
-      next_of_cell[static_cast<size_t>(cell - cells.all().data())] = end;
+      next_of_cell[cells.IndexOf(cell)] = end;
       wanted_sites[cell->origin.site] = 1;
       end += cell->totals.execs;
     }

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "analysis/base/parallel_sort.h"
+#include "analysis/base/radix_sort.h"
 #include "analysis/rows/distribution.h"
 
 namespace oplens {
@@ -21,8 +21,8 @@ class GroupListing : public Listing {
       : profile_(profile), cells_(std::move(cells)), levels_(std::move(levels)) {}
 
   size_t size() const override { return rows_.size(); }
-  Row At(size_t row) const override { return levels_[Depth(row)].RowOf(GroupAt(row)); }
-  RowKey Key(size_t row) const override { return GroupAt(row).key; }
+  Row At(size_t row) const override { return levels_[Depth(row)].RowOf(rows_[row].group); }
+  RowKey Key(size_t row) const override { return levels_[Depth(row)].keys[rows_[row].group]; }
   size_t Depth(size_t row) const override { return rows_[row].level; }
 
   std::vector<Distribution> DistributionsOf(std::span<const size_t> rows,
@@ -31,7 +31,7 @@ class GroupListing : public Listing {
     for (size_t level = 0; level < levels_.size(); ++level) {
       std::vector<std::span<const Cell* const>> groups;
       for (const size_t row : rows) {
-        if (Depth(row) == level) groups.push_back(levels_[level].MembersOf(GroupAt(row)));
+        if (Depth(row) == level) groups.push_back(levels_[level].MembersOf(rows_[row].group));
       }
       if (groups.empty()) continue;
       const std::vector<Distribution> found = Distributions(profile_, *cells_, groups, work);
@@ -48,19 +48,19 @@ class GroupListing : public Listing {
     size_t groups = 0;
     for (const Level& level : levels_) {
       sorted.push_back(ByParent(level, Sort(level, index, order, work), parents));
-      parents = level.groups.size();
-      groups += level.groups.size();
+      parents = level.size();
+      groups += level.size();
     }
     uint32_t& top_level_end = sorted.front().begin_of_parent.back();
     if (limit > 0 && limit < top_level_end) top_level_end = static_cast<uint32_t>(limit);
 
     rows_.reserve(groups);
     AppendChildren(sorted, 0, 0);
-    const std::vector<Group>& top_level = levels_.front().groups;
+    const std::vector<Totals>& top_level = levels_.front().totals;
     const bool is_cut = top_level_end < top_level.size();
     for (uint32_t place = 0; place < top_level_end; ++place) {
       // In memory order where possible, which is several times faster.
-      CountTopLevelRow(top_level[is_cut ? sorted.front().groups[place] : place].totals);
+      CountTopLevelRow(top_level[is_cut ? sorted.front().groups[place] : place]);
     }
   }
 
@@ -77,34 +77,38 @@ class GroupListing : public Listing {
     uint32_t group;
   };
 
-  const Group& GroupAt(size_t row) const { return levels_[Depth(row)].groups[rows_[row].group]; }
-
   std::vector<SortEntry> Sort(const Level& level, const ProfileIndex& index, const RowOrder& order,
                               const Work& work) const {
     std::vector<Distribution> distributions;
     if (order.column().needs_distribution) {
       std::vector<std::span<const Cell* const>> groups;
-      groups.reserve(level.groups.size());
-      for (const Group& group : level.groups) groups.push_back(level.MembersOf(group));
+      groups.reserve(level.size());
+      for (size_t group = 0; group < level.size(); ++group)
+        groups.push_back(level.MembersOf(group));
       distributions = Distributions(profile_, *cells_, groups, work);
     }
 
     const Keys& names = index.KeysOf(level.dimensions.front());
-    std::vector<SortEntry> entries(level.groups.size());
+    std::vector<SortEntry> entries(level.size());
     constexpr size_t kGrain = 1 << 14;
     ParallelRanges(work, entries.size(), kGrain, [&](size_t begin, size_t end) {
       for (auto group = static_cast<uint32_t>(begin); group < end; ++group) {
-        Row row = level.RowOf(level.groups[group]);
+        Row row = level.RowOf(group);
         if (!distributions.empty()) row.distribution = &distributions[group];
         entries[group] = {order.Of(row), row.totals.op_ns, names.Of(row.origin), group};
       }
     });
-    ParallelSort(work, entries, [&](const SortEntry& a, const SortEntry& b) {
+    const auto less = [&](const SortEntry& a, const SortEntry& b) {
       if (a.value != b.value) return a.value < b.value;
       if (a.op_ns != b.op_ns) return a.op_ns > b.op_ns;
       if (a.name != b.name) return a.name < b.name;
-      return level.groups[a.group].key < level.groups[b.group].key;
-    });
+      return level.keys[a.group] < level.keys[b.group];
+    };
+    SortByKeys(
+        std::span(entries), less, [](const SortEntry& entry) { return entry.value; },
+        [](const SortEntry& entry) { return -entry.op_ns; },
+        [](const SortEntry& entry) { return int64_t{entry.name}; });
+    work.ThrowIfCancelled();
     return entries;
   }
 
@@ -114,11 +118,11 @@ class GroupListing : public Listing {
     SortedLevel sorted = {.groups = std::vector<uint32_t>(entries.size()),
                           .begin_of_parent = std::vector<uint32_t>(parents + 1, 0)};
     std::vector<uint32_t>& begins = sorted.begin_of_parent;
-    for (const Group& group : level.groups) ++begins[group.parent + 1];
+    for (const uint32_t parent : level.parents) ++begins[parent + 1];
     std::partial_sum(begins.begin(), begins.end(), begins.begin());
     std::vector<uint32_t> next = begins;
     for (const SortEntry& entry : entries) {
-      sorted.groups[next[parents == 1 ? 0 : level.groups[entry.group].parent]++] = entry.group;
+      sorted.groups[next[level.parents[entry.group]]++] = entry.group;
     }
     return sorted;
   }

@@ -8,10 +8,14 @@ namespace oplens {
 void Listing::CountTopLevelRow(const Totals& totals) {
   ++top_level_rows;
   shown.Add(totals);
-  for (const CostSpec& spec : Costs()) {
-    Nanos& highest = highest_.at(static_cast<size_t>(spec.cost));
-    highest = std::max(highest, spec.of(totals));
-  }
+  const auto raise = [this](Cost cost, Nanos time) {
+    Nanos& highest = highest_[static_cast<size_t>(cost)];
+    highest = std::max(highest, time);
+  };
+  raise(Cost::kExecTime, totals.exec_ns);
+  raise(Cost::kOpTime, totals.op_ns);
+  raise(Cost::kHost, totals.host_ns());
+  raise(Cost::kDevice, totals.device_ns);
 }
 
 SortOrder OrderOf(const Query& query) {

@@ -4,7 +4,6 @@
 
 #include <limits>
 #include <numeric>
-#include <utility>
 
 namespace oplens {
 namespace {
@@ -24,14 +23,16 @@ RowKey Extend(RowKey outer, uint32_t key) {
 }
 
 // Splits each group by `keys`. `slot_of` gives a (group, key) pair's entry, which starts as kNone.
-void SplitWith(const std::vector<Cell>& cells, const Keys& keys, Assignment& assignment,
+void SplitWith(const std::vector<Origin>& cells, const Keys& keys, Assignment& assignment,
                const auto& slot_of) {
   std::vector<RowKey> row_keys;
   std::vector<uint32_t> parents;
+  row_keys.reserve(cells.size());
+  parents.reserve(cells.size());
   for (size_t cell = 0; cell < cells.size(); ++cell) {
     uint32_t& group = assignment.group_of_cell[cell];
     if (group == kNone) continue;
-    const uint32_t key = keys.Of(cells[cell].origin);
+    const uint32_t key = keys.Of(cells[cell]);
     uint32_t& slot = slot_of(group, key);
     if (slot == kNone) {
       slot = static_cast<uint32_t>(row_keys.size());
@@ -44,9 +45,9 @@ void SplitWith(const std::vector<Cell>& cells, const Keys& keys, Assignment& ass
   assignment.parents = std::move(parents);
 }
 
-void Split(const std::vector<Cell>& cells, const Keys& keys, Assignment& assignment) {
+void Split(const std::vector<Origin>& cells, const Keys& keys, Assignment& assignment) {
   const size_t pairs = assignment.keys.size() * keys.count();
-  if (pairs <= 4 * cells.size()) {
+  if (pairs <= 16 * cells.size()) {
     std::vector<uint32_t> slots(pairs, kNone);
     SplitWith(cells, keys, assignment, [&](uint32_t group, uint32_t key) -> uint32_t& {
       return slots[group * keys.count() + key];
@@ -89,44 +90,51 @@ void CountOnceUnderRecursion(const Analyzer& analyzer, const Cells& cells,
   if (cells.scope().python) MarkRecursion(analyzer.index().Callers(), cells, assignment, recursive);
   for (size_t cell = 0; cell < recursive.size(); ++cell) {
     if (recursive[cell] == 0) continue;
-    level.groups[assignment.group_of_cell[cell]].totals.exec_ns -= cells.all()[cell].totals.exec_ns;
+    level.totals[assignment.group_of_cell[cell]].exec_ns -= cells.all()[cell].totals.exec_ns;
   }
 }
 
-void CountNodes(const Keys& node_keys, Level& level) {
+void CountNodes(const Keys& node_keys, const Cells& cells, Level& level) {
+  level.nodes.assign(level.size(), 1);
   std::vector<uint32_t> last_group_of_node(node_keys.count(), kNone);
-  for (uint32_t index = 0; index < level.groups.size(); ++index) {
-    Group& group = level.groups[index];
+  for (uint32_t group = 0; group < level.size(); ++group) {
+    if (level.MembersOf(group).size() == 1) continue;
+    level.nodes[group] = 0;
     for (const Cell* cell : level.MembersOf(group)) {
-      uint32_t& last_group = last_group_of_node[node_keys.Of(cell->origin)];
-      if (last_group != index) ++group.nodes;
-      last_group = index;
+      uint32_t& last_group = last_group_of_node[node_keys.Of(cells.origins()[cells.IndexOf(cell)])];
+      if (last_group != group) ++level.nodes[group];
+      last_group = group;
     }
   }
 }
 
-// Sums the groups and lists their members, by a counting sort.
-Level Gather(const std::vector<Cell>& cells, const Assignment& assignment) {
+// Sums the groups and lists their members. Groups are numbered in the order they are first met.
+Level Gather(const Cells& cells, const Assignment& assignment) {
   Level level;
-  level.groups.resize(assignment.keys.size());
-  for (size_t cell = 0; cell < cells.size(); ++cell) {
-    if (assignment.group_of_cell[cell] == kNone) continue;
-    Group& group = level.groups[assignment.group_of_cell[cell]];
-    group.totals.Add(cells[cell].totals);
-    ++group.members_end;
-  }
-  uint32_t members = 0;
-  for (size_t index = 0; index < level.groups.size(); ++index) {
-    Group& group = level.groups[index];
-    group.key = assignment.keys[index];
-    group.parent = assignment.parents[index];
-    group.members_begin = members;
-    members += std::exchange(group.members_end, group.members_begin);
-  }
-  level.members.resize(members);
-  for (size_t cell = 0; cell < cells.size(); ++cell) {
+  level.keys = assignment.keys;
+  level.parents = assignment.parents;
+  level.totals.reserve(level.keys.size());
+  level.origins.reserve(level.keys.size());
+  level.member_begins.assign(level.keys.size() + 1, 0);
+  for (size_t cell = 0; cell < cells.all().size(); ++cell) {
     const uint32_t group = assignment.group_of_cell[cell];
-    if (group != kNone) level.members[level.groups[group].members_end++] = &cells[cell];
+    if (group == kNone) continue;
+    if (group == level.size()) {
+      level.totals.push_back(cells.all()[cell].totals);
+      level.origins.push_back(cells.all()[cell].origin);
+    } else {
+      level.totals[group].Add(cells.all()[cell].totals);
+    }
+    ++level.member_begins[group + 1];
+  }
+
+  std::partial_sum(level.member_begins.begin(), level.member_begins.end(),
+                   level.member_begins.begin());
+  std::vector<uint32_t> next = level.member_begins;
+  level.members.resize(next.back());
+  for (size_t cell = 0; cell < cells.all().size(); ++cell) {
+    const uint32_t group = assignment.group_of_cell[cell];
+    if (group != kNone) level.members[next[group]++] = &cells.all()[cell];
   }
   return level;
 }
@@ -137,8 +145,8 @@ std::vector<Level> Rollup(const Analyzer& analyzer, const Selection& selection, 
                           const std::vector<std::vector<Dimension>>& dimensions, const Work& work) {
   Assignment assignment = {.group_of_cell = {}, .keys = {0}, .parents = {}};
   assignment.group_of_cell.reserve(cells.all().size());
-  for (const Cell& cell : cells.all()) {
-    assignment.group_of_cell.push_back(selection.sites[cell.origin.site] != 0 ? 0 : kNone);
+  for (const Origin origin : cells.origins()) {
+    assignment.group_of_cell.push_back(selection.sites[origin.site] != 0 ? 0 : kNone);
   }
 
   std::vector<Level> levels;
@@ -147,13 +155,13 @@ std::vector<Level> Rollup(const Analyzer& analyzer, const Selection& selection, 
     std::iota(assignment.parents.begin(), assignment.parents.end(), 0);
     for (const Dimension dimension : level_dimensions) {
       work.ThrowIfCancelled();
-      Split(cells.all(), analyzer.index().KeysOf(dimension), assignment);
+      Split(cells.origins(), analyzer.index().KeysOf(dimension), assignment);
     }
-    Level& level = levels.emplace_back(Gather(cells.all(), assignment));
+    Level& level = levels.emplace_back(Gather(cells, assignment));
     level.dimensions = level_dimensions;
     work.ThrowIfCancelled();
     CountOnceUnderRecursion(analyzer, cells, assignment, level);
-    CountNodes(analyzer.index().KeysOf(Dimension::kNode), level);
+    CountNodes(analyzer.index().KeysOf(Dimension::kNode), cells, level);
   }
   return levels;
 }

@@ -12,27 +12,25 @@ namespace oplens {
 // Names a row in a way that survives filtering and sorting.
 using RowKey = uint64_t;
 
-struct Group {
-  Totals totals;
-  RowKey key = 0;
-  uint32_t parent = 0;  // In the level above.
-  uint32_t nodes = 0;
-  uint32_t members_begin = 0;
-  uint32_t members_end = 0;
-};
-
+// The groups of one level. Each figure has an array of its own, since most passes read only one.
 struct Level {
   std::vector<Dimension> dimensions;
-  std::vector<Group> groups;
-  std::vector<const Cell*> members;  // Group after group.
+  std::vector<Totals> totals;
+  std::vector<Origin> origins;
+  std::vector<RowKey> keys;
+  std::vector<uint32_t> parents;  // In the level above.
+  std::vector<uint32_t> nodes;
+  std::vector<uint32_t> member_begins;  // One more than there are groups.
+  std::vector<const Cell*> members;
 
-  std::span<const Cell* const> MembersOf(const Group& group) const {
-    return {members.data() + group.members_begin, members.data() + group.members_end};
+  size_t size() const { return totals.size(); }
+  std::span<const Cell* const> MembersOf(size_t group) const {
+    return {members.data() + member_begins[group], members.data() + member_begins[group + 1]};
   }
-  Row RowOf(const Group& group) const {
-    return {.origin = members[group.members_begin]->origin,
-            .totals = group.totals,
-            .nodes = group.nodes,
+  Row RowOf(size_t group) const {
+    return {.origin = origins[group],
+            .totals = totals[group],
+            .nodes = nodes[group],
             .cells = MembersOf(group)};
   }
 };

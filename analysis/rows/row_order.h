@@ -31,6 +31,7 @@ class RowOrder {
 
   int64_t CommonKey(const Row& row) const {
     const uint32_t key = keys_->Of(row.origin);
+    if (row.cells.size() == 1) return key;
     for (const Cell* cell : row.cells) {
       if (keys_->Of(cell->origin) != key) return kNull;
     }

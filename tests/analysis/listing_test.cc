@@ -117,8 +117,23 @@ TEST(Listing, ManyRowsSortAcrossThreads) {
   Analyzer analyzer(Ops(ops));
   const auto listing = List(analyzer, {}, Layout::kFlat, {.threads = 3});
   ASSERT_EQ(listing->size(), kCount);
+  const auto executions =
+      List(analyzer, QueryOf({{"by", "exec"}, {"top", "op_ns"}}), Layout::kFlat, {.threads = 3});
+  for (Nanos row = 0; row < kCount; ++row)
+    ASSERT_EQ(executions->At(row).totals.op_ns, kCount - 1 - row);
   for (Nanos row = 0; row < kCount; ++row)
     ASSERT_EQ(listing->At(row).totals.op_ns, kCount - 1 - row);
+}
+
+TEST(Listing, ManyTiesGoByOpTimeAndThenByName) {
+  std::vector<Op> ops;
+  for (Nanos index = 0; index < 9000; ++index)
+    ops.push_back({std::to_string(index * 7919 % 9000 + 10'000), "T", index % 3});
+  Analyzer analyzer(Ops(ops));
+  Lines rows = Lp(analyzer, {{"top", "device_ns"}}, "op_ns node");
+  for (std::string& row : rows)
+    row[0] = static_cast<char>('9' - row[0] + '0');  // Larger times first.
+  EXPECT_TRUE(std::ranges::is_sorted(rows));
 }
 
 TEST(Listing, ACancelledQueryStops) {

@@ -15,12 +15,20 @@ const std::string kAggregate =
 TEST(CommandLine, WithNoTerminalAPathPrintsLp) {
   const Finished run = Shell("oplens" + kAggregate);
   EXPECT_EQ(run.status, 0);
-  EXPECT_EQ("\n" + run.out, R"(@@)");
+  EXPECT_EQ("\n" + run.out, R"(
+Op time     %  Exec time  Calls     Mean  Device name  Node     Op type    File         Line
+3.00 us  60.0    17.0 us      1  3.00 us  cpu:0        Mul/456  [unknown]  /foo/bar.py    11
+2.00 us  40.0    4.00 us      1  2.00 us  cpu:0        Add/123  [unknown]  /foo/bar.py    10
+2 rows, 100.0% of 5.00 us
+)");
 }
 
 TEST(CommandLine, CsvAndJsonHaveEveryColumnInRawUnits) {
   EXPECT_EQ("\n" + Shell("oplens lp --by file --time-unit ms --format csv" + kAggregate).out,
-            R"(@@)");
+            R"(
+file,nodes,execs,device_execs,op_ns,percent,exec_ns,host_ns,device_ns,min_ns,max_ns,mean_ns,p50_ns,p99_ns,flops,start_ns
+/foo/bar.py,2,2,0,5000,100.0000,21000,5000,0,2000,3000,2500,2000,3000,,0
+)");
   EXPECT_EQ(Shell("oplens lp --by file --format json" + kAggregate +
                   " | python3 -c 'import json, sys; print(*json.load(sys.stdin)[0].values())'")
                 .out,

@@ -63,7 +63,7 @@ TEST_F(TerminalTest, RowsNarrowAsARegexIsTypedAndOneKeyShowsTheSource) {
   ASSERT_TRUE(Comes("Conv2DBackprop"));
   EXPECT_EQ(Modes(), "110\n");
   Keys("/ node:^hidden/Mat");
-  ASSERT_TRUE(Comes("1 of "));
+  ASSERT_TRUE(Comes("2 of 73 rows"));
   EXPECT_FALSE(Contains(Screen(), "Conv2DBackprop"));
   Keys("Enter v");
   EXPECT_TRUE(Comes("return tf.matmul(x, weights)"));

@@ -117,8 +117,9 @@ TEST(XPlane, TpuOpsNestByTheDevicesClockAndUseItsSteps) {
 
 TEST(XPlane, GraphOpsFindTheirLinesInDebugInfo) {
   Analyzer analyzer(Load({Fixture("xplane-tf-function")}));
-  EXPECT_EQ(Lp(analyzer, {{"by", "line"}, {"filter", "op=_FusedMatMul|op=MatMul"}}, "line"),
-            Lines{"@@"});
+  // The two matmuls, and tape.gradient.
+  EXPECT_EQ(Lp(analyzer, {{"by", "line"}, {"filter", "op=MatMul file:."}}, "line execs"),
+            (Lines{"16 4", "32 12", "23 4"}));
   Analyzer bare(Load({Fixture("xplane-tf-function/trainhost.xplane.pb")}));
   EXPECT_TRUE(Contains(ErrorOf([&] { Ps(bare, "model.py", {}, "line"); }), "save_debug_info=True"));
 }

@@ -72,7 +72,22 @@ TEST(App, NoticesAreInTheHeaderAndOneClickAway) {
   TestApp app({60, 14}, Ops({{"a", "T", 1_ms}},
                             {{"truncated", Severity::kDataLost, "trace", "cut short", 1, 99}}));
   app.Click("1 notice");
-  EXPECT_EQ(app.Screen(), R"(@@)");
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  1 step             1 notice: truncated
+ ! cut short (trace)
+  1 Profile   2 Source  [7 More]
+ info
+ Test, 1 step, 1.00 ms/step, 1 execution, 1 site           ┃
+ Has: timings                                              ┃
+ Lacks: stacks, device time, nesting, Python frames,       ┃
+ scopes, shapes, flops                                     ┃
+   No stacks. Record stacks.                               ┃
+                                                           ┃
+ 1 notice:                                                 ┃
+   trace: cut short (1 time, at byte 99)                   │
+                                                           │
+                                  q back  ^F search  ? help
+)");
 }
 
 TEST(App, PickingAnotherRunReadsItAndKeepsTheFilter) {

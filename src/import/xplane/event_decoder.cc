@@ -77,7 +77,9 @@ EventDecoder::Fields EventDecoder::ReadFields(std::string_view event) {
   return fields;
 }
 
-Run EventDecoder::Decode(const Chunk& chunk, const Place& place, FaultLog& faults) {
+// Inlined, the cursors of an event and its stats stay in registers.
+[[gnu::flatten]] Run EventDecoder::Decode(const Chunk& chunk, const Place& place,
+                                          FaultLog& faults) {
   Run run;
   key_.line = place.line;
   for (FieldCursor field(chunk.bytes); field.Next();) {

@@ -53,6 +53,7 @@ class FieldCursor {
   bool Next() {
     using google::protobuf::internal::WireFormatLite;
     consumed_ = static_cast<size_t>(stream_.CurrentPosition());
+    if (ended()) return false;
     tag = stream_.ReadTagNoLastTag();
     if (tag < VarintTag(1)) return false;
     const auto type = WireFormatLite::GetTagWireType(tag);
