@@ -45,6 +45,7 @@ analysis = declare_dependency(
     'text/short_name.cc',
     'text/strings.cc',
     'text/units.cc',
+    cpp_pch: '../pch/libraries.h',
     implicit_include_directories: false,
     include_directories: root,
     dependencies: analysis_needs,

@@ -44,8 +44,8 @@ def units_of(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = (build / entry["file"]).resolve()
-        if source.is_relative_to(build):
-            continue  # It is generated.
+        if source.is_relative_to(build) or source.suffix != ".cc":
+            continue  # It is generated, or is the precompiled header.
         words = shlex.split(entry["command"])
         flags = [word for word in words if word.startswith(("-I", "-D", "-std", "-isystem"))]
         units.append(Unit(source, flags, inputs[entry["output"]]))

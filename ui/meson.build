@@ -34,6 +34,7 @@ ui = declare_dependency(
     'views/source_view.cc',
     'views/view.cc',
     'views/views.cc',
+    cpp_pch: '../pch/libraries.h',
     implicit_include_directories: false,
     include_directories: root,
     dependencies: ui_needs,

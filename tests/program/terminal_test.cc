@@ -100,6 +100,8 @@ TEST_F(TerminalTest, FollowsAResizeAndTakesClicksFarToTheRight) {
   ASSERT_TRUE(Comes("Flops"));
   Keys("-l \"$(printf '\\033[<0;255;2M\\033[<0;255;2m')\"");
   EXPECT_TRUE(Comes("cost: exec time"));
+  Keys("-l \"$(printf '\\033[M 1\\042\\033[M#Q\\042')\"");  // The old form, on the second tab.
+  EXPECT_TRUE(Comes("files by"));
 }
 
 TEST_F(TerminalTest, PastedTextAndUnknownSequencesDoNotRunAsKeys) {

@@ -198,6 +198,7 @@ bool App::Adjust(Request request) {
 
 void App::PerformInView(Request request) {
   session_.AwaitAnswer(kTypeAheadPatience);
+  search_.AwaitAnswer(kTypeAheadPatience);
   View* const view = session_.view();
   if (view == nullptr) return;
   const bool has_lines = view->line_count() > 0;

@@ -30,6 +30,7 @@ void Search::Find(Course course) {
     }
     return [this] { session_.message = {"Not found: " + pattern_, kWarning}; };
   };
+  asked_at_ = std::chrono::steady_clock::now();
   ticket_ = session_.side_worker().Submit(
       job, [this](const std::string& error) { session_.message = {error, kError}; });
 }

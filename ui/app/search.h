@@ -28,6 +28,10 @@ class Search {
   void SetPattern(const std::string& pattern);
   // Moves the cursor to the next match, when that is known.
   void Find(Course course);
+  // Waits for its answer, but never past `patience` from when it began.
+  void AwaitAnswer(std::chrono::milliseconds patience) {
+    session_.Await([this] { return busy(); }, asked_at_ + patience);
+  }
   // Forgets a Find that has not answered yet, as when the lines have changed.
   void Abandon() { ticket_ = {}; }
 
@@ -37,6 +41,7 @@ class Search {
   Session& session_;
   std::string pattern_;
   std::shared_ptr<const re2::RE2> regex_;
+  std::chrono::steady_clock::time_point asked_at_;
   Ticket ticket_;
 };
 

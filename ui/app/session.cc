@@ -19,8 +19,11 @@ Session::Session(Host& host, Query start)
 }
 
 void Session::AwaitAnswer(std::chrono::milliseconds patience) {
-  const Clock::time_point deadline = asked_at_ + patience;
-  while (busy() && Clock::now() < deadline) {
+  Await([this] { return busy(); }, asked_at_ + patience);
+}
+
+void Session::Await(const std::function<bool()>& pending, Clock::time_point deadline) {
+  while (pending() && Clock::now() < deadline) {
     mailbox_.Deliver(std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()));
   }
 }

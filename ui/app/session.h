@@ -36,6 +36,9 @@ class Session {
   // Waits until it is not, but never past `patience` from when the query began.
   void AwaitAnswer(std::chrono::milliseconds patience);
 
+  // Takes deliveries while `pending` holds, until the deadline.
+  void Await(const std::function<bool()>& pending, std::chrono::steady_clock::time_point deadline);
+
   // Why the view has no answer.
   const std::string& view_error() const { return view_error_; }
   // Set if the first load or the first view failed, which leaves nothing to show.

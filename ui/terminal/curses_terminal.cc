@@ -23,14 +23,16 @@ namespace {
 constexpr int kMouseReport = KEY_MAX + 1000;
 constexpr int kPasteStart = KEY_MAX + 1001;
 constexpr int kPasteEnd = KEY_MAX + 1002;
+constexpr int kOldMouseReport = KEY_MAX + 1003;
 
 // tmux passes some keys on in a form that the TERM outside it does not list.
-constexpr std::array<std::pair<const char*, int>, 7> kExtraSequences = {{
+constexpr std::array<std::pair<const char*, int>, 8> kExtraSequences = {{
     {"\x1b[1~", KEY_HOME},
     {"\x1b[4~", KEY_END},
     {"\x1b[H", KEY_HOME},
     {"\x1b[F", KEY_END},
     {"\x1b[<", kMouseReport},
+    {"\x1b[M", kOldMouseReport},
     {"\x1b[200~", kPasteStart},
     {"\x1b[201~", kPasteEnd},
 }};
@@ -121,9 +123,11 @@ std::string CharacterKey(wint_t character) {
   }
 }
 
-// Reads the rest of a control sequence, through its final letter. It may come late on a slow link.
+// On a slow link, the rest of a sequence may come late.
+constexpr int kPatienceMs = 100;
+
+// Reads the rest of a control sequence, through its final letter.
 std::string ReadRestOfSequence() {
-  constexpr int kPatienceMs = 100;
   constexpr size_t kLongest = 32;
   wtimeout(stdscr, kPatienceMs);
   std::string sequence;
@@ -135,6 +139,24 @@ std::string ReadRestOfSequence() {
   return sequence;
 }
 
+// Columns and rows count from 1.
+std::optional<Event> MouseEvent(int button, int column, int row) {
+  constexpr int kModifiers = 4 | 8 | 16;
+  const auto event = [&](Event::Type type) {
+    return Event{.type = type, .x = column - 1, .y = row - 1};
+  };
+  switch (button & ~kModifiers) {
+    case 0:
+      return event(Event::Type::kClick);
+    case 64:
+      return event(Event::Type::kWheelUp);
+    case 65:
+      return event(Event::Type::kWheelDown);
+    default:
+      return std::nullopt;
+  }
+}
+
 // The report reads "BUTTON;X;Y", and ends in M for a press and m for a release.
 std::optional<Event> ReadMouseReport() {
   const std::string report = ReadRestOfSequence();
@@ -144,22 +166,16 @@ std::optional<Event> ReadMouseReport() {
   const auto number = [&](size_t field) {
     return ParseInteger<int16_t>(fields[field]).value_or(-1);
   };
-  constexpr int kModifiers = 4 | 8 | 16;
-  Event event = {.x = number(1) - 1, .y = number(2) - 1};
-  switch (number(0) & ~kModifiers) {
-    case 0:
-      event.type = Event::Type::kClick;
-      break;
-    case 64:
-      event.type = Event::Type::kWheelUp;
-      break;
-    case 65:
-      event.type = Event::Type::kWheelDown;
-      break;
-    default:
-      return std::nullopt;
-  }
-  return event;
+  return MouseEvent(number(0), number(1), number(2));
+}
+
+// A terminal that lacks that form, as an old GNU screen does, sends the three as bytes instead.
+std::optional<Event> ReadOldMouseReport() {
+  std::array<int, 3> numbers = {};
+  wtimeout(stdscr, kPatienceMs);
+  for (int& number : numbers) number = wgetch(stdscr) - ' ';
+  wtimeout(stdscr, 0);
+  return MouseEvent(numbers[0], numbers[1], numbers[2]);
 }
 
 // After an Esc. A sequence that nothing describes must not run as the keys Esc, "[" and so on.
@@ -265,8 +281,9 @@ std::optional<Event> CursesTerminal::Read() {
         return Event{.text = key};
     } else if (code == kPasteStart) {
       paste_.emplace();
-    } else if (code == kMouseReport) {
-      if (std::optional<Event> event = ReadMouseReport()) return event;
+    } else if (code == kMouseReport || code == kOldMouseReport) {
+      if (auto event = code == kMouseReport ? ReadMouseReport() : ReadOldMouseReport())
+        return event;
     } else if (const auto* named =
                    std::ranges::find(kKeyNames, code, &std::pair<int, std::string_view>::first);
                named != kKeyNames.end()) {

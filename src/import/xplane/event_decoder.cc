@@ -1,7 +1,6 @@
 #include "src/import/xplane/event_decoder.h"
 
 #include "analysis/model/profile.h"
-#include "analysis/text/decimal.h"
 #include "src/import/xplane/wire.h"
 
 namespace oplens::xplane {
@@ -15,7 +14,6 @@ Nanos FloorToNanos(int64_t picos) { return picos / 1000 - (picos % 1000 < 0 ? 1 
 
 // Each end is floored by itself. An epoch timestamp would overflow as picoseconds.
 std::optional<Span> SpanOf(int64_t timestamp_ns, int64_t offset_ps, int64_t duration_ps) {
-  constexpr Nanos kLatestTimestamp = kMaxMagnitude / 2;
   int64_t end_ps = 0;
   if (duration_ps < 0 || __builtin_add_overflow(offset_ps, duration_ps, &end_ps) ||
       timestamp_ns > kLatestTimestamp || timestamp_ns < -kLatestTimestamp) {

@@ -15,6 +15,9 @@
 
 namespace oplens::xplane {
 
+// In 2096. Two times up to this can be added, with any offset, and not overflow.
+inline constexpr Nanos kLatestTimestamp = 4'000'000'000'000'000'000;
+
 // The stats that are read.
 enum class Stat : uint8_t {
   // Their values are part of an event's label.

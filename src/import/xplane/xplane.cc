@@ -1,7 +1,6 @@
 #include "src/import/xplane/xplane.h"
 
 #include "analysis/model/nester.h"
-#include "analysis/text/decimal.h"
 #include "src/import/bytes/wire_message.h"
 #include "src/import/events/run_merger.h"
 #include "src/import/xplane/host_sweep.h"
@@ -113,7 +112,7 @@ bool IsXSpace(std::string_view head) {
 
 void ReadXSpace(Input& input, Import& import, const Format& format) {
   RawSpace space = ReadRawSpace(input, import);
-  if (std::abs(space.start_time) > kMaxMagnitude / 2) space.start_time = 0;  // It is no date.
+  if (std::abs(space.start_time) > kLatestTimestamp) space.start_time = 0;  // It is no date.
   const std::vector<Meaning> meanings = FindMeanings(space, import);
   const FileId file =
       import.builder.AddFile(input.name(), format.name, RecorderOf(meanings), import.rank_by_place);
