@@ -8,9 +8,9 @@ project(
 )
 
 # No -march: the binary is copied to other hosts, and its libraries pick vector code at run time.
-# GCC 12 gives false -Wrestrict warnings inside std::string.
+# GCC 12 gives false -Wrestrict and -Wstringop-overflow warnings inside std::string.
 add_project_arguments(
-  '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wno-restrict',
+  '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wno-restrict', '-Wno-stringop-overflow',
   language: 'cpp',
 )
 
