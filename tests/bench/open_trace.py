@@ -125,7 +125,11 @@ def main() -> None:
     parser.add_argument("--size", type=float, default=1.0, help="GB to generate")
     parser.add_argument("--plain-only", action="store_true", help="skip the other forms")
     parser.add_argument(
-        "--larger", type=Path, action="append", default=[], help="a file or folder to compare per GB"
+        "--larger",
+        type=Path,
+        action="append",
+        default=[],
+        help="a file or folder to compare per GB",
     )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
