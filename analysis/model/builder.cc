@@ -62,8 +62,11 @@ struct ProfileBuilder::Tables {
 
   Interner<Frame> frames;
   Interner<Site> sites;
-  std::map<std::optional<int64_t>, int64_t> steps_of_rank;
-  std::vector<SegmentId> whole_recordings;
+  struct Step {
+    SegmentId segment;
+    bool is_whole_recording = false;
+  };
+  std::vector<Step> steps;
 };
 
 ProfileBuilder::ProfileBuilder() : tables_(std::make_unique<Tables>(profile_)) {
@@ -96,15 +99,17 @@ SegmentId ProfileBuilder::AddOutsideSteps(FileId file) {
 }
 
 SegmentId ProfileBuilder::AddStep(FileId file, std::optional<int64_t> stated_number, Span span) {
-  const int64_t place = tables_->steps_of_rank[profile_.files[file].rank]++;
   const SegmentId id = AddOutsideSteps(file);
-  profile_.segments[id].step = stated_number.value_or(place);
+  profile_.segments[id].step = stated_number;
   profile_.segments[id].span = span;
+  tables_->steps.push_back({id});
   return id;
 }
 
 SegmentId ProfileBuilder::AddWholeRecording(FileId file, std::optional<int64_t> stated_number) {
-  return tables_->whole_recordings.emplace_back(AddStep(file, stated_number, {}));
+  const SegmentId id = AddStep(file, stated_number, {});
+  tables_->steps.back().is_whole_recording = true;
+  return id;
 }
 
 void ProfileBuilder::Refuse(SegmentId segment, std::string_view cause) const {
@@ -143,18 +148,27 @@ ExecId ProfileBuilder::Add(const Execution& execution) {
   return id;
 }
 
-void ProfileBuilder::MeasureWholeRecordings() {
+Span ProfileBuilder::SpanOfEvents(const Segment& segment) const {
   const Executions& columns = profile_.executions;
-  for (const SegmentId id : tables_->whole_recordings) {
-    Span span = {.start = kMaxMagnitude, .end = -kMaxMagnitude};
-    for (const ExecRange& range : profile_.segments[id].ranges) {
-      for (ExecId exec = range.begin; exec < range.end; ++exec) {
-        if (site(columns.site[exec]).kind == Kind::kPython) continue;
-        span.start = std::min(span.start, columns.start[exec]);
-        span.end = std::max(span.end, columns.start[exec] + columns.exec_ns[exec]);
-      }
+  Span span = {.start = kMaxMagnitude, .end = -kMaxMagnitude};
+  for (const ExecRange& range : segment.ranges) {
+    for (ExecId exec = range.begin; exec < range.end; ++exec) {
+      if (site(columns.site[exec]).kind == Kind::kPython) continue;
+      span.start = std::min(span.start, columns.start[exec]);
+      span.end = std::max(span.end, columns.start[exec] + columns.exec_ns[exec]);
     }
-    if (span.start <= span.end) profile_.segments[id].span = span;
+  }
+  return span.start <= span.end ? span : Span();
+}
+
+void ProfileBuilder::SettleSteps() {
+  std::map<std::optional<int64_t>, int64_t> steps_of_rank;
+  for (const auto& [id, is_whole_recording] : tables_->steps) {
+    Segment& segment = profile_.segments[id];
+    if (is_whole_recording && segment.ranges.empty()) continue;  // Nothing was recorded.
+    if (is_whole_recording) segment.span = SpanOfEvents(segment);
+    const int64_t place = steps_of_rank[profile_.files[segment.file].rank]++;
+    segment.step = segment.step.value_or(place);
   }
 }
 
@@ -198,7 +212,7 @@ Profile ProfileBuilder::Finish() && {
       profile_.files[segment.file].executions += range.end - range.begin;
     }
   }
-  MeasureWholeRecordings();
+  SettleSteps();
   NoteRepeatedSteps();
   FindFeatures();
   tables_.reset();

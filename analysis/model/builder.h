@@ -71,7 +71,8 @@ class ProfileBuilder {
   struct Tables;
 
   void CheckLimits(const Execution& execution);
-  void MeasureWholeRecordings();
+  Span SpanOfEvents(const Segment& segment) const;
+  void SettleSteps();
   void NoteRepeatedSteps();
   void FindFeatures();
 

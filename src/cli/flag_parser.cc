@@ -41,8 +41,15 @@ ParsedFlags ParseFlags(const std::vector<std::string>& words) {
     declared[added->take_all()] = {&option};
   }
 
+  // CLI11 wants the words last first, and would give `--filter=` the next one as its value.
+  std::vector<std::string> reversed;
+  for (auto word = words.rbegin(); word != words.rend(); ++word) {
+    const bool has_empty_value = word->starts_with("--") && word->find('=') == word->size() - 1;
+    if (has_empty_value) reversed.emplace_back();
+    reversed.push_back(word->substr(0, word->size() - (has_empty_value ? 1 : 0)));
+  }
   try {
-    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+    app.parse(reversed);
   } catch (const CLI::ParseError& error) {
     throw UsageError("{}", error.what());
   }

@@ -17,12 +17,15 @@ class NotATrace : public InputError {
   using InputError::InputError;
 };
 
-// Each is defined once, as a constant beside the code that finds it.
+// Each is defined once, as a constant in the importer that finds it, or here if several do.
 struct Fault {
   std::string_view counter;
   Severity severity;
   std::string_view message;
 };
+
+inline constexpr Fault kImpossibleTime = {"impossible-time", Severity::kDataLost,
+                                          "skipped an event whose start or duration is impossible"};
 
 class FaultLog {
  public:
@@ -39,6 +42,10 @@ class FaultLog {
 
   void Add(const FaultLog& other) {
     for (const Tally& tally : other.tallies_) Add(*tally.fault, tally.first_offset, tally.count);
+  }
+
+  bool Has(const Fault& fault) const {
+    return std::ranges::count(tallies_, &fault, &Tally::fault) > 0;
   }
 
   void Report(const std::string& path, ProfileBuilder& builder) const {

@@ -22,7 +22,7 @@ class Finder {
     if (path == kStandardInput || stat(path.c_str(), &status) != 0) {
       files_.push_back({path, {}, {}});  // If it is missing, opening it will say so.
     } else if (!S_ISDIR(status.st_mode)) {
-      if (IsNew(status)) files_.push_back({path, {}, SizeOf(status)});
+      if (IsNew(status)) files_.push_back({path, {}, SizeOf(status), IdentityOf(status)});
     } else if (IsNew(status)) {
       const auto first = static_cast<ptrdiff_t>(files_.size());
       AddFolder(path, path);
@@ -40,10 +40,12 @@ class Finder {
     return static_cast<uint64_t>(status.st_size);
   }
 
-  // This is also what ends a loop of symbolic links.
-  bool IsNew(const struct stat& status) {
-    return seen_.emplace(status.st_dev, status.st_ino).second;
+  static std::pair<uint64_t, uint64_t> IdentityOf(const struct stat& status) {
+    return {status.st_dev, status.st_ino};
   }
+
+  // This is also what ends a loop of symbolic links.
+  bool IsNew(const struct stat& status) { return seen_.insert(IdentityOf(status)).second; }
 
   void AddFolder(const std::string& folder, const std::string& root) {
     // Links come last, so that a file is listed under its own name and not as `latest`.
@@ -62,12 +64,13 @@ class Finder {
       struct stat status = {};
       if (stat(path.c_str(), &status) != 0) continue;
       if (S_ISDIR(status.st_mode) && IsNew(status)) AddFolder(path, root);
-      if (S_ISREG(status.st_mode) && IsNew(status)) files_.push_back({path, root, SizeOf(status)});
+      if (S_ISREG(status.st_mode) && IsNew(status))
+        files_.push_back({path, root, SizeOf(status), IdentityOf(status)});
     }
   }
 
   const Work& work_;
-  std::set<std::pair<dev_t, ino_t>> seen_;
+  std::set<std::pair<uint64_t, uint64_t>> seen_;
   std::vector<FoundFile> files_;
 };
 

@@ -14,6 +14,7 @@ struct FoundFile {
   std::string path;
   std::optional<std::string> folder;  // The PATH it was found under. Null if it was named itself.
   std::optional<uint64_t> size;       // Null for a pipe or a device, which can be read only once.
+  std::pair<uint64_t, uint64_t> identity = {};  // Its device and inode.
 };
 
 // PATHs in the order given, and each folder's files in natural order. A file that is reached twice

@@ -132,10 +132,17 @@ class Loader {
 
   void RequireTraceIn(const std::string& path) const {
     if (!IsFolder(path)) return;
-    const auto gave_data = [&](const Candidate& candidate) {
-      return !candidate.failed && candidate.file.path.starts_with(path);
+    const auto gave_data = [&](const Candidate& each) {
+      return !each.failed && each.file.folder == path;
     };
     if (std::ranges::any_of(candidates_, gave_data)) return;
+    // Its files may have been read under another PATH.
+    for (const FoundFile& file : FindFiles(std::span(&path, 1), import_.work)) {
+      const auto is_same = [&](const Candidate& each) {
+        return !each.failed && each.file.identity == file.identity;
+      };
+      if (std::ranges::any_of(candidates_, is_same)) return;
+    }
     const auto failure = first_failures_.find(path);
     if (failure != first_failures_.end()) throw InputError("{}", failure->second);
     throw InputError(

@@ -24,9 +24,7 @@ std::optional<SourceText> ReadIfSource(const fs::path& path) {
 
 std::optional<SourceText> Search(std::string_view recorded,
                                  const std::vector<std::string>& folders) {
-  if (recorded.starts_with('/')) {
-    if (auto text = ReadIfSource(recorded)) return text;
-  }
+  if (auto text = ReadIfSource(recorded)) return text;
   for (std::string_view ending = recorded; !ending.empty();) {
     for (const std::string& folder : folders) {
       if (ending.starts_with('/')) continue;
@@ -48,6 +46,10 @@ SourceReader SourceReaderFor(std::span<const std::string> trace_paths) {
   }
   usual.emplace_back(".");
   return [usual](std::string_view recorded, std::vector<std::string> folders) {
+    // PyTorch records paths such as "train.py", which the current folder may have by chance.
+    for (const std::string& folder : folders) {
+      if (auto text = ReadIfSource(fs::path(folder) / recorded)) return text;
+    }
     folders.insert(folders.end(), usual.begin(), usual.end());
     return Search(recorded, folders);
   };

@@ -52,6 +52,11 @@ TEST(CommandLine, NamesStayTextInEveryFormat) {
   EXPECT_TRUE(Contains(Shell(lp + " --format json").out, "\"=1,\\\"\\u001b\uFFFD\""));
 }
 
+TEST(CommandLine, AnEmptyValueDoesNotTakeTheNextWord) {
+  EXPECT_EQ(Shell("oplens lp --filter= --limit 1" + kAggregate).out,
+            Shell("oplens lp --limit=1" + kAggregate).out);
+}
+
 TEST(CommandLine, ReadsStandardInput) {
   EXPECT_TRUE(Contains(
       Shell("gzip -c tests/fixtures/tf-while/run_metadata_0.pb | oplens info - --format csv").out,

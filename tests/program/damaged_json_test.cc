@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 #include <re2/re2.h>
@@ -47,7 +48,7 @@ TEST(DamagedJson, BrokenNamesAreRepaired) {
 }
 
 TEST(DamagedJson, BrokenArgumentsCostNoOtherArgument) {
-  for (const std::string value : {"", "inf", "-nan", "N/A", "NaN"}) {
+  for (const std::string value : {"", "inf", "-nan", "N/A", "NaN", "cuda:0"}) {
     const std::string text = Around("m", R"("odd": )" + value + R"(, "Input Dims": [[2]])");
     for (const std::string& layout : {text, OnOneLine(text)}) {
       Analyzer analyzer(ReadBytes(layout));
@@ -68,11 +69,37 @@ TEST(DamagedJson, AnEventPastRepairIsSkippedInAnyLayout) {
   EXPECT_EQ(ReadBytes(spliced).notices[0].first_offset, spliced.rfind("{\n", spliced.find("mnal")));
 }
 
+TEST(DamagedJson, KinetosLinesEndAnEventThatItsBracketsDoNot) {
+  const std::string left_open =
+      Replaced(Around("m", R"("Input Dims": [@)"), R"(@(?s:.*?)\n  \},)", "");
+  EXPECT_EQ(Outcome(left_open), (Lines{"a", "z", "skipped-event x1"}));
+  EXPECT_EQ(Outcome(Around(R"(x"}])")), (Lines{"a", R"(x"}])", "z", "repaired-text x1"}));
+}
+
+TEST(DamagedJson, APathMayEndInABackslashInAnyLayout) {
+  EXPECT_EQ(Outcome(OnOneLine(Around(R"(C:\data\)"))),
+            (Lines{"a", "C:/data/", "z", "repaired-text x1"}));
+  EXPECT_EQ(Outcome(Around("C:\\data\tx")), (Lines{"a", R"(C:/data\tx)", "z", "repaired-text x1"}));
+}
+
+TEST(DamagedJson, ABrokenLastEventDoesNotLetALongerFilesRemainsIn) {
+  const std::string text =
+      Replaced(Around("m"), R"("z", "pid(?s:.*?)" args ": \{)", R"("znal id": 5)");
+  for (const std::string& layout : {text + Around("old"), OnOneLine(text + Around("old"))}) {
+    EXPECT_EQ(Outcome(layout), (Lines{"a", "m", "skipped-event x1", "skipped-leftover x1"}));
+  }
+}
+
 TEST(DamagedJson, ABrokenMemberCostsNothingElse) {
-  const Profile profile =
-      ReadBytes(KinetoText({{"cpu_op", "a", 1, 1}}, R"("INFO": ["read 7" of [tape"],)" + kRank));
-  EXPECT_EQ(profile.Ranks(), std::vector<int64_t>{3});
-  EXPECT_EQ(NoticesOf(profile), Lines{"skipped-member x1"});
+  const std::string decoys = R"("cfg": {"distributedInfo": {"rank": 9}, "traceEvents": []},)";
+  for (const std::string member :
+       {R"(["read 7" of [tape"])", R"("size 5"} x")", R"({"a": 1}})", R"({"a": 1)"}) {
+    const Profile profile = ReadBytes(KinetoText(
+        {{"cpu_op", "a", 1, 1}}, fmt::format(R"("INFO": {}, {} {})", member, decoys, kRank)));
+    EXPECT_EQ(profile.Ranks(), std::vector<int64_t>{3}) << member;
+    EXPECT_EQ(profile.executions.size(), 1) << member;
+    EXPECT_EQ(NoticesOf(profile), Lines{"skipped-member x1"}) << member;
+  }
 }
 
 TEST(DamagedJson, OnlyTheTopLevelEventsCount) {

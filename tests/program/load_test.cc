@@ -43,6 +43,24 @@ TEST(Load, ADamagedFileIsAnErrorByNameAndAWarningInAFolder) {
   EXPECT_EQ(NoticesOf(Load({scratch.Path()})), Lines{"unreadable x1"});
 }
 
+TEST(Load, EveryFolderMustHoldATraceEvenIfItWasReadUnderAnotherName) {
+  const Scratch scratch;
+  scratch.Write("run10/step", StepTaking(1));
+  scratch.Write("run1/notes.txt", "nothing");
+  EXPECT_EQ(Load({scratch.Path("run10"), scratch.Path("./run10")}).executions.size(), 1);
+  EXPECT_TRUE(Contains(ErrorOf([&] { Load({scratch.Path("run1"), scratch.Path("run10")}); }),
+                       "run1: no trace"));
+}
+
+TEST(Load, ATraceThatGivesNothingTakesNoStepNumber) {
+  const Scratch scratch;
+  scratch.Write("a", R"([{"ph": "X", "name": "cut)");
+  scratch.Write("b", R"([{"ph": "X", "name": "whole", "ts": 0, "dur": 1}])");
+  const Profile profile = Load({scratch.Path()});
+  EXPECT_EQ(profile.StepNumbers(), std::vector<int64_t>{0});
+  EXPECT_EQ(NoticesOf(profile), (Lines{"truncated x1", "no-timings x1"}));
+}
+
 TEST(Load, SaysWhatAFileIsWhenItIsNoTrace) {
   const Scratch scratch;
   const std::vector<std::pair<std::string, std::string>> cases = {{"", "is empty"},

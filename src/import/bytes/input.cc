@@ -10,7 +10,8 @@ std::unique_ptr<ByteSource> Decompressed(std::unique_ptr<ByteSource> stored) {
   const std::string_view magic = peeked->head();
   if (magic.starts_with("\x1f\x8b")) return Gunzip(std::move(peeked));
   // pzstd starts with a frame that decoders skip.
-  if (magic == "\x28\xb5\x2f\xfd" || magic == "\x50\x2a\x4d\x18") return Unzstd(std::move(peeked));
+  const bool is_skippable = magic.ends_with("\x2a\x4d\x18") && (magic.front() & 0xf0) == 0x50;
+  if (magic == "\x28\xb5\x2f\xfd" || is_skippable) return Unzstd(std::move(peeked));
   return peeked;
 }
 

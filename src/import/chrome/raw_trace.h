@@ -49,7 +49,9 @@ struct Members {
   bool has_kineto_mark = false;
   bool has_clang_mark = false;
   std::optional<int64_t> rank;
-  Nanos base_time = 0;
+  std::optional<Nanos> stated_base_time;
+
+  Nanos base_time() const { return stated_base_time.value_or(0); }
 };
 
 struct RawTrace {

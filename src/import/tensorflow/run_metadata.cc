@@ -10,10 +10,6 @@ namespace {
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr Nanos kNanosPerMicro = 1000;
 
-constexpr Fault kImpossibleTime = {
-    "impossible-time", Severity::kDataLost,
-    "skipped a record whose duration is negative or whose times are out of range"};
-
 // The text after the first `open`, up to the next `close`; empty if there is none.
 std::string_view Between(std::string_view text, std::string_view open, char close) {
   const size_t begin = text.find(open);

@@ -6,10 +6,6 @@
 namespace oplens::xplane {
 namespace {
 
-constexpr Fault kImpossibleTime = {
-    "impossible-time", Severity::kDataLost,
-    "skipped an event whose duration is negative or whose times are out of range"};
-
 Nanos FloorToNanos(int64_t picos) { return picos / 1000 - (picos % 1000 < 0 ? 1 : 0); }
 
 // Each end is floored by itself. An epoch timestamp would overflow as picoseconds.

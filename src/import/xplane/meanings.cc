@@ -117,8 +117,9 @@ class Interpreter {
     if (own_files_) return *own_files_;
     own_files_.emplace();
     for (const FoundFile& file : FindFiles(import_.source_folders, import_.work)) {
-      const bool is_installed =
-          Contains(file.path, "site-packages/") || Contains(file.path, "lib/python3");
+      const std::string_view below =
+          std::string_view(file.path).substr(file.folder.value_or("").size());
+      const bool is_installed = Contains(below, "site-packages/") || Contains(below, "lib/python3");
       if (file.path.ends_with(".py") && !is_installed) own_files_->emplace(BaseName(file.path));
     }
     return *own_files_;

@@ -50,7 +50,6 @@ void Assembler::Accept(std::string_view text, PieceResult result) {
   rest_ = text.substr(result.at);
   retry_size_ = 2 * rest_.size();
   in_array_ = result.stop != kClosed;
-  lost_ = result.stop == kLost;
   const uint64_t stopped_at = end_ - rest_.size();
   if (result.had_events) last_event_ = stopped_at;
 
@@ -65,7 +64,8 @@ void Assembler::Accept(std::string_view text, PieceResult result) {
 bool Assembler::ReadTail() {
   const uint64_t offset = end_ - rest_.size();
   MemberScan scan = {MemberScan::Stop::kClosed};
-  if (in_object_) scan = ScanMembers(rest_, offset, false, trace_.members, trace_.faults);
+  if (in_object_)
+    scan = ScanMembers(rest_, offset, MemberPlace::kAfterEvents, trace_.members, trace_.faults);
   if (scan.stop != MemberScan::Stop::kClosed) {
     if (!wants_more()) Refuse(offset, kGapTooLong);
     return false;
@@ -80,14 +80,9 @@ void Assembler::Finish(Ending ending) {
     const std::string last = std::move(rest_);
     Accept(last, ReadPiece(last, end_ - last.size(), true, parser_));
   }
-  if (lost_) {
-    trace_.faults.Add(kSkippedEvent, end_ - rest_.size());
-    FaultLog already_counted;
-    ScanMembers(rest_, 0, false, trace_.members, already_counted);
-  }
 
-  const bool event_was_cut = in_array_ && !rest_.empty() && !lost_;
-  const bool is_closed = lost_ || (!in_array_ && ReadTail());
+  const bool event_was_cut = in_array_ && !rest_.empty();
+  const bool is_closed = !in_array_ && ReadTail();
   if (ending == Ending::kCorrupt) {
     trace_.faults.Add(kCorruptCompression, end_);
   } else if (event_was_cut || (ending == Ending::kCutShort && !is_closed)) {

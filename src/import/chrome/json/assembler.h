@@ -35,7 +35,6 @@ class Assembler {
   std::string file_name_;
   bool in_object_;
   bool in_array_ = true;
-  bool lost_ = false;
   uint64_t end_;         // The offset after the last piece.
   uint64_t last_event_;  // Roughly where the last event ended.
   std::string rest_;     // An event that has not ended yet; after the array, the tail.

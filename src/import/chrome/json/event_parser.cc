@@ -188,7 +188,8 @@ void DropUnneededParts(Tokens& tokens, bool is_metadata) {
   if (!is_metadata && tokens[kCategory] != R"("Op")") tokens.Drop(kArgName);
 }
 
-// A Python object's name ends " at 0x7f3a...>". This is where that starts, or else the size.
+// A Python object's name ends " at 0x7f3a...>", which the importer drops. Dropping it here, as
+// Kineto spells it, spares a label for every object. This is where it starts, or else the size.
 size_t AddressStart(const Tokens& tokens) {
   const std::string_view name = tokens[kName];
   if (!name.ends_with(">\"") || tokens[kCategory] != R"("python_function")") return name.size();
@@ -203,7 +204,8 @@ Link TakeLink(const Tokens& tokens, char phase, RawEvent& event) {
     return kind;
   };
   if (phase == 'b' || phase == 'e') return link(kId, Link::kAsyncId);
-  if (!tokens[kSequence].empty() && !tokens[kSequence].starts_with('-')) {
+  const bool is_launch = !tokens[kCorrelation].empty() && tokens[kCategory] != R"("cpu_op")";
+  if (!is_launch && !tokens[kSequence].empty() && !tokens[kSequence].starts_with('-')) {
     const bool is_forward = IsAnyOf(Unquoted(tokens[kForwardThread]), {"", "0"});
     return link(kSequence, is_forward ? Link::kForwardSequence : Link::kBackwardSequence);
   }

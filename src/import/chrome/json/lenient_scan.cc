@@ -17,7 +17,8 @@ bool IsControl(char c) { return static_cast<unsigned char>(c) < ' '; }
 // Keeps its own stack of brackets, so depth costs no recursion.
 class Scanner {
  public:
-  Scanner(std::string_view text, size_t at) : text_(text), at_(at) {}
+  Scanner(std::string_view text, size_t at, Backslash backslash)
+      : text_(text), at_(at), backslash_(backslash) {}
 
   Scan Run() && {
     std::optional<Status> status;
@@ -76,7 +77,7 @@ class Scanner {
     }
     if (c == '"') return String() ? EndValue() : Status::kIncomplete;
 
-    const size_t end = text_.find_first_of(",:{}[]\"\r\n", at_);
+    const size_t end = text_.find_first_of(",{}[]\"\r\n", at_);
     if (end == std::string_view::npos) return Status::kIncomplete;
     const std::string_view word = Trim(text_.substr(at_, end - at_));
     const bool is_json =
@@ -104,28 +105,54 @@ class Scanner {
     return closers_.empty() ? std::optional(Status::kComplete) : std::nullopt;
   }
 
+  bool EndsPath(size_t quote) const {
+    if (backslash_ != Backslash::kMayEndPath || text_[quote] != '"') return false;
+    const std::string_view after = text_.substr(SkipSpace(text_, quote + 1));
+    return after.starts_with(',') || after.starts_with('}');
+  }
+
   // False if the text ends inside it.
   bool String() {
-    size_t copied = at_++;
+    const size_t begin = ++at_;
+    bool has_control = false;
+    bool is_path = false;  // Its backslashes were never meant as escapes.
+    bool ends_in_backslash = false;
     for (; at_ < text_.size() && text_[at_] != '"'; ++at_) {
-      const bool escapes = text_[at_] == '\\' && at_ + 1 < text_.size();
-      if (escapes) ++at_;
+      if (text_[at_] == '\\' && at_ + 1 < text_.size()) {
+        ends_in_backslash = EndsPath(at_ + 1);
+        is_path |= ends_in_backslash || !Contains(R"("\/bfnrtu)", text_.substr(at_ + 1, 1));
+        if (!ends_in_backslash) ++at_;
+      }
       has_high_bytes_ |= static_cast<unsigned char>(text_[at_]) >= 0x80;
-      if (!IsControl(text_[at_])) continue;
-      scan_.copy += text_.substr(copied, at_ - copied);
-      if (escapes) scan_.copy.back() = '/';
-      scan_.copy += fmt::format("\\u{:04x}", static_cast<int>(text_[at_]));
-      scan_.mended_text = true;
-      copied = at_ + 1;
+      has_control |= IsControl(text_[at_]);
     }
     if (at_ == text_.size()) return false;
-    ++at_;
-    scan_.copy += text_.substr(copied, at_ - copied);
+
+    const std::string_view content = text_.substr(begin, at_++ - begin);
+    scan_.copy += '"';
+    if (has_control || ends_in_backslash) {
+      AppendMended(content, is_path);
+    } else {
+      scan_.copy += content;
+    }
+    scan_.copy += '"';
     return true;
+  }
+
+  void AppendMended(std::string_view content, bool is_path) {
+    scan_.mended_text = true;
+    for (const char c : content) {
+      if (IsControl(c) || (is_path && c == '"')) {
+        scan_.copy += fmt::format("\\u{:04x}", static_cast<int>(c));
+      } else {
+        scan_.copy += is_path && c == '\\' ? '/' : c;
+      }
+    }
   }
 
   std::string_view text_;
   size_t at_;
+  Backslash backslash_;
   Expected expected_ = Expected::kValue;
   std::string closers_;
   bool has_high_bytes_ = false;
@@ -134,6 +161,8 @@ class Scanner {
 
 }  // namespace
 
-Scan ScanValue(std::string_view text, size_t at) { return Scanner(text, at).Run(); }
+Scan ScanValue(std::string_view text, size_t at, Backslash backslash) {
+  return Scanner(text, at, backslash).Run();
+}
 
 }  // namespace oplens::chrome

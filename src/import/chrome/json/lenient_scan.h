@@ -20,7 +20,7 @@ struct Scan {
   size_t end = 0;
   // The value without whitespace, with control bytes escaped, invalid UTF-8 replaced, and null for
   // each missing value or bare word.
-  std::string copy;
+  std::string copy = {};
   bool mended_text = false;
   bool mended_value = false;
   // If it broke inside an object that is a member of the outermost one: how much of `copy` is sound
@@ -28,7 +28,12 @@ struct Scan {
   size_t sound_size = 0;
 };
 
-Scan ScanValue(std::string_view text, size_t at);
+enum class Backslash : uint8_t {
+  kEscapes,
+  kMayEndPath,  // `\"` ends a string if "," or "}" follows, as in "C:\data\".
+};
+
+Scan ScanValue(std::string_view text, size_t at, Backslash backslash = Backslash::kEscapes);
 
 inline bool IsSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 

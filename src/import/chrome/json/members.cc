@@ -42,72 +42,117 @@ std::string_view Unquoted(std::string_view value) {
   return value.size() >= 2 && value.starts_with('"') ? value.substr(1, value.size() - 2) : value;
 }
 
-// `object` may be broken further on. Only its own "rank" counts, not that of an object inside it.
+// After a broken member, nothing tells where the next starts, so try the next thing like a key.
+size_t NextKey(std::string_view text, size_t from) {
+  static const RE2 kKey(R"re([,\n]\s*"[^"\n]{1,64}"\s*:)re", RE2::Latin1);
+  re2::StringPiece match;
+  if (from >= text.size() || !kKey.Match(text, from, text.size(), RE2::UNANCHORED, &match, 1))
+    return text.size();
+  return static_cast<size_t>(match.data() - text.data());
+}
+
+// `object` may be broken. Only its own "rank" counts, not that of an object inside it.
 std::optional<int64_t> FindRank(std::string_view object) {
   for (size_t at = 1; (at = SkipSpaceAndCommas(object, at)) < object.size() && object[at] != '}';) {
     const Member member = ScanKey(object, at);
-    const Scan value = ScanMemberValue(object, member.value_at);
-    if (member.status != Status::kComplete || value.status != Status::kComplete) {
-      static const RE2 kRank(R"("rank"\s*:\s*(\d+)\s*[,}])", RE2::Latin1);
-      constexpr size_t kReach = 1 << 16;
-      int64_t rank = 0;
-      return RE2::PartialMatch(object.substr(at, kReach), kRank, &rank) ? std::optional(rank)
-                                                                        : std::nullopt;
-    }
-    if (member.key == R"("rank")") return ParseInteger(Unquoted(value.copy));
-    at = value.end;
+    const Scan value = member.status == Status::kComplete ? ScanMemberValue(object, member.value_at)
+                                                          : Scan{Status::kBroken};
+    if (value.status == Status::kComplete && member.key == R"("rank")")
+      return ParseInteger(Unquoted(value.copy));
+    at = value.status == Status::kComplete ? value.end
+                                           : NextKey(object, std::max(at + 1, value.end));
   }
   return std::nullopt;
 }
 
+// The first value wins: after a fault, a later one may be from a longer file's remains.
 void Keep(std::string_view text, const Member& member, const Scan& value, Members& members) {
   const std::string_view key = Unquoted(member.key);
   members.has_kineto_mark |= IsAnyOf(key, {"schemaVersion", "distributedInfo"});
   members.has_clang_mark |= key == "beginningOfTime";
-  if (key == "distributedInfo" && text[member.value_at] == '{') {
-    members.rank = FindRank(text.substr(member.value_at));
-  } else if (key == "baseTimeNanoseconds" && value.status == Status::kComplete) {
-    members.base_time = ParseScaled(Unquoted(value.copy), 0).value_or(0);
+  if (key == "distributedInfo" && text[member.value_at] == '{' && !members.rank) {
+    constexpr size_t kReachIfBroken = 1 << 16;
+    members.rank =
+        FindRank(text.substr(member.value_at, value.end - member.value_at + kReachIfBroken));
+  }
+  if (key == "baseTimeNanoseconds" && value.status == Status::kComplete &&
+      !members.stated_base_time) {
+    members.stated_base_time = ParseScaled(Unquoted(value.copy), 0);
   }
 }
 
-// After a broken member, nothing tells where the next starts, so look for those needed by name.
-std::optional<size_t> FindNeededMember(std::string_view text, size_t from) {
-  static const RE2 kNeeded(
-      R"re("(?:traceEvents|distributedInfo|baseTimeNanoseconds|schemaVersion)"\s*:)re",
-      RE2::Latin1);
-  re2::StringPiece match;
-  if (!kNeeded.Match(text, from, text.size(), RE2::UNANCHORED, &match, 1)) return std::nullopt;
-  return static_cast<size_t>(match.data() - text.data());
-}
+class MemberScanner {
+ public:
+  MemberScanner(std::string_view text, MemberPlace place, Members& members)
+      : text_(text), place_(place), members_(members) {}
+
+  MemberScan Run() {
+    using enum MemberScan::Stop;
+    const bool seeks_events = place_ != MemberPlace::kAfterEvents;
+    while ((at_ = SkipSpaceAndCommas(text_, at_)) < text_.size()) {
+      if (text_[at_] == '}' && IsRealEnd()) return {kClosed, at_ + 1};
+      const Member member = ScanKey(text_, at_);
+      Scan value = {.status = member.status, .end = at_, .copy = {}};
+      if (member.status == Status::kComplete) {
+        if (seeks_events && member.key == R"("traceEvents")" && text_[member.value_at] == '[') {
+          return {kEvents, member.value_at + 1};
+        }
+        value = ScanMemberValue(text_, member.value_at);
+        Keep(text_, member, value, members_);
+      }
+      if (value.status == Status::kIncomplete && !WasLeftOpen()) return {kIncomplete};
+      at_ = value.status == Status::kComplete ? value.end : Resume(value.end);
+    }
+    return {ran_out_ && !seeks_events ? kClosed : kIncomplete, text_.size()};
+  }
+
+  std::optional<size_t> first_fault() const { return first_fault_; }
+
+ private:
+  // A broken member may have a "}" of its own, and a Kineto trace never ends before its events.
+  bool IsRealEnd() const {
+    if (place_ != MemberPlace::kAfterEvents) return !first_fault_ && !members_.has_kineto_mark;
+    const size_t next = SkipSpace(text_, at_ + 1);
+    return !first_fault_ || next == text_.size() || !Contains(",]}\"", text_.substr(next, 1));
+  }
+
+  // Whether the member at hand runs to the end for want of a bracket, and not because of a cut.
+  bool WasLeftOpen() const {
+    const std::string_view rest = text_.substr(at_ + 1);
+    if (place_ == MemberPlace::kBeforeEvents || !members_.has_kineto_mark) return false;
+    return Contains(rest,
+                    place_ == MemberPlace::kAfterEvents ? R"("traceName")" : R"("traceEvents")");
+  }
+
+  // What the member swallowed may hold the next ones, so look inside it. Doing that without end
+  // would take quadratic time.
+  size_t Resume(size_t scanned_to) {
+    constexpr int kMostRescans = 16;
+    first_fault_ = first_fault_.value_or(at_);
+    const size_t next =
+        NextKey(text_, ++faults_ <= kMostRescans ? at_ + 1 : std::max(at_ + 1, scanned_to));
+    ran_out_ = next == text_.size();
+    return next;
+  }
+
+  std::string_view text_;
+  MemberPlace place_;
+  Members& members_;
+  size_t at_ = 0;
+  std::optional<size_t> first_fault_;
+  int faults_ = 0;
+  bool ran_out_ = false;
+};
 
 }  // namespace
 
-MemberScan ScanMembers(std::string_view text, uint64_t offset, bool seeks_events, Members& members,
+MemberScan ScanMembers(std::string_view text, uint64_t offset, MemberPlace place, Members& members,
                        FaultLog& faults) {
-  using enum MemberScan::Stop;
-  for (size_t at = 0; (at = SkipSpaceAndCommas(text, at)) < text.size();) {
-    if (text[at] == '}') return {kClosed, at + 1};
-    const Member member = ScanKey(text, at);
-    Status status = member.status;
-    if (status == Status::kComplete) {
-      if (seeks_events && member.key == R"("traceEvents")" && text[member.value_at] == '[') {
-        return {kEvents, member.value_at + 1};
-      }
-      const Scan value = ScanMemberValue(text, member.value_at);
-      Keep(text, member, value, members);
-      status = value.status;
-      if (status == Status::kComplete) at = value.end;
-    }
-    if (status == Status::kComplete) continue;
-    if (status == Status::kIncomplete) break;
-
-    faults.Add(kSkippedMember, offset + at);
-    const std::optional<size_t> next = FindNeededMember(text, at + 1);
-    if (!next && !seeks_events && Trim(text).ends_with('}')) return {kClosed, text.size()};
-    at = next.value_or(text.size());
-  }
-  return {kIncomplete};
+  MemberScanner scanner(text, place, members);
+  const MemberScan scan = scanner.Run();
+  if (const std::optional<size_t> fault = scanner.first_fault())
+    faults.Add(kSkippedMember, offset + *fault);
+  return scan;
 }
 
 }  // namespace oplens::chrome

@@ -18,8 +18,14 @@ struct MemberScan {
   size_t at = 0;
 };
 
+enum class MemberPlace : uint8_t {
+  kBeforeEvents,       // More text can be had.
+  kBeforeEventsAtEnd,  // No more can.
+  kAfterEvents,
+};
+
 // `text` is inside the top-level object, between two members, and is at `offset` in the file.
-MemberScan ScanMembers(std::string_view text, uint64_t offset, bool seeks_events, Members& members,
+MemberScan ScanMembers(std::string_view text, uint64_t offset, MemberPlace place, Members& members,
                        FaultLog& faults);
 
 }  // namespace oplens::chrome

@@ -68,8 +68,6 @@ class PieceReader {
     switch (repair.status) {
       case Repair::Status::kIncomplete:
         return stop(PieceResult::Stop::kIncomplete);
-      case Repair::Status::kLost:
-        return stop(PieceResult::Stop::kLost);
       case Repair::Status::kTooDeep:
         return stop(PieceResult::Stop::kTooDeep);
       case Repair::Status::kSkipped:

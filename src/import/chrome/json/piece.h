@@ -12,7 +12,6 @@ struct PieceResult {
     kBetweenEvents,  // All was read, which confirms that the next piece starts at an event.
     kIncomplete,     // An event starts at `at`, and does not end in the piece.
     kClosed,         // The array's "]" is just before `at`.
-    kLost,           // From `at` to the end of the file, there is no event.
     kTooDeep,
     kTooLarge,
   };

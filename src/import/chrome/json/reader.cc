@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "analysis/text/strings.h"
+#include "src/import/chrome/faults.h"
 #include "src/import/chrome/json/assembler.h"
 #include "src/import/chrome/json/boundaries.h"
 #include "src/import/chrome/json/lenient_scan.h"
@@ -35,10 +36,12 @@ Opening ReadOpening(Input& input, size_t piece_size, RawTrace& trace) {
     text += more;
     trace.members = {};
     trace.faults = {};
-    const MemberScan scan = ScanMembers(text, bracket + 1, true, trace.members, trace.faults);
+    const bool is_all = ended || text.size() == kLongestGap;
+    const MemberPlace place = is_all ? MemberPlace::kBeforeEventsAtEnd : MemberPlace::kBeforeEvents;
+    const MemberScan scan = ScanMembers(text, bracket + 1, place, trace.members, trace.faults);
     if (scan.stop == MemberScan::Stop::kEvents) return {true, text.substr(scan.at)};
     if (scan.stop == MemberScan::Stop::kClosed) break;
-    if (ended && trace.members.has_kineto_mark) {
+    if (ended && trace.members.has_kineto_mark && !Trim(text).ends_with("}")) {
       throw InputError(
           "{}: the trace is truncated before its first event. Was the job still writing it?",
           input.name());
@@ -165,6 +168,14 @@ RawTrace ReadRawTrace(Input& input, ProfileBuilder& builder, const Work& work, s
   ParallelFor(work, threads, [&](size_t) { pipeline.Serve(labels, work); });
   assembler.Finish(input.ending());
   trace.labels = labels.Take();
+  const bool has_events =
+      !trace.labels.empty() || trace.last_moment > std::numeric_limits<Nanos>::min();
+  if (!opening.is_object && !has_events && trace.faults.Has(kSkippedEvent)) {
+    throw NotATrace(
+        "{}: JSON, but no trace: its objects are no events. Give oplens the file that the profiler "
+        "wrote",
+        input.name());
+  }
   return trace;
 }
 

@@ -1,5 +1,9 @@
 #include "src/import/chrome/json/repair.h"
 
+#include <re2/re2.h>
+
+#include <optional>
+
 #include "analysis/text/strings.h"
 #include "src/import/chrome/faults.h"
 #include "src/import/chrome/json/lenient_scan.h"
@@ -35,8 +39,9 @@ std::string_view FindName(std::string_view event) {
   if (key == kNowhere) return {};
   event.remove_prefix(key + kKey.size());
   for (size_t end = event.find("\","); end != kNowhere; end = event.find("\",", end + 1)) {
-    if (event.substr(SkipSpace(event, end + 2)).starts_with("\"pid\":"))
-      return event.substr(0, end);
+    if (!event.substr(SkipSpace(event, end + 2)).starts_with("\"pid\":")) continue;
+    const bool is_splice = Contains(event.substr(0, end), kKey);  // It holds another event's start.
+    return is_splice ? std::string_view() : event.substr(0, end);
   }
   return {};
 }
@@ -51,67 +56,101 @@ std::string WithNameEscaped(std::string_view event, std::string_view name) {
   return text.append(name.data() + name.size(), event.data() + event.size());
 }
 
-// `event` starts at its "{", and stops before the next event's. Positions are within it.
-std::optional<Repair> RepairByKinetoLayout(std::string_view event, bool is_followed) {
+Repair Skip(size_t end) { return {kSkipped, end, {}, &kSkippedEvent}; }
+
+Repair Keep(Scan scan) {
+  const Fault* const fault = scan.mended_value ? &kRepairedValue : nullptr;
+  return {kEvent, scan.end, std::move(scan.copy), scan.mended_text ? &kRepairedText : fault};
+}
+
+// `event` is exactly the lines of one event that does not parse as it stands.
+Repair RepairLines(std::string_view event, std::string_view name) {
+  const std::string escaped = WithNameEscaped(event, name);
+  for (const Backslash backslash : {Backslash::kEscapes, Backslash::kMayEndPath}) {
+    Scan scan = ScanValue(escaped, 0, backslash);
+    if (scan.status == Scan::Status::kComplete && scan.end == escaped.size()) {
+      return {kEvent, event.size(), std::move(scan.copy), &kRepairedText};
+    }
+  }
+  const Scan scan = ScanValue(escaped, 0);
+  if (scan.status != Scan::Status::kBroken || scan.sound_size == 0) return Skip(event.size());
+  return {kEvent, event.size(), scan.copy + "}}", &kRepairedArguments};
+}
+
+// `text` starts at an event. Its lines say where it ends even where its brackets do not. Null if it
+// turns out not to be in Kineto's layout.
+std::optional<Repair> RepairByKinetoLayout(std::string_view text, bool is_last) {
+  const size_t next = FindOpeningLine(text.substr(0, kLongestKinetoEvent));
+  const std::string_view event = text.substr(0, std::min(next, kLongestKinetoEvent));
+  Scan scan = ScanValue(event, 0);
+  if (scan.status == Scan::Status::kTooDeep) return Repair{kTooDeep};
+  if (scan.status == Scan::Status::kComplete) {
+    const size_t after = SkipSpaceAndCommas(text, scan.end);
+    const bool precedes_event = after < text.size() && text[after] == '{';
+    if (precedes_event || event.substr(0, scan.end).ends_with(kClosingLine))
+      return Keep(std::move(scan));
+  }
+  if (next == kNowhere && text.size() < kLongestKinetoEvent && !is_last) return Repair{kIncomplete};
+  if (next == kNowhere && scan.status == Scan::Status::kIncomplete) return std::nullopt;
+
   const std::string_view name = FindName(event);
   const size_t name_end =
       name.data() ? static_cast<size_t>(name.data() - event.data()) + name.size() : 0;
   const size_t closing = event.find(kClosingLine, name_end);
-  if (closing == kNowhere) {
-    return is_followed ? std::optional(Repair{kSkipped, event.size(), {}, &kSkippedEvent})
-                       : std::nullopt;
-  }
-  const size_t end = closing + kClosingLine.size();
-  Scan scan = ScanValue(WithNameEscaped(event.substr(0, end), name), 0);
-  if (scan.status == Scan::Status::kComplete)
-    return Repair{kEvent, end, std::move(scan.copy), &kRepairedText};
-  if (scan.sound_size == 0) return Repair{kSkipped, end, {}, &kSkippedEvent};
-  return Repair{kEvent, end, scan.copy.substr(0, scan.sound_size) + "}}", &kRepairedArguments};
+  if (closing == kNowhere) return next == kNowhere ? std::nullopt : std::optional(Skip(next));
+  Repair repair = RepairLines(event.substr(0, closing + kClosingLine.size()), name);
+  const bool ends_array = scan.status == Scan::Status::kComplete && next == kNowhere &&
+                          event.substr(SkipSpace(event, scan.end)).starts_with(']');
+  return repair.status == kSkipped && ends_array ? std::nullopt : std::optional(std::move(repair));
+}
+
+// Whether the "]" at `at` closes the array of events, by what a trace has after that.
+bool ClosesEvents(std::string_view text, size_t at, bool is_last) {
+  static const RE2 kFollows(
+      R"re(^\s*(,\s*"(traceName|distributedInfo|displayTimeUnit|baseTimeNanoseconds|schemaVersion)"|\}\s*[^\s,\]}]))re",
+      RE2::Latin1);
+  const std::string_view after = text.substr(at + 1);
+  return RE2::PartialMatch(after, kFollows) || (is_last && IsAnyOf(Trim(after), {"", "}"}));
 }
 
 // In any layout, reading can resume at the next object that has a phase.
 Repair SkipToNextEvent(std::string_view text, size_t at, bool is_last) {
-  for (size_t brace = text.find('{', at + 1); brace != kNowhere;
-       brace = text.find('{', brace + 1)) {
-    const Scan scan = ScanValue(text, brace);
-    if (scan.status == Scan::Status::kIncomplete) return {kIncomplete};
+  while ((at = text.find_first_of("{]", at + 1)) != kNowhere) {
+    if (text[at] == ']') {
+      if (ClosesEvents(text, at, is_last)) return Skip(at);
+      continue;
+    }
+    const Scan scan = ScanValue(text, at);
+    if (scan.status == Scan::Status::kIncomplete) break;
     if (scan.status == Scan::Status::kTooDeep) return {kTooDeep};
-    if (scan.status != Scan::Status::kComplete) continue;
-    if (Contains(scan.copy, R"("ph":")")) return {kSkipped, brace, {}, &kSkippedEvent};
-    brace = scan.end - 1;
+    if (scan.status == Scan::Status::kComplete && Contains(scan.copy, R"("ph":")")) return Skip(at);
+    at = scan.end - 1;  // Scanning again from inside it would take quadratic time.
   }
-  return {is_last ? kLost : kIncomplete};
+  return {kIncomplete};
 }
 
 }  // namespace
 
 Repair RepairEvent(std::string_view text, size_t at, bool is_last) {
   if (text[at] != '{') return SkipToNextEvent(text, at, is_last);
-  Scan scan = ScanValue(text, at);
-  switch (scan.status) {
-    case Scan::Status::kComplete: {
-      const Fault* fault = scan.mended_value ? &kRepairedValue : nullptr;
-      return {kEvent, scan.end, std::move(scan.copy), scan.mended_text ? &kRepairedText : fault};
+  if (HasKinetoLayout(text.substr(at))) {
+    if (std::optional<Repair> repair = RepairByKinetoLayout(text.substr(at), is_last)) {
+      repair->end += at;
+      return *std::move(repair);
     }
+  }
+
+  Scan scan = ScanValue(text, at);
+  if (scan.status == Scan::Status::kBroken) scan = ScanValue(text, at, Backslash::kMayEndPath);
+  switch (scan.status) {
+    case Scan::Status::kComplete:
+      return Keep(std::move(scan));
     case Scan::Status::kIncomplete:
       return {kIncomplete};
     case Scan::Status::kTooDeep:
       return {kTooDeep};
     case Scan::Status::kBroken:
       break;
-  }
-
-  const std::string_view window = text.substr(at, kLongestKinetoEvent);
-  if (HasKinetoLayout(window)) {
-    const size_t next = FindOpeningLine(window);
-    const bool reaches_end = next == kNowhere && window.size() < kLongestKinetoEvent;
-    if (reaches_end && !is_last) return {kIncomplete};
-    if (std::optional<Repair> repair =
-            RepairByKinetoLayout(window.substr(0, next), next != kNowhere)) {
-      repair->end += at;
-      return *std::move(repair);
-    }
-    if (reaches_end) return {kIncomplete};
   }
   return SkipToNextEvent(text, at, is_last);
 }

@@ -13,7 +13,6 @@ struct Repair {
     kEvent,
     kSkipped,
     kIncomplete,  // More text is needed to tell; if there is no more, the event was cut short.
-    kLost,        // It is broken, and no event follows.
     kTooDeep,
   };
 

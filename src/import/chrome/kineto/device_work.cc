@@ -23,6 +23,11 @@ DeviceWork::DeviceWork(Source& source, const Meanings& meanings, std::vector<Raw
     : source_(source), meanings_(meanings), events_(std::move(events)), added_(events_.size()) {
   SortUnlessSorted(source.import.work, events_, std::less());
   NoteOverlaps();
+  // What has no correlation goes last, where no real one is.
+  for (RawEvent& event : events_) {
+    if (meanings.of_label[event.label].link != Link::kCorrelation)
+      event.link = std::numeric_limits<uint64_t>::max();
+  }
   SortUnlessSorted(source.import.work, events_, [](const RawEvent& a, const RawEvent& b) {
     return a.link != b.link ? a.link < b.link : a < b;
   });
@@ -55,10 +60,10 @@ bool DeviceWork::AddLaunched(uint64_t correlation, const Launcher& launcher) {
   bool found = false;
   size_t index = FirstWith(correlation);
   for (; index < events_.size() && events_[index].link == correlation; ++index) {
-    found = true;
-    if (added_[index]) break;  // A driver call inside the runtime's call may repeat its number.
     const Meaning& meaning = meanings_.of_label[events_[index].label];
-    if (meaning.link != Link::kCorrelation) break;
+    found = meaning.link == Link::kCorrelation || found;
+    // A driver call inside the runtime's call may repeat its number.
+    if (meaning.link != Link::kCorrelation || added_[index]) break;
     Site site = meaning.site;
     const Site& call = builder.site(launcher.call);
     site.stack = call.stack;
@@ -86,7 +91,7 @@ ExecId DeviceWork::Add(const RawEvent& event, const Site& site, SegmentId segmen
   return builder.Add({.segment = segment,
                       .site = builder.Intern(site),
                       .lane = meanings_.tracks[meanings_.of_label[event.label].track].lane,
-                      .start = event.start + source_.trace.members.base_time,
+                      .start = event.start + source_.trace.members.base_time(),
                       .exec_ns = event.length,
                       .op_ns = event.length});
 }

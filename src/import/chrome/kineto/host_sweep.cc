@@ -32,7 +32,7 @@ class HostSweep {
   }
 
   void Run() {
-    const Nanos base_time = source_.trace.members.base_time;
+    const Nanos base_time = source_.trace.members.base_time();
     for (RunMerger events(std::move(source_.trace.spans), source_.import.work); !events.done();) {
       // An event has the frames that are open at its start, even one that starts with it and comes
       // later in the order. So all that starts at one instant is looked at before any is added.

@@ -25,12 +25,13 @@ namespace {
 
 using Role = Meaning::Role;
 
+constexpr Nanos kHour = 3'600'000'000'000;
+
 constexpr Fault kZeroTimestamp = {"zero-timestamp", Severity::kDataLost,
                                   "skipped an event whose timestamp is 0, far from all the others"};
 
 // A timestamp of 0 is a lost one if every other execution starts over an hour later.
 bool ZeroMeansLost(const RawTrace& trace, const Meanings& meanings) {
-  constexpr Nanos kHour = 3'600'000'000'000;
   bool has_others = false;
   for (const Run& run : trace.spans) {
     const auto first = std::ranges::find_if(run, [&](const RawEvent& event) {
@@ -51,6 +52,8 @@ struct Sifted {
 };
 
 Sifted Sift(Run& run, const Meanings& meanings, Nanos base_time, bool zero_means_lost) {
+  constexpr Nanos kYear =
+      365 * 24 * kHour;  // A longer duration is a timestamp written in its place.
   Sifted sifted;
   std::erase_if(run, [&](const RawEvent& event) {
     const Meaning& meaning = meanings.of_label[event.label];
@@ -60,8 +63,9 @@ Sifted Sift(Run& run, const Meanings& meanings, Nanos base_time, bool zero_means
       sifted.faults.Add(kUnfinished, event.offset);
     } else if (event.start == 0 && zero_means_lost) {
       sifted.faults.Add(kZeroTimestamp, event.offset);
-    } else if (std::abs(start) > kMaxMagnitude || start + event.length > kMaxMagnitude) {
-      sifted.faults.Add(kSkippedEvent, event.offset);
+    } else if (std::abs(start) > kMaxMagnitude || start + event.length > kMaxMagnitude ||
+               event.length > kYear) {
+      sifted.faults.Add(kImpossibleTime, event.offset);
     } else if (meaning.role == Role::kDeviceWork) {
       sifted.device_work.push_back(event);
     } else {
@@ -79,7 +83,7 @@ Sifted SiftAll(Source& source, const Meanings& meanings) {
   const bool zero_means_lost = ZeroMeansLost(trace, meanings);
   std::vector<Sifted> parts(trace.spans.size());
   ParallelFor(source.import.work, parts.size(), [&](size_t run) {
-    parts[run] = Sift(trace.spans[run], meanings, trace.members.base_time, zero_means_lost);
+    parts[run] = Sift(trace.spans[run], meanings, trace.members.base_time(), zero_means_lost);
     if (trace.spans[run].size() < trace.spans[run].capacity() * 3 / 4)
       trace.spans[run].shrink_to_fit();
   });

@@ -30,6 +30,13 @@ Phase PhaseStartedBy(std::string_view name, Link link) {
   return in_engine || link == Link::kBackwardSequence ? Phase::kBackward : Phase::kForward;
 }
 
+std::string WithoutAddress(std::string_view frame_name) {
+  static const RE2 kAddress(" at 0x[[:xdigit:]]+>$");
+  std::string name(frame_name);
+  RE2::Replace(&name, kAddress, ">");
+  return name;
+}
+
 void DescribeDeviceWork(const Source& source, const Label& label, Meaning& meaning) {
   ProfileBuilder& builder = source.import.builder;
   const std::string name = Lowercase(source.Text(label, Part::kName));
@@ -48,9 +55,10 @@ void DescribeHostWork(const Source& source, const Label& label, Meaning& meaning
   const std::string_view name = source.Text(label, Part::kName);
   Site& site = meaning.site;
   site.device = builder.Intern("cpu");
-  site.phase = PhaseStartedBy(name, label.link);
+  site.phase = PhaseStartedBy(name, meaning.link);
   if (site.kind == Kind::kPython) {
     meaning.role = Role::kFrame;
+    site.node = site.op_type = builder.Intern(WithoutAddress(name));
     meaning.frame = ParseFrameName(name, source.import);
     meaning.frame.frame.is_definition = true;
     return;
@@ -101,7 +109,9 @@ Meanings FindMeanings(Source& source, FileId file) {
     if (!kind || !source.IsUsedBySpan(index)) continue;
 
     Meaning& meaning = meanings.of_label[index];
-    meaning.link = label.link;
+    const bool is_sequence =
+        label.link == Link::kForwardSequence || label.link == Link::kBackwardSequence;
+    meaning.link = is_sequence && kind != Kind::kOp ? Link::kNone : label.link;
     meaning.site = {.node = label[Part::kName], .op_type = label[Part::kName], .kind = *kind};
     const bool on_device = kind == Kind::kKernel || kind == Kind::kMemcpy;
     (on_device ? DescribeDeviceWork : DescribeHostWork)(source, label, meaning);
