@@ -44,22 +44,27 @@ Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Wor
   return LoadProfile(paths_, options, progress, work);
 }
 
-bool FileHost::Exists(const std::string& path) const {
+bool FileHost::WouldOverwrite(const std::string& path, const Profile& profile) const {
   std::error_code error;
-  return fs::exists(path, error);
-}
-
-void FileHost::Save(Analyzer& analyzer, const Query& query, const std::string& path,
-                    const Work& work) const {
-  const Profile& profile = analyzer.profile();
   for (const TraceFile& file : profile.files) {
-    std::error_code error;
     if (fs::equivalent(profile.strings[file.path], path, error)) {
       throw InputError("{}: that is one of the files being read. Choose another name", path);
     }
   }
-  const Table table = FindView(query.view)->run({analyzer, query, work, read_source_});
-  WriteFile(path, [&](Output& output) { PrintTable(table, query, std::nullopt, output); });
+  if (!fs::exists(path, error)) return false;
+  if (!fs::is_regular_file(path, error))
+    throw InputError("{}: not a regular file. Choose another name", path);
+  return true;
+}
+
+void FileHost::Save(const Table& table, const Query& query, const std::string& path,
+                    const Work& work) const {
+  Table cancellable = table;
+  cancellable.cell = [&](size_t row, size_t column) {
+    work.ThrowIfCancelled();
+    return table.cell(row, column);
+  };
+  WriteFile(path, [&](Output& output) { PrintTable(cancellable, query, std::nullopt, output); });
 }
 
 }  // namespace oplens

@@ -18,8 +18,8 @@ class FileHost : public ui::Host {
   std::string Help(std::string_view view) const override;
   Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override;
   SourceReader source_reader() const override { return read_source_; }
-  bool Exists(const std::string& path) const override;
-  void Save(Analyzer& analyzer, const Query& query, const std::string& path,
+  bool WouldOverwrite(const std::string& path, const Profile& profile) const override;
+  void Save(const Table& table, const Query& query, const std::string& path,
             const Work& work) const override;
 
  private:

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/base/progress.h"
+#include "analysis/query/table.h"
 #include "analysis/source/source_text.h"
 
 namespace oplens::ui {
@@ -31,11 +32,12 @@ class Host {
   virtual std::string Help(std::string_view view) const = 0;
 
   virtual SourceReader source_reader() const = 0;
-  virtual bool Exists(const std::string& path) const = 0;
+  // Throws an Error if `path` must not be written at all.
+  virtual bool WouldOverwrite(const std::string& path, const Profile& profile) const = 0;
 
   // These two are called off the input thread, and throw an Error if they fail.
   virtual Profile Load(const LoadOptions& options, Progress& progress, const Work& work) = 0;
-  virtual void Save(Analyzer& analyzer, const Query& query, const std::string& path,
+  virtual void Save(const Table& table, const Query& query, const std::string& path,
                     const Work& work) const = 0;
 };
 

@@ -105,7 +105,10 @@ FileCosts CostsOfFile(Analyzer& analyzer, const Query& query, StringId file, con
   };
   std::map<int32_t, LineCost> lines;
   for (const auto& [line, sum] : InclusiveTotals<int32_t>(analyzer, query, work, line_in_file)) {
-    lines[line] = {.line = line, .is_definition = sum.first.is_definition, .inclusive = sum.second};
+    lines[line] = {.line = line,
+                   .function = sum.first.function,
+                   .is_definition = sum.first.is_definition,
+                   .inclusive = sum.second};
   }
 
   Query in_file = query;

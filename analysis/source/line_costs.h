@@ -19,6 +19,7 @@ Cost DefaultSourceCost(const Profile& profile);
 
 struct LineCost {
   int32_t line = 0;
+  StringId function = kNoString;
   bool is_definition = false;      // The trace knows only the function, which starts here.
   std::optional<size_t> row = {};  // In FileCosts::listing. Null if the line only calls other code.
   Row own = {};

@@ -47,7 +47,11 @@ AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
   for (int32_t number = 1; text && number <= text_lines; ++number) {
     lines[number].text = text->lines[static_cast<size_t>(number - 1)];
   }
-  for (const LineCost& cost : costs.lines) lines[cost.line].cost = cost;
+  for (const LineCost& cost : costs.lines) {
+    lines[cost.line].cost = cost;
+    if (!text && cost.function != kNoString)
+      lines[cost.line].text = "# in " + Printable(profile.strings[cost.function]);
+  }
 
   AnnotatedSource source;
   source.listing = costs.listing;

@@ -117,7 +117,10 @@ ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
   const ViewSpec& view = *FindView(command.query.view);
   const size_t most_operands = view.operand.empty() ? 0 : 1;
   if (command.operands.size() > most_operands) {
-    throw UsageError("unexpected '{}': the prompt takes no paths", command.operands[most_operands]);
+    const std::string& extra = command.operands[most_operands];
+    throw UsageError(
+        "unexpected '{}': {}", extra,
+        extra.starts_with('>') ? "put a space after '>'" : "the prompt takes no paths");
   }
   if (result.save_to && command.operands.size() < most_operands) {
     throw UsageError("to save it, {} needs a {}", view.name, view.operand);

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -27,10 +26,6 @@ void Output::Flush() {
 }
 
 void WriteFile(const std::string& path, const std::function<void(Output&)>& write) {
-  std::error_code ignored;
-  if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored)) {
-    throw InputError("{}: not a regular file. Choose another name", path);
-  }
   const std::string temporary = fmt::format("{}.{}.tmp", path, getpid());
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(temporary.c_str(), "wx"),
                                                                std::fclose);

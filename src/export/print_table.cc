@@ -21,7 +21,7 @@ std::string CsvField(const Value& value) {
   if (text == nullptr) return NumberText(value, "");
   std::string field = Printable(*text);
   // A spreadsheet would run such a name as a formula.
-  if (Trim(field).find_first_of("=+-@") == 0) field.insert(0, "'");
+  if (Trim(field).find_first_of("=+-@") == 0) field.insert(field.begin(), '\'');
   if (field.find_first_of(",;\"") == std::string::npos) return field;
   std::string quoted = "\"";
   for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);

@@ -121,17 +121,28 @@ TEST(PromptLine, CompletesViewsFlagsValuesAndFiles) {
   EXPECT_EQ(CompletePromptLine("ps p", profile), Lines{"power.py"});
 }
 
-TEST(Saving, NeverReplacesAnInput) {
+TEST(Saving, NeverReplacesAnInputOrAFolder) {
   const Scratch scratch;
-  const std::string bytes = ReadFile(Fixture("tf-aggregate/one.pbtxt"));
-  const std::string input = scratch.Write("one", bytes);
-  Analyzer analyzer(Load({input}));
+  const std::string input = scratch.Write("one", ReadFile(Fixture("tf-aggregate/one.pbtxt")));
+  const Profile profile = Load({input});
   const FileHost host({input});
-  EXPECT_TRUE(
-      Contains(ErrorOf([&] { host.Save(analyzer, {}, scratch.Path("./one"), {}); }), "being read"));
-  EXPECT_EQ(ReadFile(input), bytes);
-  host.Save(analyzer, {}, scratch.Path("rows"), {});
-  EXPECT_TRUE(Contains(ReadFile(scratch.Path("rows")), "Add/123"));
+  EXPECT_TRUE(Contains(ErrorOf([&] { host.WouldOverwrite(scratch.Path("./one"), profile); }),
+                       "being read"));
+  EXPECT_TRUE(Contains(ErrorOf([&] { host.WouldOverwrite(scratch.Path(), profile); }),
+                       "not a regular file"));
+  EXPECT_FALSE(host.WouldOverwrite(scratch.Path("new"), profile));
+}
+
+TEST(Saving, AFileAppearsWholeOrNotAtAll) {
+  const Scratch scratch;
+  const FileHost host({"trace"});
+  const Table table = Table::FromRows({{"n", "N", Unit::kCount}}, {{int64_t{7}}});
+  const std::stop_source stop;
+  stop.request_stop();
+  EXPECT_THROW(host.Save(table, {}, scratch.Path("rows"), {.stop = stop.get_token()}), Cancelled);
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.Path()));
+  host.Save(table, {}, scratch.Path("rows"), {});
+  EXPECT_EQ(ReadFile(scratch.Path("rows")), "N\n7\n");
 }
 
 }  // namespace

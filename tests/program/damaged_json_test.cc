@@ -84,7 +84,7 @@ TEST(DamagedJson, APathMayEndInABackslashInAnyLayout) {
 
 TEST(DamagedJson, ABrokenLastEventDoesNotLetALongerFilesRemainsIn) {
   const std::string text =
-      Replaced(Around("m"), R"("z", "pid(?s:.*?)" args ": \{)", R"("znal id": 5)");
+      Replaced(Around("m"), R"re("z", "pid(?s:.*?)"args": \{)re", R"("znal id": 5)");
   for (const std::string& layout : {text + Around("old"), OnOneLine(text + Around("old"))}) {
     EXPECT_EQ(Outcome(layout), (Lines{"a", "m", "skipped-event x1", "skipped-leftover x1"}));
   }

@@ -50,9 +50,14 @@ SourceReader FakeHost::source_reader() const {
   };
 }
 
-void FakeHost::Save(Analyzer& analyzer, const Query& query, const std::string& path,
-                    const Work& /*work*/) const {
-  files[path] = Join(RowsOf(analyzer, query, "op_ns"), ",");
+// Saves the first column alone.
+void FakeHost::Save(const Table& table, const Query& /*query*/, const std::string& path,
+                    const Work& work) const {
+  while_saving(work);
+  Lines values;
+  for (size_t row = 0; row < table.size; ++row)
+    values.push_back(FormatValue(table.cell(row, 0), Unit::kIndex));
+  files[path] = Join(values, ",");
 }
 
 std::vector<ui::Event> Keys(std::string_view script) {
@@ -81,11 +86,7 @@ void TestApp::Settle() {
     while (pending()) session.mailbox().Deliver(std::chrono::seconds(1));
   };
   await([&] { return session.busy(); });
-  if (session.profile() == nullptr) return;
-  bool answered = false;
-  session.RunInBackground(
-      [&](Analyzer&, const Work&) -> ui::Delivery { return [&] { answered = true; }; });
-  await([&] { return !answered; });
+  session.FinishSaving();
   for (int round = 0; round < 2; ++round) {  // A search moves the cursor, which asks for details.
     Draw();
     const ui::Ticket last =

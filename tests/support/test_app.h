@@ -18,14 +18,17 @@ class FakeHost : public ui::Host {
   std::vector<std::string> Complete(std::string_view line, const Profile& profile) const override;
   std::string Help(std::string_view view) const override { return "About " + std::string(view); }
   SourceReader source_reader() const override;
-  bool Exists(const std::string& path) const override { return files.contains(path); }
+  bool WouldOverwrite(const std::string& path, const Profile& /*profile*/) const override {
+    return files.contains(path);
+  }
   Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override {
     return load(options, progress, work);
   }
-  void Save(Analyzer& analyzer, const Query& query, const std::string& path,
+  void Save(const Table& table, const Query& query, const std::string& path,
             const Work& work) const override;
 
   std::function<Profile(const LoadOptions&, Progress&, const Work&)> load;
+  std::function<void(const Work&)> while_saving = [](const Work&) {};
   mutable std::map<std::string, std::string> files;  // Source text, and what was saved.
 };
 

@@ -35,6 +35,36 @@ TEST(Prompt, SavesAndAsksBeforeOverwriting) {
   EXPECT_EQ(app.host.files["out"], "10000000");
 }
 
+TEST(Prompt, ASlowSaveHoldsUpNoFilterAndCanBeCancelled) {
+  TestApp app = SampleApp({60, 7});
+  app.host.while_saving = [](const Work& work) {
+    while (!work.stop.stop_requested()) std::this_thread::sleep_for(1ms);
+    work.ThrowIfCancelled();
+  };
+  for (const ui::Event& key : Keys(":lp > out<Enter>/feed<Enter>")) app.app.Handle(key);
+  app.app.session().AwaitAnswer(1min);
+  EXPECT_TRUE(app.Shows("saving out"));
+  EXPECT_FALSE(app.Shows("up/mm"));
+  app.Type("<^C>");
+  EXPECT_FALSE(app.app.done());
+  EXPECT_FALSE(app.host.files.contains("out"));
+}
+
+TEST(Prompt, ACommandThatFailsChangesNothing) {
+  TestApp app = SampleApp({60, 7});
+  app.Type("j:ps absent.py<Enter>");
+  EXPECT_TRUE(app.Shows("no stack in the profile has the file"));
+  EXPECT_TRUE(app.Selected().starts_with("down/mm "));
+  app.Type("q");
+  EXPECT_TRUE(app.app.done());
+}
+
+TEST(Prompt, CancellingAFilterRestoresTheSelection) {
+  TestApp app = SampleApp({60, 7});
+  app.Type("j/act<Esc>");
+  EXPECT_TRUE(app.Selected().starts_with("down/mm "));
+}
+
 TEST(Prompt, APasteIsTextAtAPromptAndNothingElsewhere) {
   TestApp app = SampleApp({60, 7});
   const ui::Event paste = {.type = ui::Event::Type::kPaste, .text = "Q\nx"};
@@ -49,7 +79,9 @@ TEST(App, BracesWalkTheSteps) {
   TestApp app = SampleApp({60, 7});
   app.Type("/mm<Enter>}}");
   EXPECT_EQ(app.query().filter, "mm step:1");
-  app.Type("{");
+  app.Type("/up<Enter>");
+  EXPECT_EQ(app.query().filter, "mm step:1 up");
+  app.Type("/<^W><Enter>{");
   EXPECT_EQ(app.query().filter, "mm step:0");
   app.Type("{");
   EXPECT_EQ(app.query().filter, "mm");
@@ -80,7 +112,7 @@ TEST(App, NoticesAreInTheHeaderAndOneClickAway) {
  Test, 1 step, 1.00 ms/step, 1 execution, 1 site           ┃
  Has: timings                                              ┃
  Lacks: stacks, device time, nesting, Python frames,       ┃
- scopes, shapes, flops                                     ┃
+     scopes, shapes, flops                                 ┃
    No stacks. Record stacks.                               ┃
                                                            ┃
  1 notice:                                                 ┃
@@ -152,10 +184,11 @@ TEST(App, DrawsProgressAndQuitsWhileALoadIsStuck) {
 TEST(App, KeysDoNotWaitForAQueryAndTheNewestWins) {
   TestApp app = SampleApp({60, 7});
   std::latch release(1);
-  app.app.session().RunInBackground([&](Analyzer&, const Work&) -> ui::Delivery {
+  const auto block = [&](const Work&) -> ui::Delivery {
     release.wait();
     return {};
-  });
+  };
+  const ui::Ticket blocker = app.app.session().query_worker().Submit(block, {});
   for (const ui::Event& key : Keys("/act<^U>feed")) app.app.Handle(key);
   EXPECT_TRUE(app.Shows("/feed"));
   EXPECT_TRUE(app.Shows("up/mm"));

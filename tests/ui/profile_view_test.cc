@@ -12,16 +12,16 @@ TEST(ProfileView, ShowsRowsDetailAndTotal) {
  oplens  run/  Test  2 steps  5.00 ms/step
  [1 Profile]  2 Source   7 More                                   cost: op time
  by: node
- Node      Op time v     %                Calls     Mean  Op type    Location
- up/mm       5.00 ms  50.0  █████████████     2  2.50 ms  MatMul     model.py:3
- down/mm     2.00 ms  20.0  █████▎            1  2.00 ms  MatMul     model.py:5
- feed        2.00 ms  20.0  █████▎            1  2.00 ms  Arg
- act         1.00 ms  10.0  ██▋               1  1.00 ms  Relu       model.py:4
+ Node      Op time v     %               Calls     Mean  Op type    Location
+ up/mm       5.00 ms  50.0  ████████████     2  2.50 ms  MatMul     model.py:3
+ down/mm     2.00 ms  20.0  ████▊            1  2.00 ms  MatMul     model.py:5
+ feed        2.00 ms  20.0  ████▊            1  2.00 ms  Arg
+ act         1.00 ms  10.0  ██▍              1  1.00 ms  Relu       model.py:4
 
 
  ──────────────────────────────────────────────────────────────────────────────
  up/mm
- shapes [[8,64]]  op MatMul  kind op  phase forward  dev cpu  scope up
+ shapes [[8,64]]  op MatMul  dev cpu  kind op  phase forward  scope up
  min 2.00 ms  p50 2.00 ms  p99 3.00 ms  max 3.00 ms  █          █
  train.py:2 main > model.py:3 forward
  4 rows, 100.0% of 10.0 ms      / filter  = group  Enter open  < > sort  ? help
@@ -33,9 +33,9 @@ TEST(ProfileView, FiltersOnEveryKeyAndSaysWhatItHides) {
   app.Type("/mm");
   EXPECT_EQ(app.Screen(), R"(
  by: node   filter: mm
- Node      Op time v     %            Calls  Location
- up/mm       5.00 ms  50.0  █████████     2  model.py:3
- down/mm     2.00 ms  20.0  ███▋          1  model.py:5
+ Node      Op time v     %           Calls  Location
+ up/mm       5.00 ms  50.0  ████████     2  model.py:3
+ down/mm     2.00 ms  20.0  ███▎         1  model.py:5
 
 
  /mm                      2 of 4 rows, 70.0% of 10.0 ms
@@ -48,9 +48,9 @@ TEST(ProfileView, KeepsTheLastGoodRowsWhileTheRegexIsInvalid) {
   app.Type("/mm(<Enter>");
   EXPECT_EQ(app.Screen(), R"(
  by: node   filter: mm
- Node      Op time v     %            Calls  Location
- up/mm       5.00 ms  50.0  █████████     2  model.py:3
- down/mm     2.00 ms  20.0  ███▋          1  model.py:5
+ Node      Op time v     %           Calls  Location
+ up/mm       5.00 ms  50.0  ████████     2  model.py:3
+ down/mm     2.00 ms  20.0  ███▎         1  model.py:5
 
 
  /mm(               invalid regex 'mm(': missing ): mm(
@@ -71,7 +71,7 @@ TEST(ProfileView, TheSelectionSurvivesFilteringAndSorting) {
 
 TEST(ProfileView, NestsGroupsAndFoldsThem) {
   TestApp app = SampleApp({60, 9});
-  app.Type("=j j<Enter>");
+  app.Type("=op line<Enter>");
   EXPECT_EQ(app.Screen(), R"(
  by: op > line
  Op type / Location         Op time v     %           Calls

@@ -45,6 +45,8 @@ TEST(SourceView, ALinesCountOpensItsNodes) {
   app.Click("1(1)");
   EXPECT_EQ(app.query().filter, "file=model.py line:4");
   EXPECT_TRUE(app.Selected().starts_with("act "));
+  app.Type("<Enter>");
+  EXPECT_TRUE(app.Shows("by: exec"));
 }
 
 TEST(SourceView, TheFilterAndEachViewsPlaceSurviveSwitching) {
@@ -52,7 +54,16 @@ TEST(SourceView, TheFilterAndEachViewsPlaceSurviveSwitching) {
   app.Type("j2/mm<Enter><Tab>");
   EXPECT_EQ(app.query().filter, "mm");
   EXPECT_TRUE(app.Selected().starts_with("down/mm "));
-  app.Type("q");
+  app.Type("[[");
+  EXPECT_EQ(app.query().filter, "");
+  EXPECT_EQ(app.query().view, "lp");
+}
+
+TEST(SourceView, FlippingBetweenViewsPilesUpNoHistory) {
+  TestApp app = SampleApp({72, 8});
+  app.Type("v.12");
+  EXPECT_TRUE(app.Selected().ends_with(R"(act(x, "relu"))"));
+  app.Type("1q");
   EXPECT_TRUE(app.app.done());
 }
 
@@ -61,8 +72,8 @@ TEST(SourceView, WithoutTheTextTheCostsStillShow) {
   app.Type("v");
   EXPECT_EQ(app.Screen(), R"(
  net.py  1.00 ms on 1 line
- Exec time               Incl. Nodes(execs)  /gone/net.py
-   1.00 ms  ██████████ 1.00 ms     1(1)  12
+ Exec time              Incl. Nodes(execs)  /gone/net.py
+   1.00 ms  █████████ 1.00 ms     1(1)  12  # in f
 
 
  No source text: name the folder of net.py with --source DIR.

@@ -113,13 +113,13 @@ bool App::Navigate(Request request) {
       if (!session_.Step(1)) Say("There is nothing further forward");
       break;
     case Action::kBackOrQuit:
-      quit_ = session_.profile() == nullptr || !session_.Step(-1);
+      quit_ = !session_.Step(-1);
       break;
     case Action::kQuit:
       quit_ = true;
       break;
     case Action::kInterrupt:
-      quit_ = !search_.busy() && !session_.CancelLoad();
+      quit_ = !search_.busy() && !session_.CancelSave() && !session_.CancelLoad();
       search_.Abandon();
       break;
     case Action::kFilter:
@@ -213,7 +213,7 @@ void App::PerformInView(Request request) {
     search_.Find(Search::kAfter);
   } else if (request.action == Action::kCopy && has_lines) {
     terminal_.Copy(view->SelectedName());
-    Say("Sent to the clipboard. If the terminal ignores that, save with :lp > file");
+    Say("Sent to the clipboard. If the terminal ignores that, save rows with '> file'");
   } else {
     const Outcome outcome = view->Handle(request, session_.query());
     Say(outcome.message);

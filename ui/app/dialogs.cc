@@ -28,15 +28,6 @@ std::vector<std::string> CompleteFilter(std::string_view before_cursor) {
   return candidates;
 }
 
-void Save(Session& session, const Query& query, const std::string& path) {
-  session.message = {"Saving " + path};
-  session.RunInBackground([&session, &host = session.host(), query, path](
-                              Analyzer& analyzer, const Work& work) -> Delivery {
-    host.Save(analyzer, query, path, work);
-    return [&session, path] { session.message = {"Saved " + path}; };
-  });
-}
-
 std::unique_ptr<Dialog> RunCommand(Session& session, const std::string& line) {
   if (Trim(line).empty()) return nullptr;
   PromptCommand command = {.query = {}, .save_to = {}, .wants_help = true};
@@ -46,17 +37,18 @@ std::unique_ptr<Dialog> RunCommand(Session& session, const std::string& line) {
     return nullptr;
   }
   if (!command.save_to) {
-    session.Open(command.query, Arrival::kSwitched);
+    session.Open(command.query, Arrival::kCommanded);
     return nullptr;
   }
 
   if (session.progress() != nullptr) throw UsageError("the trace is still loading");
+  if (!session.saving().empty()) throw UsageError("{} is still being saved", session.saving());
   if (!command.query.load.ImportsAlike(session.query().load)) {
     throw UsageError("that reads the trace again; run it without '>' first");
   }
   const std::string path = *command.save_to;
-  const auto save = [&session, query = command.query, path] { Save(session, query, path); };
-  if (session.host().Exists(path))
+  const auto save = [&session, query = command.query, path] { session.Save(query, path); };
+  if (session.host().WouldOverwrite(path, *session.profile()))
     return std::make_unique<Question>("Overwrite " + path + "?", save);
   save();
   return nullptr;
@@ -71,12 +63,17 @@ std::unique_ptr<Dialog> FilterPrompt(Session& session, History& history) {
     query.filter = Trim(text);
     if (query.filter != session.query().filter) session.Update(query);
   };
-  const std::string before = session.query().filter;
+  const auto restore = [&session, before = session.query(),
+                        position = session.view() ? session.view()->position() : Position()] {
+    if (session.query().filter != before.filter) session.Replace(before, position);
+  };
+  // A term that a key wrote is complete, so what is typed next starts another.
+  std::string text = session.query().filter;
+  const std::vector<FieldTerm> terms = ParseFilter(text).field_terms;
+  if (!terms.empty() && terms.back().test != FieldTerm::Test::kRegex) text += ' ';
   return std::make_unique<Prompt>(
-      "/", before, history,
-      Prompt::Callbacks{.changed = set_filter,
-                        .cancelled = std::bind_front(set_filter, before),
-                        .complete = CompleteFilter});
+      "/", text, history,
+      Prompt::Callbacks{.changed = set_filter, .cancelled = restore, .complete = CompleteFilter});
 }
 
 std::unique_ptr<Dialog> SearchPrompt(Search& search, History& history) {
@@ -130,7 +127,7 @@ std::unique_ptr<Dialog> RunMenu(Session& session) {
     Query query = session.query();
     query.load.run = items[chosen.front()].name;
     query.required_step.reset();
-    session.Open(query, Arrival::kSwitched);
+    session.Open(query, Arrival::kCommanded);
   };
   return std::make_unique<Menu>("Runs", items, current, Menu::Choice::kOne, open);
 }

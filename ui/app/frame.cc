@@ -85,7 +85,7 @@ void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
   if (query.filter.empty()) return;
   canvas.Link(row, {Action::kFilter});
   row = After(row, canvas.Put(row, "filter:", kMuted), 1);
-  canvas.Put(row, ElideStart(Printable(query.filter), row.width), {.color = Color::kMatch});
+  canvas.Put(row, ElideMiddle(Printable(query.filter), row.width), {.color = Color::kMatch});
 }
 
 // The settings that change what the figures mean.
@@ -105,7 +105,11 @@ void DrawFooter(Canvas& canvas, Rect row, const Session& session) {
     return;
   }
   row = After(row, canvas.Put(row, FooterSummary(session)));
-  std::vector<std::string_view> hints = {session.progress() ? "q quit" : "q back"};
+  if (session.progress() != nullptr) {
+    canvas.PutRight(row, {{"^C", kAccent}, {" cancel", kMuted}});
+    return;
+  }
+  std::vector<std::string_view> hints = {"q back"};
   if (const View* view = session.view()) hints = view->KeyHints();
   const auto line = [&] {
     Line runs;
@@ -150,6 +154,8 @@ void DrawAbsence(Canvas& canvas, Rect area, const Session& session) {
 }  // namespace
 
 std::string FooterSummary(const Session& session) {
+  if (!session.saving().empty())
+    return Printable(fmt::format("saving {}{}", session.saving(), kEllipsis));
   const std::string summary = session.view() ? session.view()->Summary() : "";
   if (!session.busy() || session.progress() != nullptr) return summary;
   return fmt::format("{}{}", summary.empty() ? "working" : summary + " ", kEllipsis);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
@@ -34,12 +35,14 @@ Menu::Menu(std::string title, std::vector<Item> items, size_t selected, Choice c
 
 Dialog::Reply Menu::Handle(const Event& event) {
   if (event.type != Event::Type::kKey) return {};
+  const std::string so_far = std::exchange(typed_, {});
+  if (!so_far.empty() && SelectStartingWith(so_far + event.text)) return {};
   if (choice_ == Choice::kSequence && IsAnyOf(event.text, {" ", ">", ","})) {
     Toggle();
   } else if (IsAnyOf(event.text, {"j", "k", "g", "G", "q", "Q"}) || event.text.size() > 1) {
     if (const auto request = Lookup(KeyContext::kGlobal, event.text)) return Act(*request);
   } else {
-    JumpToInitial(event.text);
+    SelectStartingWith(event.text);
   }
   return {};
 }
@@ -100,13 +103,13 @@ void Menu::Toggle() {
   }
 }
 
-void Menu::JumpToInitial(std::string_view letter) {
-  for (size_t distance = 1; distance <= items_.size(); ++distance) {
-    const size_t index = (selected_ + distance) % items_.size();
-    if (!items_[index].name.starts_with(letter)) continue;
-    selected_ = index;
-    return;
-  }
+bool Menu::SelectStartingWith(const std::string& letters) {
+  const auto item = std::ranges::find_if(
+      items_, [&](const Item& each) { return each.name.starts_with(letters); });
+  if (item == items_.end()) return false;
+  selected_ = static_cast<size_t>(item - items_.begin());
+  typed_ = letters;
+  return true;
 }
 
 std::vector<size_t> Menu::Result() const {

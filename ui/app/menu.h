@@ -28,7 +28,7 @@ class Menu : public Dialog {
  private:
   Reply Act(Request request);
   void Toggle();
-  void JumpToInitial(std::string_view letter);
+  bool SelectStartingWith(const std::string& letters);
   // The marked items, and then the selected one.
   std::vector<size_t> Result() const;
   std::string Title() const;
@@ -39,6 +39,7 @@ class Menu : public Dialog {
   Choice choice_;
   Chosen chosen_;
   std::vector<size_t> sequence_;
+  std::string typed_;               // The start of the selected name, if the last keys spelled it.
   std::optional<size_t> unmarked_;  // The item that the last toggle took out.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/query/views.h"
 #include "ui/views/links.h"
 #include "ui/views/views.h"
 
@@ -10,10 +11,20 @@ namespace oplens::ui {
 
 using Clock = std::chrono::steady_clock;
 
+namespace {
+
+bool SelectsAlike(const Query& a, const Query& b) {
+  return a.filter == b.filter && a.python == b.python && a.cost == b.cost &&
+         a.load.ImportsAlike(b.load);
+}
+
+}  // namespace
+
 Session::Session(Host& host, Query start)
     : host_(host),
       query_worker_(mailbox_, ThreadsToUse(start.threads), Worker::Priority::kNormal),
       side_worker_(mailbox_, 1, Worker::Priority::kLow),
+      save_worker_(mailbox_, 1, Worker::Priority::kNormal),
       places_{{std::move(start)}} {
   Enter();
 }
@@ -36,24 +47,25 @@ void Session::Open(Query query, Arrival arrival) {
 }
 
 void Session::SwitchTo(std::string_view view) {
-  Leave();
-  Place target = {Switched(query(), view)};
-  for (size_t index = current_; index-- > 0 && view != query().view;) {
-    if (places_[index].query.view != view) continue;
-    const Query selection = target.query;
-    target = places_[index];
-    target.query.load = selection.load;
-    target.query.filter = selection.filter;
-    target.query.required_step.reset();
-    target.query.python = selection.python;
-    target.query.cost = selection.cost;
-    // Flipping between two views must not pile up history for `q` to go through.
-    if (index + 1 == current_) {
-      places_[--current_] = std::move(target);
-      Enter();
+  const Query selection = Switched(query(), view);
+  const auto is_in_view = [&](size_t index) {
+    return view != query().view && index < places_.size() && places_[index].query.view == view;
+  };
+  // Flipping between two views must not pile up history for `q` to go through.
+  for (const int direction : {-1, 1}) {
+    if (is_in_view(current_ + direction) &&
+        SelectsAlike(places_[current_ + direction].query, selection)) {
+      Step(direction);
       return;
     }
-    target.arrival = Arrival::kSwitched;
+  }
+
+  Leave();
+  Place target = {selection};
+  for (size_t index = current_ + 2; index-- > 0;) {
+    if (!is_in_view(index)) continue;
+    target = {WithSelectionOf(selection, places_[index].query), Arrival::kSwitched,
+              places_[index].position};
     break;
   }
   places_.resize(++current_);
@@ -67,9 +79,10 @@ void Session::Update(Query query) {
   if (view_) Ask();
 }
 
-void Session::Replace(Query query) {
+void Session::Replace(Query query, Position position) {
   Leave();
-  places_[current_] = {std::move(query)};
+  places_[current_].query = std::move(query);
+  places_[current_].position = std::move(position);
   Enter();
 }
 
@@ -81,11 +94,38 @@ bool Session::Step(int direction) {
   return true;
 }
 
-void Session::RunInBackground(const std::function<Delivery(Analyzer&, const Work&)>& job) {
-  std::erase_if(background_tickets_, std::not_fn(&Ticket::pending));
-  background_tickets_.push_back(query_worker_.Submit(
-      [job, analyzer = analyzer_](const Work& work) { return job(*analyzer, work); },
-      [this](const std::string& error) { message = {error, kError}; }));
+void Session::Save(const Query& query, const std::string& path) {
+  const auto on_failure = [this](const std::string& error) { message = {error, kError}; };
+  const auto find_rows = [=, this, analyzer = analyzer_,
+                          read = host_.source_reader()](const Work& work) -> Delivery {
+    // The table points into the analyzer, so the writer holds that too.
+    const auto write = [=, this, &host = host_, owner = analyzer,
+                        table = FindView(query.view)->run({*analyzer, query, work, read})](
+                           const Work& writing) -> Delivery {
+      host.Save(table, query, path, writing);
+      return [this, path] { message = {"Saved " + path}; };
+    };
+    return [=, this] { save_ticket_ = save_worker_.Submit(write, on_failure); };
+  };
+  save_path_ = path;
+  save_ticket_ = query_worker_.Submit(find_rows, on_failure);
+}
+
+bool Session::CancelSave() {
+  if (!save_ticket_.pending()) return false;
+  save_ticket_ = {};
+  message = {"Cancelled saving " + save_path_};
+  return true;
+}
+
+std::optional<std::string> Session::FinishSaving() {
+  const auto await = [this](const Ticket& ticket) {
+    while (ticket.pending()) mailbox_.Deliver(std::chrono::seconds(1));
+  };
+  const bool was_saving = save_ticket_.pending();
+  await(save_ticket_);
+  await(save_worker_.Submit([](const Work&) { return Delivery(); }, {}));
+  return was_saving && message.style == kError ? std::optional(message.text) : std::nullopt;
 }
 
 bool Session::CancelLoad() { return load_ticket_.pending() && analyzer_ && Step(-1); }
@@ -129,7 +169,7 @@ void Session::Load() {
   };
   load_ticket_ = query_worker_.Submit(job, [this](const std::string& error) {
     if (!analyzer_) failure_ = error;
-    view_error_ = error;
+    Fail(error);
   });
 }
 
@@ -144,9 +184,16 @@ void Session::Ask() {
   };
   query_ticket_ = query_worker_.Submit(job, [this](const std::string& error) {
     if (!has_ever_answered_ && current_ == 0) failure_ = error;
-    if (has_answer_) message = {error, kError};
-    view_error_ = error;
+    Fail(error);
   });
+}
+
+void Session::Fail(const std::string& error) {
+  const bool takes_back =
+      !has_answer_ && analyzer_ && places_[current_].arrival == Arrival::kCommanded;
+  if (has_answer_ || takes_back) message = {error, kError};
+  view_error_ = error;
+  if (takes_back && Step(-1)) places_.resize(current_ + 1);
 }
 
 }  // namespace oplens::ui

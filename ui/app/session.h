@@ -12,7 +12,11 @@
 namespace oplens::ui {
 
 // Why the user came to a place.
-enum class Arrival : uint8_t { kSwitched, kDrilled };
+enum class Arrival : uint8_t {
+  kSwitched,
+  kDrilled,    // Esc leaves it.
+  kCommanded,  // If it cannot be shown, the user stays where they were.
+};
 
 class Session {
  public:
@@ -50,13 +54,24 @@ class Session {
   void SwitchTo(std::string_view view);
   // Changes the current place. The old rows stay until the new ones are ready.
   void Update(Query query);
-  // Starts the current place afresh.
-  void Replace(Query query);
+  // Starts the current place again, from `position`.
+  void Replace(Query query, Position position = {});
   // False at the end of history.
   bool Step(int direction);
 
-  // Runs `job` after the current query, and tells its failure as a message.
-  void RunInBackground(const std::function<Delivery(Analyzer&, const Work&)>& job);
+  // Writes what `query` prints. Only finding the rows holds up the queries after it.
+  void Save(const Query& query, const std::string& path);
+  // The file being written; empty if there is none.
+  std::string_view saving() const {
+    return save_ticket_.pending() ? std::string_view(save_path_) : "";
+  }
+  // False if there was nothing to cancel.
+  bool CancelSave();
+  // Lets a save end, or a cancelled one remove its temporary file. Returns why it failed, if it
+  // did.
+  std::optional<std::string> FinishSaving();
+
+  Worker& query_worker() { return query_worker_; }
   Worker& side_worker() { return side_worker_; }
   // Gives up a reload, and goes back. False if there is nothing to go back to.
   bool CancelLoad();
@@ -75,11 +90,13 @@ class Session {
   void Enter();
   void Load();
   void Ask();
+  void Fail(const std::string& error);
 
   Host& host_;
   Mailbox mailbox_;
   Worker query_worker_;
   Worker side_worker_;
+  Worker save_worker_;
 
   std::shared_ptr<Analyzer> analyzer_;
   LoadOptions loaded_with_;
@@ -98,7 +115,8 @@ class Session {
   Ticket load_ticket_;
   Ticket query_ticket_;
   Ticket index_ticket_;
-  std::vector<Ticket> background_tickets_;
+  Ticket save_ticket_;
+  std::string save_path_;
 };
 
 }  // namespace oplens::ui

@@ -60,6 +60,12 @@ Interface::~Interface() = default;
 const Profile* Interface::profile() const { return app_ ? app_->session().profile() : nullptr; }
 
 std::optional<std::string> Interface::Run() {
+  const std::optional<std::string> failure = RunInTerminal();
+  const std::optional<std::string> save_failure = app_->session().FinishSaving();
+  return failure ? failure : save_failure;
+}
+
+std::optional<std::string> Interface::RunInTerminal() {
   CursesTerminal terminal(unicode_);
   app_ = std::make_unique<App>(host_, terminal, start_);
   Session& session = app_->session();

@@ -26,6 +26,8 @@ class Interface {
   const Profile* profile() const;
 
  private:
+  std::optional<std::string> RunInTerminal();
+
   Host& host_;
   Query start_;
   bool unicode_;

@@ -34,7 +34,7 @@ Line Facts(const Profile& profile, const Row& row, Origin costliest, int width) 
             ElideEnd(FormatValue(shapes, Unit::kCode), width / 3));
   }
   for (const Field field :
-       {Field::kOpType, Field::kKind, Field::kPhase, Field::kDevice, Field::kScope}) {
+       {Field::kOpType, Field::kDevice, Field::kKind, Field::kPhase, Field::kScope}) {
     const Value value = row.Common(profile, field);
     const Unit unit = Spec(field).heading.unit;
     const int room = width - WidthOf(line) - Width(Spec(field).term) - 3;
@@ -66,6 +66,19 @@ Line Statistics(const Row& row) {
   return line;
 }
 
+// The stack of the row's costliest site or, if that has none, one that ends on its costliest line.
+Line Stack(const Profile& profile, const Row& row, Origin costliest, Cost cost, int width) {
+  Line line;
+  Frame innermost = profile.Location(profile.sites[costliest.site]);
+  if (innermost.file == kNoString) {
+    innermost = row.CostliestLine(profile, cost).value_or(innermost);
+    line.push_back({innermost.file == kNoString ? "no stack" : "partly no stack; else ", kMuted});
+  }
+  line.push_back(
+      {ElideStart(Printable(StackText(profile, innermost)), width - WidthOf(line)), kAccent});
+  return line;
+}
+
 }  // namespace
 
 std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension dimension,
@@ -82,11 +95,9 @@ std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension 
   for (std::string& part : parts) lines.push_back({{std::move(part), kBold}});
 
   const Origin costliest = row.CostliestSite(cost);
-  const std::string stack = Printable(StackText(profile, profile.sites[costliest.site].stack));
   lines.push_back(Facts(profile, row, costliest, width));
   lines.push_back(Statistics(row));
-  lines.push_back(
-      {stack.empty() ? Run{"no stack", kMuted} : Run{ElideStart(stack, width), kAccent}});
+  lines.push_back(Stack(profile, row, costliest, cost, width));
   return lines;
 }
 

@@ -46,11 +46,11 @@ std::string MainLocation(const Profile& profile, const Row& row, Cost cost) {
          (agrees(Field::kFile) && agrees(Field::kLine) ? "" : "+");
 }
 
-std::string StackText(const Profile& profile, StackId stack) {
+std::string StackText(const Profile& profile, Frame innermost) {
   constexpr size_t kMostFrames = 64;  // More than any screen has room for.
   std::vector<std::string> frames;
-  for (; stack != kNoStack && frames.size() < kMostFrames; stack = profile.stacks[stack].caller) {
-    const Frame& frame = profile.stacks[stack];
+  for (Frame frame = innermost; frame.file != kNoString && frames.size() < kMostFrames;
+       frame = profile.stacks[frame.caller]) {
     frames.emplace_back(
         Trim(fmt::format("{} {}", FileAndLine(profile, frame), profile.strings[frame.function])));
   }

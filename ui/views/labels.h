@@ -17,6 +17,6 @@ Unit LabelUnit(Dimension dimension);
 std::string MainLocation(const Profile& profile, const Row& row, Cost cost);
 
 // "train.py:88 main > model.py:48 forward", outermost first. Not Printable.
-std::string StackText(const Profile& profile, StackId stack);
+std::string StackText(const Profile& profile, Frame innermost);
 
 }  // namespace oplens::ui

@@ -20,15 +20,20 @@ Dimension Finer(Dimension dimension, bool has_lines) {
 
 }  // namespace
 
+Query WithSelectionOf(const Query& source, Query query) {
+  query.load = source.load;
+  query.filter = source.filter;
+  query.required_step.reset();
+  query.python = source.python;
+  query.time_unit = source.time_unit;
+  query.cost = source.cost;
+  return query;
+}
+
 Query Switched(const Query& query, std::string_view view) {
-  Query switched;
-  switched.view = view;
-  switched.load = query.load;
-  switched.filter = query.filter;
-  switched.python = query.python;
-  switched.time_unit = query.time_unit;
-  switched.cost = query.cost;
-  return switched;
+  Query fresh;
+  fresh.view = view;
+  return WithSelectionOf(query, fresh);
 }
 
 Query Narrowed(const Profile& profile, Query query, Dimension dimension, Origin origin) {
@@ -66,7 +71,9 @@ Outcome DrillInto(const Profile& profile, const Query& query, const Row& row, si
 
   narrowed = Narrowed(profile, narrowed, dimension, row.origin);
   narrowed.by.erase(narrowed.by.begin(), narrowed.by.begin() + static_cast<ptrdiff_t>(depth) + 1);
-  if (narrowed.by.empty()) narrowed.by = {Finer(dimension, has_lines)};
+  const bool is_one_line = WithoutTermsOn(query.filter, Field::kLine) != query.filter &&
+                           row.Common(profile, Field::kLine) != Value();
+  if (narrowed.by.empty()) narrowed.by = {Finer(dimension, has_lines && !is_one_line)};
   narrowed.limit = 0;
   return {.open = narrowed};
 }

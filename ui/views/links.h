@@ -7,6 +7,9 @@
 
 namespace oplens::ui {
 
+// `query`, with the filter and all else that every view shares taken from `source`.
+Query WithSelectionOf(const Query& source, Query query);
+
 // `query` for another view: the same selection, with that view's own options at their defaults.
 Query Switched(const Query& query, std::string_view view);
 

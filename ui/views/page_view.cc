@@ -10,11 +10,16 @@ namespace oplens::ui {
 namespace {
 
 std::vector<Line> TableLines(const Table& table, TimeUnit time_unit, int width) {
+  constexpr int kHangingIndent = 4;
   const TableLayout layout(table, time_unit, width);
   std::vector<Line> lines;
   for (const std::string& note : table.notes) {
     if (lines.empty() && note.empty()) continue;
-    for (std::string& part : Wrap(Printable(note), width)) lines.push_back({{std::move(part)}});
+    std::string indent;
+    for (const std::string& part : Wrap(Printable(note), width - kHangingIndent)) {
+      lines.push_back({{indent + part}});
+      indent.assign(kHangingIndent, ' ');
+    }
   }
   // Notes come first, because a long table would hide them.
   lines.emplace_back();

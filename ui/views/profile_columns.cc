@@ -37,7 +37,8 @@ class ColumnChooser {
     const bool lists_executions = query_.by.front() == Dimension::kExec;
     const bool has_device_time = profile_.Has(Feature::kDeviceTime);
     AddFigure(cost_);
-    if (!lists_executions) Add(Role::kShare, cost_, {.width = 5, .rank = RankOf("percent")});
+    if (!lists_executions)
+      Add(Role::kShare, cost_, {.title = "%", .width = 5, .rank = RankOf("percent")});
     Add(Role::kBar, cost_,
         {.width = 6, .full_width = 24, .left_aligned = true, .rank = RankOf("bar")});
     if (has_device_time && !lists_executions) AddFigures({"device_ns", "host_ns"});
@@ -74,7 +75,6 @@ class ColumnChooser {
   void Add(Role role, const Column& column, GridColumn grid) {
     const bool follows_cost = role == Role::kShare || role == Role::kBar;
     if (!follows_cost && std::ranges::count(columns_, &column, &ProfileColumn::column) > 0) return;
-    if (role == Role::kShare) grid.title = "%";
     if (!follows_cost && column.heading.name == order_.column) {
       grid.title += order_.descending ? " v" : " ^";
       grid.rank = 0;
@@ -128,10 +128,11 @@ class ColumnChooser {
     constexpr int kAmpleWidth = 40;
     const Column& column = ColumnOf(field);
     const bool is_location = field == Field::kLine;
+    const int longest = Longest(field) + (is_location ? 1 : 0);  // With the "+".
     Add(is_location ? Role::kLocation : Role::kValue, column,
         {.title = is_location ? "Location" : std::string(column.heading.title),
-         .width = std::min(Longest(field), useful_width),
-         .full_width = std::min(Longest(field), kAmpleWidth),
+         .width = std::min(longest, useful_width),
+         .full_width = std::min(longest, kAmpleWidth),
          .left_aligned = true,
          .rank = RankOf(column.heading.name)});
   }
@@ -139,7 +140,14 @@ class ColumnChooser {
   void AddNodeFacts() {
     AddText(Field::kOpType);
     if (profile_.Has(Feature::kStacks)) AddText(Field::kLine);
-    if (index_.KeysOf(Field::kDevice).count() > 1) AddText(Field::kDevice);
+    const size_t devices = index_.KeysOf(Field::kDevice).count();
+    if (devices > 1) AddText(Field::kDevice);
+    // Beyond a host and one accelerator, names repeat, and only the device tells the rows apart.
+    if (devices > (profile_.Has(Feature::kDeviceTime) ? 2 : 1)) {
+      GridColumn& device =
+          std::ranges::find(columns_, &ColumnOf(Field::kDevice), &ProfileColumn::column)->grid;
+      device.rank = std::min(device.rank, RankOf("percent"));
+    }
   }
 
   int screen_width_;

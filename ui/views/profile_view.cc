@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "analysis/reports/summaries.h"
 #include "analysis/text/display.h"
@@ -40,6 +41,12 @@ Job ProfileView::Prepare(const Query& query) {
 }
 
 void ProfileView::Show(const Query& query, std::shared_ptr<const Listing> listing) {
+  // Whoever reorders from the top wants to see the new top, not to follow a row down the list.
+  const auto ordering = [](const Query& each) {
+    return std::tuple(OrderOf(each).column, OrderOf(each).descending, each.python);
+  };
+  if (listing_ && position_.cursor == 0 && ordering(query) != ordering(shown_))
+    position_.selected.reset();
   shown_ = query;
   cost_ = query.cost.value_or(cost_);
   listing_ = std::move(listing);
@@ -66,7 +73,9 @@ Row ProfileView::RowAt(size_t line) const {
 }
 
 Line ProfileView::Caption() const {
-  return {{"by: ", kMuted}, {DimensionNames(shown_.by, " > "), kAccent}};
+  Line caption = {{"by: ", kMuted}, {DimensionNames(shown_.by, " > "), kAccent}};
+  if (shown_.limit > 0) caption.push_back({fmt::format("  first {}", shown_.limit)});
+  return caption;
 }
 
 std::string ProfileView::Summary() const {
@@ -276,8 +285,6 @@ Outcome ProfileView::SortBy(const Column& column, const Query& query) {
   Query sorted = query;
   sorted.sort = {std::string(column.heading.name), descending};
   sorted.reverse = false;
-  // Whoever sorts from the top wants to see the new top, not to follow a row down the list.
-  if (position_.cursor == 0) position_.selected.reset();
   return {.update = sorted};
 }
 

@@ -125,7 +125,8 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
   Rect rows = {area.x, area.y + 1, area.width, area.height - 1};
   for (const std::string& hint : source.hints) {
     if (rows.height > 2)
-      canvas.Put(Content(rows).Row(--rows.height), hint, {.color = Color::kWarning});
+      canvas.Put(Content(rows).Row(--rows.height), ElideEnd(Printable(hint), Content(rows).width),
+                 {.color = Color::kWarning});
   }
   position_.shift = std::clamp(position_.shift, 0, std::max(shown_->widest_line - title.width, 0));
   DrawLines(canvas, rows, [&](size_t index, int y) {

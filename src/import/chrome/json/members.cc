@@ -31,8 +31,10 @@ Member ScanKey(std::string_view text, size_t at) {
 Scan ScanMemberValue(std::string_view text, size_t at) {
   Scan value = ScanValue(text, at);
   const size_t next = SkipSpace(text, value.end);
-  if (value.status == Status::kComplete && next < text.size() && text[next] != ',' &&
-      text[next] != '}') {
+  if (value.status != Status::kComplete) return value;
+  if (next == text.size()) {
+    value.status = Status::kIncomplete;
+  } else if (text[next] != ',' && text[next] != '}') {
     value.status = Status::kBroken;
   }
   return value;

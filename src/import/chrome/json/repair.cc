@@ -63,6 +63,31 @@ Repair Keep(Scan scan) {
   return {kEvent, scan.end, std::move(scan.copy), scan.mended_text ? &kRepairedText : fault};
 }
 
+// Whether the "]" at `at` closes the array of events, by what a trace has after that.
+bool ClosesEvents(std::string_view text, size_t at, bool is_last) {
+  static const RE2 kFollows(
+      R"re(^\s*(,\s*"(traceName|distributedInfo|displayTimeUnit|baseTimeNanoseconds|schemaVersion)"|\}\s*[^\s,\]}]))re",
+      RE2::Latin1);
+  const std::string_view after = text.substr(at + 1);
+  return RE2::PartialMatch(after, kFollows) || (is_last && IsAnyOf(Trim(after), {"", "}"}));
+}
+
+// In any layout, reading can resume at the next object that has a phase.
+Repair SkipToNextEvent(std::string_view text, size_t at, bool is_last) {
+  while ((at = text.find_first_of("{]", at + 1)) != kNowhere) {
+    if (text[at] == ']') {
+      if (ClosesEvents(text, at, is_last)) return Skip(at);
+      continue;
+    }
+    const Scan scan = ScanValue(text, at);
+    if (scan.status == Scan::Status::kIncomplete) break;
+    if (scan.status == Scan::Status::kTooDeep) return {kTooDeep};
+    if (scan.status == Scan::Status::kComplete && Contains(scan.copy, R"("ph":")")) return Skip(at);
+    at = scan.end - 1;  // Scanning again from inside it would take quadratic time.
+  }
+  return {kIncomplete};
+}
+
 // `event` is exactly the lines of one event that does not parse as it stands.
 Repair RepairLines(std::string_view event, std::string_view name) {
   const std::string escaped = WithNameEscaped(event, name);
@@ -97,36 +122,15 @@ std::optional<Repair> RepairByKinetoLayout(std::string_view text, bool is_last) 
   const size_t name_end =
       name.data() ? static_cast<size_t>(name.data() - event.data()) + name.size() : 0;
   const size_t closing = event.find(kClosingLine, name_end);
-  if (closing == kNowhere) return next == kNowhere ? std::nullopt : std::optional(Skip(next));
+  if (closing == kNowhere) {
+    if (next == kNowhere) return std::nullopt;
+    const Repair sooner = SkipToNextEvent(event, 0, false);  // The array may end first.
+    return sooner.status == kSkipped ? sooner : Skip(next);
+  }
   Repair repair = RepairLines(event.substr(0, closing + kClosingLine.size()), name);
   const bool ends_array = scan.status == Scan::Status::kComplete && next == kNowhere &&
                           event.substr(SkipSpace(event, scan.end)).starts_with(']');
   return repair.status == kSkipped && ends_array ? std::nullopt : std::optional(std::move(repair));
-}
-
-// Whether the "]" at `at` closes the array of events, by what a trace has after that.
-bool ClosesEvents(std::string_view text, size_t at, bool is_last) {
-  static const RE2 kFollows(
-      R"re(^\s*(,\s*"(traceName|distributedInfo|displayTimeUnit|baseTimeNanoseconds|schemaVersion)"|\}\s*[^\s,\]}]))re",
-      RE2::Latin1);
-  const std::string_view after = text.substr(at + 1);
-  return RE2::PartialMatch(after, kFollows) || (is_last && IsAnyOf(Trim(after), {"", "}"}));
-}
-
-// In any layout, reading can resume at the next object that has a phase.
-Repair SkipToNextEvent(std::string_view text, size_t at, bool is_last) {
-  while ((at = text.find_first_of("{]", at + 1)) != kNowhere) {
-    if (text[at] == ']') {
-      if (ClosesEvents(text, at, is_last)) return Skip(at);
-      continue;
-    }
-    const Scan scan = ScanValue(text, at);
-    if (scan.status == Scan::Status::kIncomplete) break;
-    if (scan.status == Scan::Status::kTooDeep) return {kTooDeep};
-    if (scan.status == Scan::Status::kComplete && Contains(scan.copy, R"("ph":")")) return Skip(at);
-    at = scan.end - 1;  // Scanning again from inside it would take quadratic time.
-  }
-  return {kIncomplete};
 }
 
 }  // namespace
