@@ -67,7 +67,7 @@ std::vector<std::string> TakePaths(Command& command) {
   const ViewSpec& view = *FindView(command.query.view);
   std::vector<std::string> paths = command.operands;
   // The interface can start on the list of files, so there `ps` needs none.
-  const bool has_operand = !view.operand.empty() && !(command.interactive && paths.size() == 1);
+  const bool has_operand = !view.operand.empty() && (!command.interactive || paths.size() != 1);
   if (paths.size() < (has_operand ? 2 : 1)) {
     throw UsageError("{} needs {}a PATH to read, as in: {}", view.name,
                      has_operand ? fmt::format("a {} and ", view.operand) : "", view.example);

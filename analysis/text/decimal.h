@@ -19,9 +19,8 @@ std::optional<int64_t> ParseScaled(std::string_view text, int scale);
 template <typename Integer = int64_t>
 std::optional<Integer> ParseInteger(std::string_view text) {
   Integer value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end()) return std::nullopt;
   return value;
 }
 

@@ -64,9 +64,9 @@ std::string Printable(std::string_view text) {
 }
 
 Glyph TakeGlyph(std::string_view& text) {
-  const char* next = text.data();
-  const char32_t character = utf8::next(next, text.data() + text.size());
-  const std::string_view bytes(text.data(), next);
+  const char* next = text.begin();
+  const char32_t character = utf8::next(next, text.end());
+  const std::string_view bytes(text.begin(), next);
   text.remove_prefix(bytes.size());
   const int width = character < 0x80 ? 1 : wcwidth(static_cast<wchar_t>(character));
   return {.character = character, .bytes = bytes, .width = width < 0 ? 1 : width};
@@ -84,7 +84,7 @@ std::string_view Head(std::string_view text, int width) {
   while (!rest.empty()) {
     const Glyph glyph = TakeGlyph(rest);
     width -= glyph.width;
-    if (width < 0) return {text.data(), glyph.bytes.data()};
+    if (width < 0) return {text.begin(), glyph.bytes.begin()};
   }
   return text;
 }

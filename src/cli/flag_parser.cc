@@ -43,11 +43,12 @@ ParsedFlags ParseFlags(const std::vector<std::string>& words) {
 
   // CLI11 wants the words last first, and would give `--filter=` the next one as its value.
   std::vector<std::string> reversed;
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    const bool has_empty_value = word->starts_with("--") && word->find('=') == word->size() - 1;
+  for (const std::string& word : words) {
+    const bool has_empty_value = word.starts_with("--") && word.find('=') == word.size() - 1;
+    reversed.push_back(word.substr(0, word.size() - (has_empty_value ? 1 : 0)));
     if (has_empty_value) reversed.emplace_back();
-    reversed.push_back(word->substr(0, word->size() - (has_empty_value ? 1 : 0)));
   }
+  std::ranges::reverse(reversed);
   try {
     app.parse(reversed);
   } catch (const CLI::ParseError& error) {

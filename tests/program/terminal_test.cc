@@ -80,6 +80,35 @@ TEST_F(TerminalTest, CopesWithAnUnknownTermAMissingLocaleAndNoColour) {
   EXPECT_TRUE(Eventually([&] { return !Contains(Screen(), "█"); }));
 }
 
+TEST_F(TerminalTest, DrawsInAsciiWhereThereIsNoUtf8Locale) {
+  // An empty folder over the host's locales hides them. That takes a namespace, which not all
+  // allow.
+  const std::string hidden =
+      "unshare -rm sh " +
+      scratch_.Write("run", "mount -t tmpfs none /usr/lib/locale && exec \"$@\"");
+  if (Shell(hidden + " true").status != 0) GTEST_SKIP() << "no user namespaces";
+  Start(hidden + " oplens examples/tensorflow");
+  EXPECT_TRUE(Comes("####"));
+  EXPECT_TRUE(std::ranges::all_of(Screen(), [](char c) { return c > 0; }));
+}
+
+TEST_F(TerminalTest, RunningOutOfMemoryLeavesAMessageAndTheTerminalRestored) {
+  Start("sh " +
+        scratch_.Write(
+            "run", R"(ulimit -v 300000; (echo '['; yes '{"ph":"X","ts":1,"dur":1},') | oplens -)"));
+  EXPECT_TRUE(Comes("oplens: out of memory"));
+  EXPECT_TRUE(Comes("status 1"));
+  EXPECT_TRUE(Restored());
+}
+
+TEST_F(TerminalTest, ALoadThatWaitsForAPipeShowsProgressAndCanBeCancelled) {
+  Start("mkfifo " + scratch_.Path("pipe") + "; oplens " + scratch_.Path("pipe"));
+  ASSERT_TRUE(Comes("Reading the trace"));
+  Keys("C-c");
+  EXPECT_TRUE(Comes("status 0"));
+  EXPECT_TRUE(Restored());
+}
+
 TEST_F(TerminalTest, ADumbTerminalGetsText) {
   Start("TERM=dumb oplens examples/tensorflow --limit 1");
   EXPECT_TRUE(Comes("status 0"));

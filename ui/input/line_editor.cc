@@ -79,16 +79,14 @@ void LineEditor::Complete(std::span<const std::string> candidates) {
 }
 
 size_t LineEditor::Previous() const {
-  size_t at = cursor_;
-  while (at > 0 && ContinuesCharacter(text_[--at])) {
-  }
+  size_t at = std::max<size_t>(cursor_, 1) - 1;
+  while (at > 0 && ContinuesCharacter(text_[at])) --at;
   return at;
 }
 
 size_t LineEditor::Next() const {
-  size_t at = cursor_;
-  while (at < text_.size() && ContinuesCharacter(text_[++at])) {
-  }
+  size_t at = std::min(cursor_ + 1, text_.size());
+  while (at < text_.size() && ContinuesCharacter(text_[at])) ++at;
   return at;
 }
 

@@ -105,10 +105,9 @@ void Canvas::Highlight(Rect area, const RE2& regex) {
 }
 
 std::optional<Request> Canvas::LinkAt(int x, int y) const {
-  for (auto link = links_.rbegin(); link != links_.rend(); ++link) {
-    if (link->first.Holds(x, y)) return link->second;
-  }
-  return std::nullopt;
+  const auto topmost = std::find_if(links_.rbegin(), links_.rend(),
+                                    [&](const auto& link) { return link.first.Holds(x, y); });
+  return topmost == links_.rend() ? std::nullopt : std::optional(topmost->second);
 }
 
 std::string Canvas::Text() const {

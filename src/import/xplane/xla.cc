@@ -109,13 +109,14 @@ class XlaPrograms::Module {
       unresolved.push_back(id);
     }
     PartialStack stack = stacks_[id];
-    for (auto frame = unresolved.rbegin(); frame != unresolved.rend(); ++frame) {
-      const auto& location = ItemWithId(
-          index.file_locations(), ItemWithId(index.stack_frames(), *frame).file_location_id());
+    std::ranges::reverse(unresolved);
+    for (const int frame : unresolved) {
+      const auto& location = ItemWithId(index.file_locations(),
+                                        ItemWithId(index.stack_frames(), frame).file_location_id());
       stack = user_code.Push(stack, ItemWithId(index.file_names(), location.file_name_id()),
                              location.line(),
                              ItemWithId(index.function_names(), location.function_name_id()));
-      stacks_[*frame] = stack;
+      stacks_[frame] = stack;
     }
     return stack;
   }

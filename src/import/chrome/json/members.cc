@@ -60,7 +60,7 @@ std::optional<int64_t> FindRank(std::string_view object) {
     const Scan value = member.status == Status::kComplete ? ScanMemberValue(object, member.value_at)
                                                           : Scan{Status::kBroken};
     if (value.status == Status::kComplete && member.key == R"("rank")")
-      return ParseInteger(Unquoted(value.copy));
+      return ParseScaled(Unquoted(value.copy), 0);
     at = value.status == Status::kComplete ? value.end
                                            : NextKey(object, std::max(at + 1, value.end));
   }
@@ -122,8 +122,8 @@ class MemberScanner {
   bool WasLeftOpen() const {
     const std::string_view rest = text_.substr(at_ + 1);
     if (place_ == MemberPlace::kBeforeEvents || !members_.has_kineto_mark) return false;
-    return Contains(rest,
-                    place_ == MemberPlace::kAfterEvents ? R"("traceName")" : R"("traceEvents")");
+    if (place_ == MemberPlace::kBeforeEventsAtEnd) return Contains(rest, R"("traceEvents")");
+    return Contains(rest, R"("traceName")") || Contains(rest, R"("distributedInfo")");
   }
 
   // What the member swallowed may hold the next ones, so look inside it. Doing that without end

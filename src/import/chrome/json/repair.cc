@@ -122,15 +122,15 @@ std::optional<Repair> RepairByKinetoLayout(std::string_view text, bool is_last) 
   const size_t name_end =
       name.data() ? static_cast<size_t>(name.data() - event.data()) + name.size() : 0;
   const size_t closing = event.find(kClosingLine, name_end);
-  if (closing == kNowhere) {
-    if (next == kNowhere) return std::nullopt;
-    const Repair sooner = SkipToNextEvent(event, 0, false);  // The array may end first.
-    return sooner.status == kSkipped ? sooner : Skip(next);
-  }
-  Repair repair = RepairLines(event.substr(0, closing + kClosingLine.size()), name);
-  const bool ends_array = scan.status == Scan::Status::kComplete && next == kNowhere &&
-                          event.substr(SkipSpace(event, scan.end)).starts_with(']');
-  return repair.status == kSkipped && ends_array ? std::nullopt : std::optional(std::move(repair));
+  Repair repair = closing == kNowhere
+                      ? Skip(next)
+                      : RepairLines(event.substr(0, closing + kClosingLine.size()), name);
+  if (repair.status == kEvent) return repair;
+  if (next == kNowhere && (closing == kNowhere || scan.status == Scan::Status::kComplete))
+    return std::nullopt;
+  // A splice may have left another event, or the end of the array, among those lines.
+  const Repair sooner = SkipToNextEvent(event.substr(0, repair.end), 0, false);
+  return sooner.status == kSkipped ? sooner : repair;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "src/import/chrome/kineto/attribution.h"
 
+#include <algorithm>
+
 #include "analysis/text/strings.h"
 
 namespace oplens::chrome {
@@ -47,9 +49,10 @@ FrameState Attributor::StateOfCallStack(StringId call_stack) {
   const auto [entry, is_new] = call_stacks_.try_emplace(call_stack);
   FrameState& state = entry->second;
   if (!is_new) return state;
-  const std::vector<std::string_view> names = Split(import_.builder.text(call_stack), ';');
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    const FrameName frame = ParseFrameName(*name, import_);
+  std::vector<std::string_view> names = Split(import_.builder.text(call_stack), ';');
+  std::ranges::reverse(names);  // It lists the innermost first.
+  for (const std::string_view name : names) {
+    const FrameName frame = ParseFrameName(name, import_);
     state.stack = import_.user_code.Push(state.stack, frame.frame);
     if (frame.module != kNoString) state.scope = Extend(state.scope, frame.module);
   }
