@@ -187,7 +187,7 @@ TEST(XPlane, ItsOwnWarningsAreShownInFull) {
   EXPECT_TRUE(profile.notices[0].message.ends_with("4096 events were dropped"));
 }
 
-TEST(XPlane, ACutOrALyingLengthIsDamage) {
+TEST(XPlane, ACutAnywhereInAPlaneIsDamage) {
   const std::string whole =
       SpaceBytes({{"/host:CPU", {{"main", {{"x", 0, 1, {{"step_num", 1}}}}}}}});
   for (size_t size = whole.find("CPU"); size < whole.size(); ++size) {
@@ -195,6 +195,9 @@ TEST(XPlane, ACutOrALyingLengthIsDamage) {
         Contains(ErrorOf([&] { ReadBytes(whole.substr(0, size)); }), "truncated or damaged"))
         << size;
   }
+}
+
+TEST(XPlaneLimits, ALengthThatLiesAllocatesNothing) {
   // A plane of 2^50 bytes, with a line of 2^49.
   const Finished run = Shell(
       R"(ulimit -v 300000; printf '\n\200\200\200\200\200\200\200\002\022\011/host:CPU\032\200\200\200\200\200\200\200\001' | oplens lp -)");
