@@ -35,7 +35,9 @@ def inputs_by_object(build: Path) -> dict[str, list[Path]]:
     inputs = {}
     for block in listing.strip().split("\n\n"):
         heading, *paths = block.splitlines()
-        inputs[heading.split(":")[0]] = [build / path.strip() for path in paths]
+        # A precompiled header differs with every build, and clang-tidy does not read it.
+        read = [path.strip() for path in paths if not path.endswith(".gch")]
+        inputs[heading.split(":")[0]] = [build / path for path in read]
     return inputs
 
 

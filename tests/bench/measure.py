@@ -14,7 +14,7 @@ OPLENS = ROOT / "build" / "oplens"
 @dataclass
 class Cost:
     seconds: float
-    peak_bytes: int
+    peak_bytes: int  # Linux counts the forking process too, so it is never below this script's.
 
 
 def run_once(command: list[str | Path]) -> Cost:
