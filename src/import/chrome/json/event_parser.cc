@@ -120,10 +120,6 @@ Slot SlotOfArgument(const char* key) {
   }
 }
 
-std::string_view Unquoted(std::string_view token) {
-  return token.starts_with('"') ? token.substr(1, token.size() - 2) : token;
-}
-
 // Reads microseconds, as a number or a number in a string.
 std::optional<Nanos> TimeOf(std::string_view token) {
   // Nearly every time is whole or has three decimals, and those need no rounding.

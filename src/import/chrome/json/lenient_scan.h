@@ -48,6 +48,11 @@ inline size_t SkipSpaceAndCommas(std::string_view text, size_t at) {
   return at;
 }
 
+// A string token without its quotes, still undecoded. Any other token is unchanged.
+inline std::string_view Unquoted(std::string_view token) {
+  return token.size() >= 2 && token.starts_with('"') ? token.substr(1, token.size() - 2) : token;
+}
+
 // Whether `token` starts as a string, a number, true, false, null, an array or an object does.
 inline bool StartsLikeValue(std::string_view token) {
   const auto is_digit = [&](size_t at) {

@@ -40,10 +40,6 @@ Scan ScanMemberValue(std::string_view text, size_t at) {
   return value;
 }
 
-std::string_view Unquoted(std::string_view value) {
-  return value.size() >= 2 && value.starts_with('"') ? value.substr(1, value.size() - 2) : value;
-}
-
 // After a broken member, nothing tells where the next starts, so try the next thing like a key.
 size_t NextKey(std::string_view text, size_t from) {
   static const RE2 kKey(R"re([,\n]\s*"[^"\n]{1,64}"\s*:)re", RE2::Latin1);
