@@ -5,7 +5,7 @@ compile_proto = [
 
 proto_sources = []
 proto_headers = []
-foreach name : ['tensorflow_graph', 'tensorflow_run', 'xplane']
+foreach name : ['pprof', 'tensorflow_graph', 'tensorflow_run', 'tensorflow_types', 'tfprof', 'xplane']
   generated = custom_target(
     input: name + '.proto',
     output: [name + '.pb.cc', name + '.pb.h'],
@@ -19,7 +19,7 @@ protos = declare_dependency(
   link_with: static_library(
     'protos',
     proto_sources,
-    cpp_args: '-w',
+    cpp_args: ['-w', '-O1'],  # Generated code is long, and none of it is hot.
     include_directories: root,
     dependencies: protobuf,
   ),

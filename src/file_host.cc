@@ -6,7 +6,8 @@
 #include "analysis/base/error.h"
 #include "src/cli/help.h"
 #include "src/cli/prompt_line.h"
-#include "src/export/print_table.h"
+#include "src/export/destination.h"
+#include "src/export/plan.h"
 #include "src/import/bytes/byte_source.h"
 #include "src/import/load.h"
 #include "src/import/source_files.h"
@@ -45,26 +46,30 @@ Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Wor
 }
 
 bool FileHost::WouldOverwrite(const std::string& path, const Profile& profile) const {
+  ProtectPaths(path);
+  ProtectInputs(path, profile);
   std::error_code error;
-  for (const TraceFile& file : profile.files) {
-    if (fs::equivalent(profile.strings[file.path], path, error)) {
-      throw InputError("{}: that is one of the files being read. Choose another name", path);
-    }
-  }
   if (!fs::exists(path, error)) return false;
   if (!fs::is_regular_file(path, error))
     throw InputError("{}: not a regular file. Choose another name", path);
   return true;
 }
 
-void FileHost::Save(const Table& table, const Query& query, const std::string& path,
-                    const Work& work) const {
-  Table cancellable = table;
-  cancellable.cell = [&](size_t row, size_t column) {
-    work.ThrowIfCancelled();
-    return table.cell(row, column);
+std::vector<std::string> FileHost::FilesToSave(const Query& query, const std::string& path,
+                                               const Profile& profile) const {
+  return WritesOutfile(query) ? OutfilesOf(query, profile) : std::vector{path};
+}
+
+ui::Saver FileHost::PrepareSave(const ViewInput& input, const std::string& path) const {
+  const auto rows = WritesOutfile(input.query) ? std::nullopt : std::optional(RowsTarget{path});
+  return [plan = std::make_shared<const OutputPlan>(PlanOutputs(input, rows))](const Work& work) {
+    plan->Write(work);
+    return plan->warnings;
   };
-  WriteFile(path, [&](Output& output) { PrintTable(cancellable, query, std::nullopt, output); });
+}
+
+void FileHost::ProtectPaths(const std::string& path) const {
+  for (const std::string& input : paths_) ProtectInput(path, input);
 }
 
 }  // namespace oplens

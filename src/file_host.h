@@ -19,8 +19,12 @@ class FileHost : public ui::Host {
   Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override;
   SourceReader source_reader() const override { return read_source_; }
   bool WouldOverwrite(const std::string& path, const Profile& profile) const override;
-  void Save(const Table& table, const Query& query, const std::string& path,
-            const Work& work) const override;
+  std::vector<std::string> FilesToSave(const Query& query, const std::string& path,
+                                       const Profile& profile) const override;
+  ui::Saver PrepareSave(const ViewInput& input, const std::string& path) const override;
+
+  // Throws an InputError if `path` is one of the PATHs. It needs no profile, so it can fail early.
+  void ProtectPaths(const std::string& path) const;
 
  private:
   std::vector<std::string> paths_;

@@ -12,7 +12,8 @@
 #include "src/cli/command.h"
 #include "src/cli/help.h"
 #include "src/cli/progress_line.h"
-#include "src/export/print_table.h"
+#include "src/export/destination.h"
+#include "src/export/plan.h"
 #include "src/file_host.h"
 #include "src/import/bytes/byte_source.h"
 #include "ui/terminal/interface.h"
@@ -40,7 +41,7 @@ void TellNotices(const Profile& profile) {
 [[noreturn]] void PrintAndExit(std::string_view text) {
   Output output(stdout, "standard output");
   output.Write(text);
-  output.Flush();
+  output.Finish();
   Exit(EXIT_SUCCESS);
 }
 
@@ -91,10 +92,10 @@ std::vector<std::string> TakePaths(Command& command) {
   }());
   TellNotices(analyzer.profile());
 
-  const Table table = FindView(query.view)->run({analyzer, query, work, host.source_reader()});
-  Output output(stdout, "standard output");
-  PrintTable(table, query, TerminalWidth(), output);
-  output.Flush();
+  const OutputPlan plan = PlanOutputs({analyzer, query, work, host.source_reader()},
+                                      RowsTarget{std::string(kStandardOutput), TerminalWidth()});
+  for (const std::string& warning : plan.warnings) Tell("warning: " + warning);
+  plan.Write(work);
   Exit(EXIT_SUCCESS);
 }
 
@@ -120,7 +121,12 @@ std::vector<std::string> TakePaths(Command& command) {
     Exit(kExitBadUsage);
   }
 
+  if (command.interactive && WritesOutfile(command.query)) {
+    throw UsageError("-i cannot go with a command that writes a file. Type it at the ':' prompt");
+  }
+  CheckOutputs(command.query);
   FileHost host(TakePaths(command));
+  if (WritesOutfile(command.query)) host.ProtectPaths(command.query.outfile);
   const bool can_draw = ui::HasUsableTerminal();
   if (command.interactive && !can_draw) {
     throw UsageError("-i needs a terminal on standard output, and a TERM other than dumb");

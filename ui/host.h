@@ -1,21 +1,25 @@
 // What the interface needs from the program around it. Tests supply their own.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/base/progress.h"
-#include "analysis/query/table.h"
+#include "analysis/query/views.h"
 #include "analysis/source/source_text.h"
 
 namespace oplens::ui {
 
 struct PromptCommand {
   Query query;
-  std::optional<std::string> save_to;  // After "> ".
+  std::optional<std::string> save_to;  // After "> ", or else the query's outfile.
   bool wants_help = false;
 };
+
+// Writes files, and returns any warnings. It reads no more of an Analyzer than any thread may.
+using Saver = std::function<std::vector<std::string>(const Work&)>;
 
 class Host {
  public:
@@ -32,13 +36,15 @@ class Host {
   virtual std::string Help(std::string_view view) const = 0;
 
   virtual SourceReader source_reader() const = 0;
+  // The files that saving to `path` may write. Some commands write one for each step.
+  virtual std::vector<std::string> FilesToSave(const Query& query, const std::string& path,
+                                               const Profile& profile) const = 0;
   // Throws an Error if `path` must not be written at all.
   virtual bool WouldOverwrite(const std::string& path, const Profile& profile) const = 0;
 
   // These two are called off the input thread, and throw an Error if they fail.
   virtual Profile Load(const LoadOptions& options, Progress& progress, const Work& work) = 0;
-  virtual void Save(const Table& table, const Query& query, const std::string& path,
-                    const Work& work) const = 0;
+  virtual Saver PrepareSave(const ViewInput& input, const std::string& path) const = 0;
 };
 
 }  // namespace oplens::ui

@@ -8,6 +8,8 @@
 #include "analysis/base/error.h"
 #include "analysis/text/strings.h"
 #include "src/cli/command.h"
+#include "src/export/destination.h"
+#include "src/export/plan.h"
 
 namespace oplens {
 namespace {
@@ -66,6 +68,25 @@ void KeepUnsetOptions(const Command& command, const Query& current, Query& query
   for (const std::string& folder : current.load.source_folders) {
     query.load.source_folders.push_back(folder);
   }
+}
+
+// A command that names a file to write is a save, as one that ends in "> FILE" is.
+void SettleSave(const Query& current, ui::PromptCommand& command) {
+  Query& query = command.query;
+  if (WritesOutfile(query)) {
+    if (command.save_to) throw UsageError("'>' cannot follow a command that names its own file");
+    query.outfile = WithHome(query.outfile);
+    command.save_to = query.outfile;
+  }
+  if (command.save_to == kStandardOutput) {
+    throw UsageError("'-' is standard output, where the interface is. Name a file");
+  }
+  CheckOutputs(query);
+  if (!command.save_to) return;
+  if (query.tree.output == TreeOutput::kNone) query.tree.output = TreeOutput::kStdout;
+  // A save is of the profile as it is loaded.
+  if (query.load.op_span == OpSpan::kSchedule) query.load.op_span = current.load.op_span;
+  query.load.library_frames |= current.load.library_frames;
 }
 
 std::vector<std::string> Candidates(const std::vector<std::string_view>& words,
@@ -129,6 +150,7 @@ ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
   result.wants_help = command.help;
   if (!command.operands.empty()) result.query.source_file = command.operands.front();
   KeepUnsetOptions(command, current, result.query);
+  if (!result.wants_help) SettleSave(current, result);
   return result;
 }
 

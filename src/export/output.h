@@ -1,31 +1,50 @@
-// Where results go: an open stream, or a file that appears whole or not at all.
+// A buffered stream of results, which may be compressed on its way out.
 #pragma once
 
 #include <cstdio>
-#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "analysis/base/work.h"
+
 namespace oplens {
 
-// Every failure to write is an InputError that gives the name and the cause.
+enum class Encoding : uint8_t { kPlain, kGzip };
+
+// Every failure to write is an InputError that gives the name and the cause. Writing stops with
+// Cancelled once `work` is.
 class Output {
  public:
-  Output(std::FILE* stream, std::string name) : stream_(stream), name_(std::move(name)) {}
+  Output(std::FILE* stream, std::string name, Encoding encoding = Encoding::kPlain, Work work = {});
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output();
 
-  void Write(std::string_view bytes);
-  void WriteLine(std::string_view line) {
-    Write(line);
-    Write("\n");
+  template <typename... Pieces>
+  void Write(const Pieces&... pieces) {
+    (buffer_.append(pieces), ...);
+    if (buffer_.size() >= kBufferSize) Drain(false);
   }
-  void Flush();
+  void WriteLine(std::string_view line) { Write(line, "\n"); }
+  // Ends the stream. Nothing may be written afterwards.
+  void Finish();
 
  private:
+  struct Deflater;
+  static constexpr size_t kBufferSize = size_t{1} << 18;
+
+  void Drain(bool is_last);
+  void Put(const void* bytes, size_t size);
+
   std::FILE* stream_;
   std::string name_;
+  Work work_;
+  std::string buffer_;
+  std::unique_ptr<Deflater> deflater_;  // Null unless compressing.
 };
 
-// Gives `write` a temporary file beside `path`, which replaces `path` only once it is complete.
-void WriteFile(const std::string& path, const std::function<void(Output&)>& write);
+// Throws the InputError for what errno holds.
+[[noreturn]] void FailToWrite(std::string_view name);
 
 }  // namespace oplens

@@ -5,12 +5,14 @@
 #include "analysis/query/table_layout.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "src/export/json_text.h"
 
 namespace oplens {
 namespace {
 
-// Null, or a number in raw units.
+// Null, a truth, or a number in raw units.
 std::string NumberText(const Value& value, std::string_view null) {
+  if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
   if (const auto* whole = std::get_if<int64_t>(&value)) return std::to_string(*whole);
   if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:.4f}", *fraction);
   return std::string(null);
@@ -30,26 +32,19 @@ std::string CsvField(const Value& value) {
 
 std::string JsonValue(const Value& value) {
   const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr) return NumberText(value, "null");
-  std::string quoted = "\"";
-  const std::string valid = ValidUtf8(*text);
-  for (std::string_view rest = valid; !rest.empty();) {
-    const Glyph glyph = TakeGlyph(rest);
-    if (IsControl(glyph.character)) {
-      quoted += fmt::format("\\u{:04x}", static_cast<uint32_t>(glyph.character));
-      continue;
-    }
-    if (glyph.character == '"' || glyph.character == '\\') quoted += '\\';
-    quoted += glyph.bytes;
-  }
-  return quoted + '"';
+  return text == nullptr ? NumberText(value, "null") : JsonString(*text);
 }
 
 void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width, Output& output) {
   const TableLayout layout(table, time_unit, width);
-  output.WriteLine(layout.Header());
+  if (!table.title.empty()) output.WriteLine(Printable(table.title));
+  if (table.has_header()) output.WriteLine(layout.Header());
   for (size_t row = 0; row < table.size; ++row) output.WriteLine(layout.Line(row));
   for (const std::string& note : table.notes) output.WriteLine(Printable(note));
+  for (const Table& sequel : table.sequels) {
+    output.WriteLine("");
+    PrintText(sequel, time_unit, width, output);
+  }
 }
 
 void PrintCsv(const Table& table, Output& output) {

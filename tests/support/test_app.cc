@@ -51,13 +51,15 @@ SourceReader FakeHost::source_reader() const {
 }
 
 // Saves the first column alone.
-void FakeHost::Save(const Table& table, const Query& /*query*/, const std::string& path,
-                    const Work& work) const {
-  while_saving(work);
-  Lines values;
-  for (size_t row = 0; row < table.size; ++row)
-    values.push_back(FormatValue(table.cell(row, 0), Unit::kIndex));
-  files[path] = Join(values, ",");
+ui::Saver FakeHost::PrepareSave(const ViewInput& input, const std::string& path) const {
+  return [this, path, table = FindView(input.query.view)->run(input)](const Work& work) {
+    while_saving(work);
+    Lines values;
+    for (size_t row = 0; row < table.size; ++row)
+      values.push_back(FormatValue(table.cell(row, 0), Unit::kIndex));
+    files[path] = Join(values, ",");
+    return table.warnings;
+  };
 }
 
 std::vector<ui::Event> Keys(std::string_view script) {

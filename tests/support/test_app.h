@@ -24,8 +24,11 @@ class FakeHost : public ui::Host {
   Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override {
     return load(options, progress, work);
   }
-  void Save(const Table& table, const Query& query, const std::string& path,
-            const Work& work) const override;
+  std::vector<std::string> FilesToSave(const Query& /*query*/, const std::string& path,
+                                       const Profile& /*profile*/) const override {
+    return {path};
+  }
+  ui::Saver PrepareSave(const ViewInput& input, const std::string& path) const override;
 
   std::function<Profile(const LoadOptions&, Progress&, const Work&)> load;
   std::function<void(const Work&)> while_saving = [](const Work&) {};

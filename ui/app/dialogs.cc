@@ -28,6 +28,10 @@ std::vector<std::string> CompleteFilter(std::string_view before_cursor) {
   return candidates;
 }
 
+std::string NameOfFiles(const std::vector<std::string>& files) {
+  return files.size() == 1 ? files[0] : fmt::format("{} and {} more", files[0], files.size() - 1);
+}
+
 std::unique_ptr<Dialog> RunCommand(Session& session, const std::string& line) {
   if (Trim(line).empty()) return nullptr;
   PromptCommand command = {.query = {}, .save_to = {}, .wants_help = true};
@@ -44,12 +48,20 @@ std::unique_ptr<Dialog> RunCommand(Session& session, const std::string& line) {
   if (session.progress() != nullptr) throw UsageError("the trace is still loading");
   if (!session.saving().empty()) throw UsageError("{} is still being saved", session.saving());
   if (!command.query.load.ImportsAlike(session.query().load)) {
-    throw UsageError("that reads the trace again; run it without '>' first");
+    throw UsageError("that reads the trace again; open a view with those flags first");
   }
   const std::string path = *command.save_to;
-  const auto save = [&session, query = command.query, path] { session.Save(query, path); };
-  if (session.host().WouldOverwrite(path, *session.profile()))
-    return std::make_unique<Question>("Overwrite " + path + "?", save);
+  const Profile& profile = *session.profile();
+  std::vector<std::string> files = session.host().FilesToSave(command.query, path, profile);
+  const auto save = [&session, query = command.query, path,
+                     name = files.empty() ? path : NameOfFiles(files)] {
+    session.Save(query, path, name);
+  };
+  std::erase_if(files, [&](const std::string& file) {
+    return !session.host().WouldOverwrite(file, profile);
+  });
+  if (!files.empty())
+    return std::make_unique<Question>("Overwrite " + NameOfFiles(files) + "?", save);
   save();
   return nullptr;
 }

@@ -94,20 +94,21 @@ bool Session::Step(int direction) {
   return true;
 }
 
-void Session::Save(const Query& query, const std::string& path) {
+void Session::Save(const Query& query, const std::string& path, const std::string& name) {
   const auto on_failure = [this](const std::string& error) { message = {error, kError}; };
-  const auto find_rows = [=, this, analyzer = analyzer_,
+  const auto find_rows = [=, this, &host = host_, analyzer = analyzer_,
                           read = host_.source_reader()](const Work& work) -> Delivery {
-    // The table points into the analyzer, so the writer holds that too.
-    const auto write = [=, this, &host = host_, owner = analyzer,
-                        table = FindView(query.view)->run({*analyzer, query, work, read})](
+    // The saver points into the analyzer, so the job holds that too.
+    const auto write = [=, this, owner = analyzer,
+                        save = host.PrepareSave({*analyzer, query, work, read}, path)](
                            const Work& writing) -> Delivery {
-      host.Save(table, query, path, writing);
-      return [this, path] { message = {"Saved " + path}; };
+      std::string report = "Saved " + name;
+      for (const std::string& warning : save(writing)) report += "; " + warning;
+      return [this, report] { message = {report}; };
     };
     return [=, this] { save_ticket_ = save_worker_.Submit(write, on_failure); };
   };
-  save_path_ = path;
+  save_path_ = name;
   save_ticket_ = query_worker_.Submit(find_rows, on_failure);
 }
 

@@ -59,8 +59,9 @@ class Session {
   // False at the end of history.
   bool Step(int direction);
 
-  // Writes what `query` prints. Only finding the rows holds up the queries after it.
-  void Save(const Query& query, const std::string& path);
+  // Writes what `query` prints or exports. Only finding the rows holds up the queries after it.
+  // Messages call what is written `name`.
+  void Save(const Query& query, const std::string& path, const std::string& name);
   // The file being written; empty if there is none.
   std::string_view saving() const {
     return save_ticket_.pending() ? std::string_view(save_path_) : "";
