@@ -147,7 +147,7 @@ std::unique_ptr<Dialog> RunMenu(Session& session) {
 std::unique_ptr<Dialog> OtherViewsMenu(Session& session) {
   std::vector<Menu::Item> items;
   for (const ViewSpec& view : Views()) {
-    if (std::ranges::count(Tabs(), view.name, &Tab::view) > 0) continue;
+    if (view.run == nullptr || TabOf(view.name) != nullptr) continue;
     items.push_back({std::string(view.name), std::string(view.summary)});
   }
   const auto open = [&session, items](const std::vector<size_t>& chosen) {
