@@ -4,13 +4,15 @@ project(
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'b_ndebug=true',
-                    'warning_level=2', 'werror=true'],
+                    'warning_level=2', 'werror=true', 'unity=on', 'unity_size=14'],
 )
 
 # No -march: the binary is copied to other hosts, and its libraries pick vector code at run time.
-# GCC 12 gives false -Wrestrict and -Wstringop-overflow warnings inside std::string.
+# GCC 12 gives false -Wrestrict and -Wstringop-overflow warnings inside std::string, and
+# takes the files of a unity build for headers.
 add_project_arguments(
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wno-restrict', '-Wno-stringop-overflow',
+  '-Wno-subobject-linkage',
   language: 'cpp',
 )
 

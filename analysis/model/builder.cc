@@ -67,6 +67,7 @@ struct ProfileBuilder::Tables {
     bool is_whole_recording = false;
   };
   std::vector<Step> steps;
+  std::map<std::pair<std::optional<int64_t>, std::string_view>, Allocator> allocators;
 };
 
 ProfileBuilder::ProfileBuilder() : tables_(std::make_unique<Tables>(profile_)) {
@@ -91,6 +92,12 @@ FileId ProfileBuilder::AddFile(std::string_view path, std::string_view format,
 LaneId ProfileBuilder::AddLane(const Lane& lane) {
   profile_.lanes.push_back(lane);
   return static_cast<LaneId>(profile_.lanes.size() - 1);
+}
+
+Allocator& ProfileBuilder::AllocatorOf(FileId file, StringId name) {
+  const std::optional<int64_t> rank = profile_.files[file].rank;
+  return tables_->allocators.try_emplace({rank, text(name)}, Allocator{.rank = rank, .name = name})
+      .first->second;
 }
 
 SegmentId ProfileBuilder::AddOutsideSteps(FileId file) {
@@ -190,12 +197,32 @@ void ProfileBuilder::NoteRepeatedSteps() {
   }
 }
 
+void ProfileBuilder::SettleAllocators() {
+  for (auto& [key, allocator] : tables_->allocators) {
+    if (allocator.levels.empty()) continue;
+    if (profile_.executions.size() == 0) {
+      profile_.origin = std::min(profile_.origin, allocator.levels[0].time);
+    }
+    profile_.allocators.push_back(std::move(allocator));
+  }
+}
+
 void ProfileBuilder::FindFeatures() {
   const auto note = [this](Feature feature, bool present) {
     if (present) profile_.features.set(static_cast<size_t>(feature));
   };
   note(Feature::kTimings, profile_.executions.size() > 0);
-  for (const Site& site : profile_.sites) {
+  note(Feature::kAllocations, !profile_.allocators.empty());
+  note(Feature::kGraph, profile_.graph.defined_ops > 0);
+
+  // Some sites describe only an op of the graph, or an allocation.
+  std::vector<uint8_t> has_run(profile_.sites.size(), 0);
+  const BlockVector<SiteId>& sites = profile_.executions.site;
+  for (size_t execution = 0; execution < sites.size(); ++execution) has_run[sites[execution]] = 1;
+  for (SiteId id = 0; id < has_run.size(); ++id) {
+    if (has_run[id] == 0) continue;
+    const Site& site = profile_.sites[id];
+    profile_.devices.insert(site.device);
     note(Feature::kStacks, site.stack != kNoStack);
     note(Feature::kDeviceTime, site.on_accelerator);
     note(Feature::kNesting, site.parent != kNoSite || site.caller != kNoSite);
@@ -214,6 +241,7 @@ Profile ProfileBuilder::Finish() && {
   }
   SettleSteps();
   NoteRepeatedSteps();
+  SettleAllocators();
   FindFeatures();
   tables_.reset();
   return std::move(profile_);

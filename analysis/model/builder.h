@@ -37,6 +37,8 @@ class ProfileBuilder {
   std::string_view text(StringId id) const { return profile_.strings[id]; }
   const Frame& frame(StackId id) const { return profile_.stacks[id]; }
   const Site& site(SiteId id) const { return profile_.sites[id]; }
+  size_t site_count() const { return profile_.sites.size(); }
+  SiteId SiteOf(ExecId execution) const { return profile_.executions.site[execution]; }
 
   // `format` and `recorder` must outlive the profile.
   FileId AddFile(std::string_view path, std::string_view format, const Recorder& recorder,
@@ -55,6 +57,14 @@ class ProfileBuilder {
     profile_.executions.op_ns_python[id] = python_shown;
   }
   void AddLaunch(const Launch& launch) { profile_.launches.push_back(launch); }
+  void NoteMissingKernel(SegmentId segment) { profile_.segments[segment].lacks_kernels = true; }
+
+  // Importers fill these in directly. An allocator is made on first use, and never moves.
+  Allocator& AllocatorOf(FileId file, StringId name);
+  Graph& graph() { return profile_.graph; }
+  Dataflow& dataflow() { return profile_.dataflow; }
+  void AddSummaryRecord(const SummaryRecord& record) { profile_.summary_records.push_back(record); }
+
   void AddNotice(Notice notice) { profile_.notices.push_back(std::move(notice)); }
 
   void SetRuns(std::vector<std::string> all, std::string read) {
@@ -74,6 +84,7 @@ class ProfileBuilder {
   Span SpanOfEvents(const Segment& segment) const;
   void SettleSteps();
   void NoteRepeatedSteps();
+  void SettleAllocators();
   void FindFeatures();
 
   Profile profile_;

@@ -14,7 +14,10 @@ const Recorder& Profile::MainRecorder() const {
 }
 
 void Profile::Require(Feature feature) const {
-  if (Has(feature)) return;
+  if (!Has(feature)) RefuseForLackOf(feature);
+}
+
+void Profile::RefuseForLackOf(Feature feature) const {
   const auto index = static_cast<size_t>(feature);
   std::string subject = files.empty() ? "the profile" : std::string(strings[files.front().path]);
   if (files.size() > 1) subject += " and " + CountOf(files.size() - 1, "other file");

@@ -4,22 +4,21 @@
 #include <array>
 #include <bitset>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analysis/base/block_vector.h"
+#include "analysis/model/dataflow.h"
+#include "analysis/model/graph.h"
+#include "analysis/model/memory.h"
 #include "analysis/model/notice.h"
 #include "analysis/model/site.h"
+#include "analysis/model/span.h"
 #include "analysis/model/string_pool.h"
 #include "analysis/text/units.h"
 
 namespace oplens {
-
-// Open on [start, end).
-struct Span {
-  Nanos start = 0;
-  Nanos end = 0;
-};
 
 // One column for each figure, all indexed by ExecId.
 struct Executions {
@@ -44,6 +43,7 @@ struct Segment {
   FileId file = 0;
   std::optional<int64_t> step;
   Span span;
+  bool lacks_kernels = false;     // Some were launched in it, but not recorded.
   std::vector<ExecRange> ranges;  // More than one where steps or lanes interleave.
 };
 
@@ -60,6 +60,15 @@ struct Launch {
   ExecId work = 0;
 };
 
+// StatSummarizer's reading of a record, which is not always that of an execution.
+struct SummaryRecord {
+  SiteId site = 0;  // Its node is the entry's name.
+  SegmentId segment = 0;
+  Nanos start = 0;
+  Nanos time = 0;
+  int64_t bytes = 0;
+};
+
 // What a view may need and a profile may lack.
 enum class Feature : uint8_t {
   kTimings,
@@ -70,9 +79,12 @@ enum class Feature : uint8_t {
   kScopes,
   kShapes,
   kFlops,
+  kAllocations,
+  kGraph,
 };
-inline constexpr std::array<std::string_view, 8> kFeatureNames = {
-    "timings", "stacks", "device time", "nesting", "Python frames", "scopes", "shapes", "flops"};
+inline constexpr std::array<std::string_view, 10> kFeatureNames = {
+    "timings", "stacks", "device time", "nesting",     "Python frames",
+    "scopes",  "shapes", "flops",       "allocations", "graph"};
 
 // What wrote a file. The words are for the user: no code may depend on them.
 struct Recorder {
@@ -96,9 +108,16 @@ struct Profile {
   Executions executions;
   BlockVector<Launch> launches;
   std::vector<Lane> lanes;
+  std::set<StringId> devices;  // Those on which something ran.
   std::vector<Segment> segments;
   std::vector<TraceFile> files;
   std::vector<Notice> notices;
+
+  std::vector<Allocator> allocators;  // By rank, and then by name.
+  Graph graph;
+  Dataflow dataflow;
+  std::vector<SummaryRecord> summary_records;  // In file order.
+
   std::vector<std::string> runs;  // The recordings that the PATHs hold, if there are several.
   std::string run;                // The one that was read.
   Nanos origin = 0;               // The earliest start.
@@ -109,10 +128,15 @@ struct Profile {
   bool Has(Feature feature) const { return features[static_cast<size_t>(feature)]; }
   const Frame& Location(const Site& site) const { return stacks[site.stack]; }
 
+  std::optional<int64_t> RankOf(SegmentId segment) const {
+    return files[segments[segment].file].rank;
+  }
+
   // What wrote the timings, or else the first file.
   const Recorder& MainRecorder() const;
   // Throws an InputError that says what is missing and how to record it.
   void Require(Feature feature) const;
+  [[noreturn]] void RefuseForLackOf(Feature feature) const;
 
   // The distinct numbers, ascending.
   std::vector<int64_t> StepNumbers() const;

@@ -30,6 +30,7 @@ struct Site {
   Kind kind = Kind::kOp;
   Phase phase = Phase::kForward;
   bool on_accelerator = false;  // Its time is device time.
+  bool fetches_input = false;   // The training loop waits here for a batch.
 
   bool operator==(const Site&) const = default;
 };

@@ -12,6 +12,7 @@ namespace {
 void RequireStep(const Profile& profile, int64_t step) {
   const std::vector<int64_t> steps = profile.StepNumbers();
   if (std::ranges::binary_search(steps, step)) return;
+  profile.Require(Feature::kTimings);
   constexpr size_t kMostListed = 12;
   if (steps.size() > kMostListed) {
     throw InputError("no step {}; the profile has {} steps, from {} to {}", step, steps.size(),
@@ -39,8 +40,12 @@ Selection Analyzer::Everything(bool python) const {
 }
 
 Selection Analyzer::Select(const Query& query, const Work& work) {
-  const Filter filter = ParseFilter(query.filter);
   profile_.Require(Feature::kTimings);
+  return SelectEvenIfUntimed(query, work);
+}
+
+Selection Analyzer::SelectEvenIfUntimed(const Query& query, const Work& work) {
+  const Filter filter = ParseFilter(query.filter);
   if (query.required_step) RequireStep(profile_, *query.required_step);
 
   Selection selection = Everything(query.python || filter.AsksForPython());

@@ -15,6 +15,10 @@ namespace oplens {
 struct Selection {
   std::vector<uint8_t> sites;  // Non-zero where selected.
   Scope scope;
+
+  bool Holds(const Profile& profile, ExecId execution) const {
+    return sites[profile.executions.site[execution]] != 0 && scope.Holds(profile, execution);
+  }
 };
 
 // What there is with no filter, for saying how much of it is shown.
@@ -33,6 +37,8 @@ class Analyzer {
 
   // Throws if the profile has no timings, or lacks the step that the query names.
   Selection Select(const Query& query, const Work& work);
+  // The same for a view that needs no timings. Sites include the graph's ops and what allocated.
+  Selection SelectEvenIfUntimed(const Query& query, const Work& work);
 
   std::shared_ptr<const Cells> CellsOf(const Scope& scope, Grain grain, const Work& work);
 

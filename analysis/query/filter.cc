@@ -11,8 +11,6 @@
 namespace oplens {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 // A term with its quotes taken off.
 struct Word {
   std::string_view as_typed;
@@ -183,6 +181,14 @@ std::string ExactTerm(Field field, const Value& value) {
   }
   const auto* text = std::get_if<std::string>(&value);
   return fmt::format("{}={}", name, text ? QuoteForFilter(*text) : std::string(kUnknown));
+}
+
+std::string SubtreeTerm(Field field, std::string_view path) {
+  // QuoteMeta would also escape every "/", which users must then read.
+  static const RE2 kSpecial(R"([\\.+*?()|\[\]{}^$])");
+  std::string literal(path);
+  RE2::GlobalReplace(&literal, kSpecial, R"(\\\0)");
+  return fmt::format("{}:{}", Spec(field).term, QuoteForFilter(fmt::format("^{}(/|$)", literal)));
 }
 
 std::string WithTerm(std::string_view filter, std::string_view term) {

@@ -66,6 +66,9 @@ std::string QuoteForFilter(std::string_view text);
 // The term that keeps exactly `value`: "op=aten::add", "line:48", "file=[unknown]".
 std::string ExactTerm(Field field, const Value& value);
 
+// The term that keeps `path` and all that lies under it.
+std::string SubtreeTerm(Field field, std::string_view path);
+
 // `filter` and `term`, unless the term is already there.
 std::string WithTerm(std::string_view filter, std::string_view term);
 

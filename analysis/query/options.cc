@@ -6,15 +6,16 @@
 
 #include "analysis/base/error.h"
 #include "analysis/query/columns.h"
+#include "analysis/query/option_values.h"
 #include "analysis/query/tfdbg_flags.h"
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
+#include "analysis/trees/tree.h"
 
 namespace oplens {
 namespace {
 
-using Text = std::string_view;
-using Choices = std::vector<std::string>;
+using namespace option_values;
 
 Choices NamesOf(const auto& specs) {
   Choices names;
@@ -25,28 +26,11 @@ Choices NamesOf(const auto& specs) {
 // Each list is in the order of its enum.
 Choices FormatChoices() { return {"table", "csv", "json"}; }
 Choices TimeUnitChoices() { return {"auto", "us", "ms", "s"}; }
+Choices SectionChoices() { return {"run_order", "top_time", "top_memory", "node_type", "totals"}; }
+Choices OpSpanChoices() { return {"schedule", "gpu", "all"}; }
+Choices ExportChoices() { return {"chrome", "pprof", "folded"}; }
 Choices CostChoices() { return NamesOf(Costs()); }
 Choices DimensionChoices() { return NamesOf(Dimensions()); }
-
-template <typename Enum>
-Enum Choose(Text value, const Choices& choices) {
-  const auto found = std::ranges::find(choices, value);
-  if (found == choices.end()) {
-    throw UsageError("unknown value '{}'{}", value, Suggestion(value, choices));
-  }
-  return static_cast<Enum>(found - choices.begin());
-}
-
-int64_t Integer(Text value) {
-  const std::optional<int64_t> number = ParseInteger(value);
-  if (!number) throw UsageError("'{}' is not a whole number", value);
-  return *number;
-}
-
-size_t Count(Text value) {
-  if (Integer(value) < 0) throw UsageError("'{}' is negative", value);
-  return static_cast<size_t>(Integer(value));
-}
 
 void AddTerm(Query& query, Text term) { query.filter = WithTerm(query.filter, term); }
 
@@ -73,6 +57,7 @@ void SetMaxLine(Query& query, Text value) {
 }
 
 void SetStep(Query& query, Text value) {
+  if (Integer(value) == -1 && IsTreeView(query.view)) return;  // tfprof's way to say all steps.
   query.required_step = Integer(value);
   query.filter = WithTerm(query.filter, ExactTerm(Field::kStep, Integer(value)));
 }
@@ -93,15 +78,18 @@ void SetSort(Query& query, Text column) {
   query.sort = {std::string(FindColumn(column).heading.name), descending};
 }
 
+void SetLimit(Query& query, Text value) {
+  query.limit = Amount(value);
+  query.states_limit = true;
+}
+
 void AddLibrary(Query& query, Text pattern) {
   CompileRegex(pattern);
   query.load.library_patterns.emplace_back(pattern);
 }
 
-}  // namespace
-
-std::span<const Option> Options() {
-  static const std::vector<Option> kOptions = {
+std::vector<Option> MainOptions() {
+  return {
       {.name = "by",
        .value = "KEY,...",
        .help = "Group by these keys; node by default",
@@ -173,16 +161,66 @@ std::span<const Option> Options() {
        .help = "In the interface, start at line N",
        .apply = [](Query& query, Text value) { query.initial_line = Integer(value); }},
 
+      {.name = "section",
+       .value = "NAME",
+       .help = "Print one section; top_time in CSV and JSON by default",
+       .apply = [](Query& query,
+                   Text value) { query.section = Choose<SummarySection>(value, SectionChoices()); },
+       .choices = SectionChoices},
+      {.name = "allocator",
+       .value = "NAME",
+       .help = "List the blocks that are live at this allocator's peak",
+       .apply = [](Query& query, Text name) { query.allocator = name; }},
+      {.name = "op_span",
+       .value = "SPAN",
+       .help = "For a RunMetadata: a GPU op spans its launch, its kernels or both",
+       .apply = [](Query& query,
+                   Text value) { query.load.op_span = Choose<OpSpan>(value, OpSpanChoices()); },
+       .choices = OpSpanChoices},
+      {.name = "to",
+       .value = "FORMAT",
+       .help = "The format to write",
+       .apply =
+           [](Query& query, Text value) {
+             query.exporting.format = Choose<ExportFormat>(value, ExportChoices());
+           },
+       .choices = ExportChoices},
+      {.name = "outfile",
+       .letter = 'O',
+       .value = "FILE",
+       .help = "The file to write: gzipped if it ends in .gz, and - for standard output",
+       .apply = [](Query& query, Text path) { query.outfile = path; }},
+      {.name = "show_dataflow",
+       .value = kTruthValue,
+       .help = "For a RunMetadata: draw arrows for tensors; true by default",
+       .apply = [](Query& query, Text value) { query.exporting.show_dataflow = Truth(value); }},
+      {.name = "show_memory",
+       .value = kTruthValue,
+       .help = "For a RunMetadata: add tensors and allocators",
+       .apply = [](Query& query, Text value) { query.exporting.show_memory = Truth(value); }},
+      {.name = "debug",
+       .value = kTruthValue,
+       .help = "Also list the inputs whose values are known",
+       .apply = [](Query& query, Text value) { query.debug = Truth(value); }},
+      {.name = "assume_valid_feeds",
+       .value = kTruthValue,
+       .help = "Trust the placeholders' shapes; true by default",
+       .apply = [](Query& query, Text value) { query.assume_valid_feeds = Truth(value); }},
       {.name = "filter",
        .value = "TERMS",
        .help = "Keep what matches every term: 'conv !kind:runtime'",
        .apply = AddFilter,
        .common = true},
-      {.name = "step", .value = "N", .help = "Keep one step", .apply = SetStep, .common = true},
+      {.name = "step",
+       .value = "N",
+       .help = "Keep one step",
+       .apply = SetStep,
+       .common = true,
+       .single_dash = true},
       {.name = "limit",
        .value = "N",
        .help = "Show the first N rows; 0 shows all",
-       .apply = [](Query& query, Text value) { query.limit = Count(value); },
+       .apply = SetLimit,
        .common = true},
       {.name = "python",
        .help = "Show Python frames as rows",
@@ -213,9 +251,19 @@ std::span<const Option> Options() {
       {.name = "threads",
        .value = "N",
        .help = "Use at most N cores; 0 uses all",
-       .apply = [](Query& query, Text value) { query.threads = Count(value); },
+       .apply = [](Query& query, Text value) { query.threads = Amount(value); },
        .common = true},
   };
+}
+
+}  // namespace
+
+std::span<const Option> Options() {
+  static const std::vector<Option> kOptions = [] {
+    std::vector<Option> options = MainOptions();
+    std::ranges::copy(TfprofOptions(), std::back_inserter(options));
+    return options;
+  }();
   return kOptions;
 }
 

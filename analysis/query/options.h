@@ -10,6 +10,9 @@
 
 namespace oplens {
 
+// The placeholder of a flag that means true when it stands alone.
+inline constexpr std::string_view kTruthValue = "[true|false]";
+
 struct Option {
   std::string_view name;  // "-" may stand for "_".
   char letter = 0;
@@ -19,8 +22,12 @@ struct Option {
   void (*apply)(Query&, std::string_view value);
   std::vector<std::string> (*choices)() = nullptr;  // For help and completion.
   bool common = false;                              // Every view takes it.
+  bool single_dash = false;                         // "-name" will do, as in tfprof.
 };
 
 std::span<const Option> Options();
+
+// Those of `scope`, `graph`, `op` and `code`. They are among the above.
+std::span<const Option> TfprofOptions();
 
 }  // namespace oplens

@@ -118,6 +118,10 @@ const Forest& ProfileIndex::Callers() const {
   return callers_.Get([&] { return BuildForest(profile_, &Site::caller); });
 }
 
+const std::vector<StaticFigures>& ProfileIndex::Statics() const {
+  return statics_.Get([&] { return StaticFiguresOf(profile_.graph); });
+}
+
 void ProfileIndex::Prepare(const Work& work) const {
   for (const DimensionSpec& spec : Dimensions()) {
     work.ThrowIfCancelled();

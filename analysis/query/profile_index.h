@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/base/work.h"
+#include "analysis/inference/static_figures.h"
 #include "analysis/model/forest.h"
 #include "analysis/query/fields.h"
 
@@ -45,6 +46,9 @@ class ProfileIndex {
   const Forest& Parents() const;
   const Forest& Callers() const;
 
+  // For each op of the graph. Prepare leaves them alone.
+  const std::vector<StaticFigures>& Statics() const;
+
   // Builds every part now, so that no key press has to.
   void Prepare(const Work& work) const;
 
@@ -69,6 +73,7 @@ class ProfileIndex {
   mutable std::array<Lazy<Texts>, kFieldCount> texts_;
   mutable Lazy<Forest> parents_;
   mutable Lazy<Forest> callers_;
+  mutable Lazy<std::vector<StaticFigures>> statics_;
 };
 
 }  // namespace oplens

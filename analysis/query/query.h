@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/model/figures.h"
 #include "analysis/query/fields.h"
+#include "analysis/text/units.h"
 
 namespace oplens {
 
@@ -14,15 +16,21 @@ enum class OutputFormat : uint8_t { kTable, kCsv, kJson };
 // The figure that bars and shares are drawn from.
 enum class Cost : uint8_t { kExecTime, kOpTime, kHost, kDevice };
 
+// The span of an op that launched kernels: as recorded, that of its kernels, or both.
+enum class OpSpan : uint8_t { kSchedule, kGpu, kAll };
+
 // The options that change what is imported.
 struct LoadOptions {
   std::vector<std::string> library_patterns;
   std::vector<std::string> source_folders;
-  std::string run;  // Empty for the last by name.
+  std::string run;              // Empty for the last by name.
+  bool library_frames = false;  // Stacks keep every frame.
+  OpSpan op_span = OpSpan::kSchedule;
 
   // Whether a profile loaded with `other` will do. Source text is found when it is shown.
   bool ImportsAlike(const LoadOptions& other) const {
-    return library_patterns == other.library_patterns && run == other.run;
+    return library_patterns == other.library_patterns && run == other.run &&
+           library_frames == other.library_frames && op_span == other.op_span;
   }
 };
 
@@ -31,9 +39,42 @@ struct SortOrder {
   bool descending = false;
 };
 
+enum class TreeOutput : uint8_t { kStdout, kNone, kFile, kTimeline, kPprof };
+
+// tfprof's options. Each pattern must match a whole name.
+struct TreeOptions {
+  using Patterns = std::vector<std::string>;
+
+  std::optional<Patterns> account_types;  // Null matches all.
+  std::optional<Patterns> start_names;
+  std::optional<Patterns> show_names;
+  Patterns trim_names;
+  Patterns hide_names;
+  std::optional<int64_t> max_depth;
+  Figures minimum;  // Of kRuns for --min_occurrence.
+  bool displayed_only = false;
+  bool callers = false;  // Upside down: each row is followed by those that lead to it.
+
+  std::optional<Figure> order_by = Figure::kTime;  // Null orders by name.
+  std::vector<Figure> selected_figures = {Figure::kTime, Figure::kRequestedBytes};
+  std::vector<std::string> selected_facts;  // Of "device", "op_types" and "input_shapes".
+  TreeOutput output = TreeOutput::kStdout;
+};
+
+enum class SummarySection : uint8_t { kRunOrder, kTopTime, kTopMemory, kNodeType, kTotals };
+
+enum class ExportFormat : uint8_t { kChrome, kPprof, kFolded };
+
+struct ExportOptions {
+  std::optional<ExportFormat> format;
+  bool show_dataflow = true;
+  bool show_memory = false;
+};
+
 struct Query {
   std::string view = "lp";
   OutputFormat format = OutputFormat::kTable;
+  std::string outfile;  // For `export` and for a tree's output.
   LoadOptions load;
   size_t threads = 0;  // 0 is every core.
 
@@ -45,13 +86,24 @@ struct Query {
   std::vector<Dimension> by = {Dimension::kNode};
   std::optional<SortOrder> sort;
   bool reverse = false;
-  size_t limit = 0;  // 0 is all.
+  size_t limit = 0;           // 0 is all.
+  bool states_limit = false;  // Otherwise a view may have one of its own.
   TimeUnit time_unit = TimeUnit::kAuto;
   std::optional<Cost> cost;
 
+  // For `ps`.
   std::string source_file;
   bool inclusive = false;
   int64_t initial_line = 0;
+
+  // For `model`.
+  bool debug = false;
+  bool assume_valid_feeds = true;
+
+  TreeOptions tree;
+  std::optional<SummarySection> section;
+  std::string allocator;
+  ExportOptions exporting;
 };
 
 }  // namespace oplens

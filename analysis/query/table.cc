@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
 
@@ -15,9 +17,21 @@ Table Table::FromRows(std::vector<Heading> headings, std::vector<std::vector<Val
   return table;
 }
 
+bool Table::has_header() const {
+  return std::ranges::any_of(headings, [](const Heading& each) { return !each.title.empty(); });
+}
+
+Value TextOrNull(std::string_view text) { return text.empty() ? Value() : std::string(text); }
+
+Value NumberOrNull(std::optional<int64_t> number) { return number ? Value(*number) : Null(); }
+
 std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
   if (const auto* text = std::get_if<std::string>(&value)) return Printable(*text);
-  if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:.1f}", *fraction);
+  if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "yes" : "no";
+  if (const auto* fraction = std::get_if<double>(&value)) {
+    const bool is_whole_count = unit == Unit::kCount && *fraction == std::floor(*fraction);
+    return fmt::format("{:.{}f}", *fraction, is_whole_count ? 0 : 1);
+  }
   const auto* number = std::get_if<int64_t>(&value);
   if (number == nullptr) {
     return IsLeftAligned(unit) || unit == Unit::kIndex ? std::string(kUnknown) : "";
@@ -29,6 +43,8 @@ std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
       return FormatCount(*number);
     case Unit::kFlops:
       return FormatMetric(static_cast<double>(*number), "FLOP");
+    case Unit::kBytes:
+      return FormatBytes(*number);
     default:
       return std::to_string(*number);
   }

@@ -1,19 +1,22 @@
 // The answer to a command: rows of typed values that know nothing of how they will be printed.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "analysis/model/ids.h"
 #include "analysis/text/units.h"
 
 namespace oplens {
 
 using Null = std::monostate;
-using Value = std::variant<Null, int64_t, double, std::string>;
+using Value = std::variant<Null, int64_t, double, std::string, bool>;
 
 inline constexpr std::string_view kUnknown = "[unknown]";
 
@@ -27,10 +30,12 @@ enum class Unit : uint8_t {
   kTime,
   kPercent,
   kFlops,
+  kBytes,
+  kStack,  // A stacked bar, as text in which each character stands for a part.
 };
 
 constexpr bool IsLeftAligned(Unit unit) {
-  return unit == Unit::kName || unit == Unit::kPath || unit == Unit::kCode;
+  return unit == Unit::kName || unit == Unit::kPath || unit == Unit::kCode || unit == Unit::kStack;
 }
 
 struct Heading {
@@ -39,15 +44,33 @@ struct Heading {
   Unit unit;
 };
 
+struct Query;
+
 struct Table {
-  std::vector<Heading> headings;
+  std::string title;              // For people; printed above the rows.
+  std::vector<Heading> headings;  // With no titles, the rows are printed as plain lines.
   size_t size = 0;
   // Values are made on demand, since a table may have a row for every execution.
   std::function<Value(size_t row, size_t column)> cell;
-  std::vector<std::string> notes;  // For people; printed under the rows.
+  std::vector<std::string> notes;     // For people; printed under the rows.
+  std::vector<Table> sequels;         // For people; printed after it.
+  std::vector<std::string> warnings;  // For standard error, in every format.
+
+  // For the interface, and optional. The first rewrites the query that made the table into the one
+  // that a row leads to, or returns false.
+  std::function<bool(size_t row, Query& query)> follow;
+  std::function<StackId(size_t row)> location;
 
   static Table FromRows(std::vector<Heading> headings, std::vector<std::vector<Value>> rows);
+
+  bool has_header() const;
+  // Keeps the first `limit` rows, unless that is 0.
+  void Limit(size_t limit) { size = limit > 0 ? std::min(size, limit) : size; }
 };
+
+// Null for empty text, and for a number that is absent.
+Value TextOrNull(std::string_view text);
+Value NumberOrNull(std::optional<int64_t> number);
 
 // Printable text for people. A null name is "[unknown]"; a null amount is blank.
 std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit = TimeUnit::kAuto);

@@ -1,6 +1,7 @@
 #include "analysis/query/totals.h"
 
 #include <numeric>
+#include <set>
 
 namespace oplens {
 namespace {
@@ -36,14 +37,27 @@ Totals TotalsOfExecution(const Profile& profile, ExecId execution, bool python) 
 
 bool Scope::MeetsTimeTerms(const Profile& profile, ExecId execution) const {
   const Executions& columns = profile.executions;
+  return MeetsTimeTerms(columns.SelfTimes(python)[execution], columns.exec_ns[execution],
+                        columns.start[execution] - profile.origin);
+}
+
+bool Scope::MeetsTimeTerms(Nanos op_ns, Nanos exec_ns, Nanos start_ns) const {
   const auto figure = [&](const TimeTerm& term) {
-    if (term.figure == TimeTerm::Figure::kOpTime) return columns.SelfTimes(python)[execution];
-    if (term.figure == TimeTerm::Figure::kExecTime) return columns.exec_ns[execution];
-    return columns.start[execution] - profile.origin;
+    if (term.figure == TimeTerm::Figure::kOpTime) return op_ns;
+    return term.figure == TimeTerm::Figure::kExecTime ? exec_ns : start_ns;
   };
   return std::ranges::all_of(time_terms, [&](const TimeTerm& term) {
     return term.range.Holds(figure(term)) != term.negated;
   });
+}
+
+int64_t Scope::StepCount(const Profile& profile) const {
+  std::set<std::pair<std::optional<int64_t>, int64_t>> pairs;
+  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
+    const Segment& segment = profile.segments[id];
+    if (segments[id] != 0 && segment.step) pairs.emplace(profile.RankOf(id), *segment.step);
+  }
+  return std::max<int64_t>(std::ssize(pairs), 1);
 }
 
 std::vector<Slice> SlicesOf(const Profile& profile, const Scope& scope) {

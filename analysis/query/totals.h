@@ -49,6 +49,12 @@ struct Scope {
     return time_terms.empty() || MeetsTimeTerms(profile, execution);
   }
   bool MeetsTimeTerms(const Profile& profile, ExecId execution) const;
+  // `start_ns` counts from the profile's origin.
+  bool MeetsTimeTerms(Nanos op_ns, Nanos exec_ns, Nanos start_ns) const;
+
+  // The selected pairs of rank and step, which is what "per step" divides by. At least 1.
+  int64_t StepCount(const Profile& profile) const;
+
   bool operator==(const Scope&) const = default;
 };
 

@@ -4,11 +4,21 @@
 
 namespace oplens {
 
+namespace {
+
+ViewSpec TreeViewSpec(std::string_view name, std::string_view summary, std::string_view example) {
+  ViewSpec view = {.name = name, .summary = summary, .example = example, .run = PrintTree};
+  for (const Option& option : TfprofOptions()) view.options.push_back(option.name);
+  view.options.insert(view.options.end(), {"reverse", "time_unit"});
+  return view;
+}
+
+}  // namespace
+
 std::span<const ViewSpec> Views() {
   static const std::vector<ViewSpec> kViews = {
       {.name = "lp",
        .alias = "list_profile",
-       .operand = "",
        .summary = "List the time taken, by node, op type, line, device and more",
        .example = "oplens lp logs/ --by op,line --filter 'conv|gemm !kind:runtime' --limit 20",
        .options = {"by", "sort_by", "top", "reverse", "device_name_filter", "node_name_filter",
@@ -23,12 +33,37 @@ std::span<const ViewSpec> Views() {
        .options = {"inclusive", "cost_type", "init_line", "device_name_filter", "node_name_filter",
                    "op_type_filter", "time_unit"},
        .run = PrintSource},
+      TreeViewSpec("scope", "Print the tree of modules or name scopes, per step",
+                   "oplens scope logs/ --max_depth 3 --select micros,float_ops"),
+      TreeViewSpec("code", "Print the tree of calls, per step",
+                   "oplens code logs/ --min_micros 1000"),
+      TreeViewSpec("op", "Print the op types, per step",
+                   "oplens op logs/ --order_by float_ops --select float_ops,micros"),
+      TreeViewSpec("graph", "Print a TensorFlow graph as a tree of inputs",
+                   "oplens graph logs/ --step 0 --output timeline:outfile=timeline.json"),
+      {.name = "memory",
+       .summary = "List each allocator's peak, and what was live then",
+       .example = "oplens memory logs/ --allocator gpu:0 --limit 20",
+       .options = {"allocator", "op_span", "time_unit"},
+       .run = ReportMemory},
+      {.name = "summary",
+       .summary = "Print statistics by node, by type and by step",
+       .example = "oplens summary logs/ --section node_type",
+       .options = {"section", "time_unit"},
+       .run = Summarize},
+      {.name = "model",
+       .summary = "Infer the type and shape of each tensor in a graph",
+       .example = "oplens model saved_model/ --debug",
+       .options = {"debug", "assume_valid_feeds"},
+       .run = ReportModel},
+      {.name = "export",
+       .summary = "Write what the filter selects, for a browser, pprof or a flame graph tool",
+       .example = "oplens export logs/ --step 3 --to chrome -O step3.json.gz",
+       .options = {"to", "outfile", "show_dataflow", "show_memory", "op_span"},
+       .run = nullptr},
       {.name = "info",
-       .alias = "",
-       .operand = "",
        .summary = "List the files read, what the profile has and lacks, and the notices",
        .example = "oplens info logs/",
-       .options = {},
        .run = DescribeProfile},
   };
   return kViews;

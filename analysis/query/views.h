@@ -21,12 +21,12 @@ struct ViewInput {
 
 struct ViewSpec {
   std::string_view name;
-  std::string_view alias;    // tfdbg's long name, if it has one.
-  std::string_view operand;  // What it takes before the paths, if anything.
+  std::string_view alias = {};    // tfdbg's long name, if it has one.
+  std::string_view operand = {};  // What it takes before the paths, if anything.
   std::string_view summary;
   std::string_view example;
-  std::vector<std::string_view> options;  // Beyond those that every view takes.
-  Table (*run)(const ViewInput&);
+  std::vector<std::string_view> options = {};  // Beyond those that every view takes.
+  Table (*run)(const ViewInput&);              // Null for `export`, which has no rows.
 
   // Its own options, and then the common ones.
   std::vector<const Option*> AllOptions() const;

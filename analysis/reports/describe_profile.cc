@@ -60,7 +60,7 @@ Table DescribeProfile(const ViewInput& input) {
                                  {"steps", "Steps", Unit::kCount},
                                  {"notices", "Notices", Unit::kCount}},
                                 std::move(rows));
-  if (input.query.limit > 0) table.size = std::min(table.size, input.query.limit);
+  table.Limit(input.query.limit);
   if (input.query.format == OutputFormat::kTable) table.notes = Notes(profile);
   return table;
 }

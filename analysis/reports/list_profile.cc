@@ -48,7 +48,7 @@ ColumnList EveryColumn(const Query& query) {
 }
 
 // Figures come first, because names can be of any length.
-ColumnList ColumnsForPeople(const Profile& profile, const Query& query) {
+ColumnList MainColumns(const Profile& profile, const Query& query) {
   ColumnList list;
   const bool single = GroupsBy(query, Dimension::kExec);
   if (single) list.Add({"start_ns"});
@@ -79,7 +79,7 @@ Table ListProfile(const ViewInput& input) {
       List(input.analyzer, query, Layout::kFlat, input.work);
   const bool for_people = query.format == OutputFormat::kTable;
   const std::vector<const Column*> columns =
-      (for_people ? ColumnsForPeople(profile, query) : EveryColumn(query)).columns();
+      (for_people ? MainColumns(profile, query) : EveryColumn(query)).columns();
 
   std::vector<Distribution> distributions;
   if (std::ranges::any_of(columns, &Column::needs_distribution)) {

@@ -111,7 +111,7 @@ Table PrintSource(const ViewInput& input) {
   }
   const bool for_people = input.query.format == OutputFormat::kTable;
   Table table = for_people ? SourceListing(input, files) : CostedLines(input, files);
-  if (input.query.limit > 0) table.size = std::min(table.size, input.query.limit);
+  table.Limit(input.query.limit);
   return table;
 }
 

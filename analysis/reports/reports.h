@@ -9,5 +9,9 @@ namespace oplens {
 Table ListProfile(const ViewInput& input);
 Table PrintSource(const ViewInput& input);
 Table DescribeProfile(const ViewInput& input);
+Table PrintTree(const ViewInput& input);
+Table Summarize(const ViewInput& input);
+Table ReportMemory(const ViewInput& input);
+Table ReportModel(const ViewInput& input);
 
 }  // namespace oplens

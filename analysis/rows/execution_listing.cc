@@ -15,8 +15,7 @@ class ExecutionListing : public Listing {
     for (const Slice& slice : SlicesOf(profile, selection.scope)) {
       work.ThrowIfCancelled();
       for (ExecId execution = slice.range.begin; execution < slice.range.end; ++execution) {
-        if (selection.sites[profile.executions.site[execution]] == 0) continue;
-        if (!selection.scope.Holds(profile, execution)) continue;
+        if (!selection.Holds(profile, execution)) continue;
         Entry& entry = entries_.emplace_back(Entry{0, execution, slice.segment});
         const Row row = RowOf(entry);
         entry.value = order.Of(row);

@@ -11,15 +11,11 @@
 
 namespace oplens {
 
-class Listing {
+class Listing : public RowTree {
  public:
-  virtual ~Listing() = default;
-
-  virtual size_t size() const = 0;
   virtual Row At(size_t row) const = 0;
-  virtual RowKey Key(size_t row) const = 0;
-  // 0 for a row of the first level. A row is followed by those under it.
-  virtual size_t Depth(size_t row) const = 0;
+  bool IsFlat() const override { return size() == top_level_rows; }
+
   // One for each of `rows`. It reads the executions, so ask for many rows at once.
   virtual std::vector<Distribution> DistributionsOf(std::span<const size_t> rows,
                                                     const Work& work) const = 0;

@@ -17,11 +17,6 @@ struct Assignment {
   std::vector<uint32_t> parents;
 };
 
-RowKey Extend(RowKey outer, uint32_t key) {
-  constexpr RowKey kOddMultiplier = 0x9e3779b97f4a7c15;
-  return ((outer ^ outer >> 29) + key + 1) * kOddMultiplier;
-}
-
 // Splits each group by `keys`. `slot_of` gives a (group, key) pair's entry, which starts as kNone.
 void SplitWith(const std::vector<Origin>& cells, const Keys& keys, Assignment& assignment,
                const auto& slot_of) {
@@ -36,7 +31,7 @@ void SplitWith(const std::vector<Origin>& cells, const Keys& keys, Assignment& a
     uint32_t& slot = slot_of(group, key);
     if (slot == kNone) {
       slot = static_cast<uint32_t>(row_keys.size());
-      row_keys.push_back(Extend(assignment.keys[group], key));
+      row_keys.push_back(KeyUnder(assignment.keys[group], key));
       parents.push_back(assignment.parents[group]);
     }
     group = slot;
@@ -45,7 +40,7 @@ void SplitWith(const std::vector<Origin>& cells, const Keys& keys, Assignment& a
   assignment.parents = std::move(parents);
 }
 
-void Split(const std::vector<Origin>& cells, const Keys& keys, Assignment& assignment) {
+void SplitGroups(const std::vector<Origin>& cells, const Keys& keys, Assignment& assignment) {
   const size_t pairs = assignment.keys.size() * keys.count();
   if (pairs <= 16 * cells.size()) {
     std::vector<uint32_t> slots(pairs, kNone);
@@ -155,7 +150,7 @@ std::vector<Level> Rollup(const Analyzer& analyzer, const Selection& selection, 
     std::iota(assignment.parents.begin(), assignment.parents.end(), 0);
     for (const Dimension dimension : level_dimensions) {
       work.ThrowIfCancelled();
-      Split(cells.origins(), analyzer.index().KeysOf(dimension), assignment);
+      SplitGroups(cells.origins(), analyzer.index().KeysOf(dimension), assignment);
     }
     Level& level = levels.emplace_back(Gather(cells, assignment));
     level.dimensions = level_dimensions;

@@ -6,11 +6,9 @@
 
 #include "analysis/query/analyzer.h"
 #include "analysis/rows/row.h"
+#include "analysis/rows/row_tree.h"
 
 namespace oplens {
-
-// Names a row in a way that survives filtering and sorting.
-using RowKey = uint64_t;
 
 // The groups of one level. Each figure has an array of its own, since most passes read only one.
 struct Level {

@@ -9,6 +9,8 @@
 
 namespace oplens {
 
+inline constexpr size_t kNowhere = std::string_view::npos;
+
 inline bool Contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }

@@ -76,6 +76,8 @@ std::string FormatMetric(double amount, std::string_view unit) {
   return fmt::format("{} {}{}", ThreeDigits(amount), kPrefixes[index], unit);
 }
 
+std::string FormatBytes(int64_t bytes) { return FormatMetric(static_cast<double>(bytes), "B"); }
+
 double Percent(int64_t part, int64_t whole) {
   return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
 }

@@ -9,6 +9,7 @@
 namespace oplens {
 
 using Nanos = int64_t;
+inline constexpr Nanos kNanosPerMicro = 1000;
 
 enum class TimeUnit : uint8_t { kAuto, kMicros, kMillis, kSeconds };
 
@@ -23,6 +24,9 @@ std::string CountOf(uint64_t count, std::string_view noun);
 
 // Three digits and a metric prefix: (1'500'000, "B") gives "1.50 MB".
 std::string FormatMetric(double amount, std::string_view unit);
+
+// "512 B", "1.50 MB".
+std::string FormatBytes(int64_t bytes);
 
 // 0 to 100; 0 if `whole` is.
 double Percent(int64_t part, int64_t whole);

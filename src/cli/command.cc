@@ -56,13 +56,6 @@ Command ParseCommand(const std::vector<std::string>& words) {
   return command;
 }
 
-const Option* FindOption(std::string_view word) {
-  for (const Option& option : Options()) {
-    if (std::ranges::count(Spellings(option), word) > 0) return &option;
-  }
-  return nullptr;
-}
-
 std::vector<std::string> ViewNames() {
   std::vector<std::string> names;
   for (const ViewSpec& view : Views()) names.emplace_back(view.name);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/query/views.h"
+#include "src/cli/flag_parser.h"
 
 namespace oplens {
 
@@ -20,9 +21,6 @@ struct Command {
 
 // Throws a UsageError that quotes what is wrong and suggests the nearest right word.
 Command ParseCommand(const std::vector<std::string>& words);
-
-// The option spelled `word`, as "-t", "--op_type_filter" or "--op-type-filter"; null if none is.
-const Option* FindOption(std::string_view word);
 
 std::vector<std::string> ViewNames();
 // Each of the view's options, as "--name".

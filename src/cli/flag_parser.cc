@@ -22,6 +22,52 @@ std::vector<std::string> Spellings(const Option& option) {
   return spellings;
 }
 
+const Option* FindOption(std::string_view word) {
+  for (const Option& option : Options()) {
+    const std::vector<std::string> spellings = Spellings(option);
+    const std::string doubled = fmt::format("-{}", word);
+    if (std::ranges::count(spellings, word) > 0 ||
+        (option.single_dash && std::ranges::count(spellings, doubled) > 0))
+      return &option;
+  }
+  return nullptr;
+}
+
+namespace {
+
+// Rewrites the forms that CLI11 lacks: "-max_depth", "--filter=" and a truth that is left out.
+std::vector<std::string> InUsualForm(const std::vector<std::string>& words) {
+  std::vector<std::string> usual;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--") {
+      usual.insert(usual.end(), word, words.end());
+      break;
+    }
+    const size_t equals = word->find('=');
+    const std::string_view name = std::string_view(*word).substr(0, equals);
+    const Option* const option = FindOption(name);
+    const bool is_letter = name.size() == 2;
+    if (option == nullptr || option->value.empty() || (is_letter && equals != std::string::npos)) {
+      usual.push_back(*word);
+      continue;
+    }
+
+    usual.push_back(fmt::format("--{}", option->name));
+    const bool has_next = std::next(word) != words.end();
+    if (equals != std::string::npos) {
+      usual.push_back(word->substr(equals + 1));
+    } else if (option->value == kTruthValue &&
+               (!has_next || !IsAnyOf(Lowercase(word[1]), {"true", "false"}))) {
+      usual.emplace_back("true");
+    } else if (has_next) {
+      usual.push_back(*++word);
+    }
+  }
+  return usual;
+}
+
+}  // namespace
+
 ParsedFlags ParseFlags(const std::vector<std::string>& words) {
   CLI::App app;
   app.allow_extras();
@@ -41,13 +87,7 @@ ParsedFlags ParseFlags(const std::vector<std::string>& words) {
     declared[added->take_all()] = {&option};
   }
 
-  // CLI11 wants the words last first, and would give `--filter=` the next one as its value.
-  std::vector<std::string> reversed;
-  for (const std::string& word : words) {
-    const bool has_empty_value = word.starts_with("--") && word.find('=') == word.size() - 1;
-    reversed.push_back(word.substr(0, word.size() - (has_empty_value ? 1 : 0)));
-    if (has_empty_value) reversed.emplace_back();
-  }
+  std::vector<std::string> reversed = InUsualForm(words);  // CLI11 wants the last first.
   std::ranges::reverse(reversed);
   try {
     app.parse(reversed);

@@ -25,6 +25,9 @@ struct ParsedFlags {
 // Knows the options of every view. Throws a UsageError if a value is missing.
 ParsedFlags ParseFlags(const std::vector<std::string>& words);
 
+// The option spelled `word`, as "-t", "--op_type_filter" or "--op-type-filter"; null if none is.
+const Option* FindOption(std::string_view word);
+
 // Such as {"--sort_by", "--sort-by", "-s"}.
 std::vector<std::string> Spellings(const Option& option);
 

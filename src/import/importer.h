@@ -14,13 +14,17 @@ namespace oplens {
 
 // The state of one load, shared by all its files.
 struct Import {
-  Import(std::span<const std::string> library_patterns, Work allowed)
-      : user_code(builder, library_patterns), companions(user_code), work(std::move(allowed)) {}
+  Import(const LoadOptions& options, Work allowed)
+      : user_code(builder, options),
+        companions(builder, user_code),
+        work(std::move(allowed)),
+        op_span(options.op_span) {}
 
   ProfileBuilder builder;
   UserCode user_code;
   tensorflow::Companions companions;
   Work work;
+  OpSpan op_span;
   std::vector<std::string> source_folders;  // Where the user's code may be.
   // For the file being read, if it states no rank and its place among its neighbours gives one.
   std::optional<int64_t> rank_by_place;

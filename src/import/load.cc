@@ -36,7 +36,7 @@ struct Candidate {
 class Loader {
  public:
   Loader(const LoadOptions& options, Progress& progress, const Work& work)
-      : import_(options.library_patterns, work), options_(options), progress_(progress) {}
+      : import_(options, work), options_(options), progress_(progress) {}
 
   Profile Load(std::span<const std::string> paths) && {
     import_.source_folders = options_.source_folders;
@@ -46,6 +46,7 @@ class Loader {
     for (Candidate& candidate : candidates_) Attempt(candidate, &Loader::ReadCompanion);
     for (Candidate& candidate : candidates_) Attempt(candidate, &Loader::ReadTimings);
     for (const std::string& path : paths) RequireTraceIn(path);
+    import_.companions.Finish();
     Profile profile = std::move(import_.builder).Finish();
     NoteEmptyTraces(profile);
     return profile;

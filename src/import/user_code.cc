@@ -39,9 +39,10 @@ std::string_view WithinPackages(std::string_view path) {
 
 }  // namespace
 
-UserCode::UserCode(ProfileBuilder& builder, std::span<const std::string> library_patterns)
-    : builder_(builder) {
-  for (const std::string& pattern : library_patterns) library_patterns_.emplace_back(pattern);
+UserCode::UserCode(ProfileBuilder& builder, const LoadOptions& options)
+    : builder_(builder), keeps_every_frame_(options.library_frames) {
+  for (const std::string& pattern : options.library_patterns)
+    library_patterns_.emplace_back(pattern);
 }
 
 Authorship UserCode::Classify(std::string_view path) const {
@@ -73,7 +74,7 @@ Authorship UserCode::AuthorshipOf(StringId file) {
 
 PartialStack UserCode::Push(PartialStack stack, Frame frame) {
   const Authorship authorship = AuthorshipOf(frame.file);
-  if (authorship == Authorship::kUser) {
+  if (authorship == Authorship::kUser || (keeps_every_frame_ && frame.file != kNoString)) {
     frame.caller = stack.user;
     stack.user = builder_.Intern(frame);
   } else if (authorship == Authorship::kInstalled && stack.user == kNoStack) {

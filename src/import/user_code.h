@@ -9,6 +9,7 @@
 #include <string>
 
 #include "analysis/model/builder.h"
+#include "analysis/query/query.h"
 
 namespace oplens {
 
@@ -25,7 +26,7 @@ struct PartialStack {
 
 class UserCode {
  public:
-  UserCode(ProfileBuilder& builder, std::span<const std::string> library_patterns);
+  UserCode(ProfileBuilder& builder, const LoadOptions& options);
 
   Authorship AuthorshipOf(StringId file);
 
@@ -38,6 +39,7 @@ class UserCode {
   Authorship Classify(std::string_view path) const;
 
   ProfileBuilder& builder_;
+  bool keeps_every_frame_;
   std::deque<RE2> library_patterns_;
   absl::flat_hash_map<StringId, Authorship> known_files_;
 };

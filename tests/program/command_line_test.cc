@@ -136,13 +136,15 @@ TEST(Saving, NeverReplacesAnInputOrAFolder) {
 TEST(Saving, AFileAppearsWholeOrNotAtAll) {
   const Scratch scratch;
   const FileHost host({"trace"});
-  const Table table = Table::FromRows({{"n", "N", Unit::kCount}}, {{int64_t{7}}});
+  Analyzer analyzer(Load({Fixture("tf-aggregate/one.pbtxt")}));
+  const ui::Saver save = host.PrepareSave({analyzer, Query(), Work(), {}}, scratch.Path("rows"));
   const std::stop_source stop;
   stop.request_stop();
-  EXPECT_THROW(host.Save(table, {}, scratch.Path("rows"), {.stop = stop.get_token()}), Cancelled);
+  EXPECT_THROW(save({.stop = stop.get_token()}), Cancelled);
   EXPECT_TRUE(std::filesystem::is_empty(scratch.Path()));
-  host.Save(table, {}, scratch.Path("rows"), {});
-  EXPECT_EQ(ReadFile(scratch.Path("rows")), "N\n7\n");
+  save({});
+  EXPECT_EQ(ReadFile(scratch.Path("rows")),
+            Shell("oplens lp " + Fixture("tf-aggregate/one.pbtxt")).out);
 }
 
 }  // namespace

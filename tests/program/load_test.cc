@@ -93,7 +93,9 @@ TEST(Load, CompressionChangesNothing) {
 TEST(UserCode, TellsLibrariesFromInstalledAndOwnCode) {
   using enum Authorship;
   ProfileBuilder builder;
-  UserCode code(builder, std::vector<std::string>{"^vendor/"});
+  LoadOptions options;
+  options.library_patterns = {"^vendor/"};
+  UserCode code(builder, options);
   const std::vector<std::pair<std::string, Authorship>> cases = {
       {"torch/nn/linear.py", kLibrary},
       {"threading.py", kLibrary},

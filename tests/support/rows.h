@@ -22,6 +22,13 @@ inline Lines Lp(Analyzer& analyzer, const Flags& flags, std::string_view columns
   return RowsOf(analyzer, QueryOf(flags), columns);
 }
 
+inline Lines Rows(Analyzer& analyzer, const std::string& view, const Flags& flags,
+                  std::string_view columns) {
+  Query query = QueryOf(flags);
+  query.view = view;
+  return RowsOf(analyzer, query, columns);
+}
+
 Lines Ps(Analyzer& analyzer, const std::string& file, const Flags& flags, std::string_view columns);
 
 // The message of the exception that `action` throws, or "no error".

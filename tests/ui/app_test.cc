@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <latch>
+#include <map>
 #include <random>
-#include <set>
 
 #include "tests/ui/sample.h"
 
@@ -107,12 +107,12 @@ TEST(App, NoticesAreInTheHeaderAndOneClickAway) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step             1 notice: truncated
  ! cut short (trace)
-  1 Profile   2 Source  [7 More]
+  1 Profile   2 Source   3 Tree  [7 More]
  info
  Test, 1 step, 1.00 ms/step, 1 execution, 1 site           ┃
  Has: timings                                              ┃
  Lacks: stacks, device time, nesting, Python frames,       ┃
-     scopes, shapes, flops                                 ┃
+     scopes, shapes, flops, allocations, graph             ┃
    No stacks. Record stacks.                               ┃
                                                            ┃
  1 notice:                                                 ┃
@@ -151,12 +151,16 @@ TEST(App, HelpListsEveryKey) {
   }
 }
 
-TEST(App, NoViewRebindsAGlobalKey) {
-  std::set<std::string_view> seen;
+TEST(App, AKeyMeansOneThingInEveryView) {
+  std::map<std::string_view, ui::Action> meanings;
   for (const ui::BindingGroup& group : ui::BindingGroups()) {
-    if (group.context == ui::KeyContext::kPrompt) continue;
+    if (group.contexts.front() == ui::KeyContext::kPrompt) continue;
     for (const ui::Binding& binding : group.bindings) {
-      for (const std::string_view key : binding.keys) EXPECT_TRUE(seen.insert(key).second) << key;
+      for (const std::string_view key : binding.keys) {
+        EXPECT_EQ(meanings.emplace(key, binding.request.action).first->second,
+                  binding.request.action)
+            << key;
+      }
     }
   }
 }

@@ -51,7 +51,7 @@ TEST(SourceView, ALinesCountOpensItsNodes) {
 
 TEST(SourceView, TheFilterAndEachViewsPlaceSurviveSwitching) {
   TestApp app = SampleApp({72, 8});
-  app.Type("j2/mm<Enter><Tab>");
+  app.Type("j2/mm<Enter><Shift-Tab>");
   EXPECT_EQ(app.query().filter, "mm");
   EXPECT_TRUE(app.Selected().starts_with("down/mm "));
   app.Type("[[");

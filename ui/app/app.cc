@@ -8,6 +8,7 @@
 #include "analysis/text/display.h"
 #include "ui/app/frame.h"
 #include "ui/views/links.h"
+#include "ui/views/tree_view.h"
 #include "ui/views/views.h"
 
 namespace oplens::ui {
@@ -71,6 +72,7 @@ std::optional<Request> App::RequestOf(const Event& event) {
 }
 
 void App::Perform(Request request) {
+  if (IsTreeView(session_.query().view)) last_tree_ = session_.query().view;
   try {
     if (!Navigate(request) && !Adjust(request)) PerformInView(request);
   } catch (const Error& error) {
@@ -226,15 +228,18 @@ void App::PerformInView(Request request) {
 void App::ShowTab(int64_t number) {
   const Tab& tab = *std::ranges::find(Tabs(), number, &Tab::number);
   const Query& query = session_.query();
-  if (tab.view != query.view || !query.source_file.empty()) session_.SwitchTo(tab.view);
+  if (&tab == TabOf(query.view) && query.source_file.empty()) return;
+
+  if (last_tree_.empty() && session_.profile() != nullptr)
+    last_tree_ = UsualTree(*session_.profile());
+  session_.SwitchTo(IsTreeView(tab.view) && !last_tree_.empty() ? last_tree_ : tab.view);
 }
 
 void App::CycleTab(int direction) {
   const std::span<const Tab> tabs = Tabs();
-  const auto current = std::ranges::find(tabs, session_.query().view, &Tab::view);
-  const auto next =
-      current == tabs.end() ? 0 : current - tabs.begin() + direction + std::ssize(tabs);
-  session_.SwitchTo(tabs[static_cast<size_t>(next) % tabs.size()].view);
+  const Tab* const current = TabOf(session_.query().view);
+  const auto next = current == nullptr ? 0 : current - tabs.data() + direction + std::ssize(tabs);
+  ShowTab(tabs[static_cast<size_t>(next) % tabs.size()].number);
 }
 
 void App::Escape() {
@@ -253,7 +258,10 @@ void App::NextCost() {
   session_.AwaitAnswer(kTypeAheadPatience);
   const View* const view = session_.view();
   const std::optional<Cost> shown = view ? view->cost() : std::nullopt;
-  if (!shown) return;
+  if (!shown) {
+    PerformInView({Action::kNextCost});
+    return;
+  }
   std::vector<Cost> costs = {Cost::kOpTime, Cost::kExecTime};
   if (session_.profile()->Has(Feature::kDeviceTime))
     costs.insert(costs.end(), {Cost::kDevice, Cost::kHost});

@@ -54,6 +54,7 @@ class App {
   History commands_;
   std::unique_ptr<Dialog> dialog_;
   Canvas screen_{0, 0};
+  std::string last_tree_;  // What its tab shows.
   bool mouse_on_ = true;
   bool quit_ = false;
 };

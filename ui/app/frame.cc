@@ -68,9 +68,9 @@ void DrawTabs(Canvas& canvas, Rect row, const Query& query) {
     row = After(row, drawn, 1);
   };
   for (const Tab& tab : Tabs()) {
-    draw(tab.number, tab.title, tab.view == query.view, {Action::kShowTab, tab.number});
+    draw(tab.number, tab.title, &tab == TabOf(query.view), {Action::kShowTab, tab.number});
   }
-  const bool in_menu = std::ranges::count(Tabs(), query.view, &Tab::view) == 0;
+  const bool in_menu = TabOf(query.view) == nullptr;
   constexpr int kMenuNumber = 7;
   draw(kMenuNumber, "More", in_menu && query.view != kHelpView, {Action::kOtherViews});
 }
@@ -79,7 +79,7 @@ void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
   const Query& query = session.query();
   if (const View* view = session.view()) {
     const Rect caption = canvas.Put(row, view->Caption());
-    if (KeyContextOf(query) == KeyContext::kTable) canvas.Link(caption, {Action::kPickGrouping});
+    if (KeyContextOf(query) == KeyContext::kProfile) canvas.Link(caption, {Action::kPickGrouping});
     row = After(row, caption, 3);
   }
   if (query.filter.empty()) return;
@@ -90,11 +90,11 @@ void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
 
 // The settings that change what the figures mean.
 void DrawModes(Canvas& canvas, Rect row, const Session& session) {
-  const std::optional<Cost> cost = session.view() ? session.view()->cost() : std::nullopt;
-  constexpr int kTabsWidth = 34;
+  const std::string_view cost = session.view() ? session.view()->CostWords() : "";
+  constexpr int kTabsWidth = 44;
   Line modes;
   if (session.query().python) modes.push_back({"Python frames  ", kAccent});
-  if (cost) modes.insert(modes.end(), {{"cost: ", kMuted}, {std::string(Spec(*cost).words)}});
+  if (!cost.empty()) modes.insert(modes.end(), {{"cost: ", kMuted}, {std::string(cost)}});
   if (WidthOf(modes) + kTabsWidth <= row.width)
     canvas.Link(canvas.PutRight(row, modes), {Action::kNextCost});
 }

@@ -8,7 +8,7 @@ std::span<const BindingGroup> BindingGroups() {
   using enum Action;
   static const std::vector<BindingGroup> kGroups = {
       {"Move",
-       KeyContext::kGlobal,
+       {KeyContext::kGlobal},
        {
            {{"k", "Up"}, {kUp}, "Up"},
            {{"j", "Down"}, {kDown}, "Down"},
@@ -22,7 +22,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"G", "End"}, {kLast}, "Last row"},
        }},
       {"Find",
-       KeyContext::kGlobal,
+       {KeyContext::kGlobal},
        {
            {{"/", "&", "\\"}, {kFilter}, "Filter as you type"},
            {{"^F"}, {kSearch}, "Search the view's text"},
@@ -33,7 +33,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"}"}, {kNextStep}, "Keep the next step"},
        }},
       {"Navigate",
-       KeyContext::kGlobal,
+       {KeyContext::kGlobal},
        {
            {{"Enter"}, {kOpen}, "Drill in, to the source"},
            {{"v"}, {kSource}, "Source of the hottest line"},
@@ -45,39 +45,47 @@ std::span<const BindingGroup> BindingGroups() {
            {{"^C"}, {kInterrupt}, "Cancel, or else quit"},
        }},
       {"Views",
-       KeyContext::kGlobal,
+       {KeyContext::kGlobal},
        {
            {{"1"}, {kShowTab, 1}, "Profile"},
            {{"2"}, {kShowTab, 2}, "Source"},
+           {{"3"}, {kShowTab, 3}, "Tree"},
            {{"7"}, {kOtherViews}, "A menu of the other views"},
            {{"Tab"}, {kNextTab}, "Next view"},
            {{"Shift-Tab"}, {kPreviousTab}, "Previous view"},
            {{"?", "F1"}, {kHelp}, "This help"},
        }},
-      {"Profile",
-       KeyContext::kTable,
+      {"Tables and trees",
+       {KeyContext::kProfile, KeyContext::kTree, KeyContext::kTable},
        {
-           {{"="}, {kPickGrouping}, "Pick the grouping"},
            {{"<"}, {kSortLeft}, "Sort by the previous column"},
            {{">"}, {kSortRight}, "Sort by the next column"},
            {{"I"}, {kInvertSort}, "Invert the order"},
            {{"+"}, {kExpand}, "Expand the group"},
            {{"-"}, {kCollapse}, "Collapse the group"},
            {{"*"}, {kToggleAll}, "Expand or collapse all"},
-           {{"i"}, {kToggleDetail}, "Detail pane on or off"},
+       }},
+      {"Profile", {KeyContext::kProfile}, {{{"="}, {kPickGrouping}, "Pick the grouping"}}},
+      {"Tree",
+       {KeyContext::kTree},
+       {
+           {{"H"}, {kHottest}, "Follow the hottest path"},
+           {{"c"}, {kToggleCallers}, "Callers or callees"},
        }},
       {"Source",
-       KeyContext::kSource,
+       {KeyContext::kSource},
        {
-           {{"H"}, {kHottestLine}, "Hottest line"},
+           {{"H"}, {kHottest}, "Hottest line"},
            {{","}, {kPreviousCost}, "Previous line with a cost"},
            {{"."}, {kFollowingCost}, "Next line with a cost"},
        }},
       {"Other",
-       KeyContext::kGlobal,
+       {KeyContext::kGlobal},
        {
            {{":"}, {kCommand}, "Command; '> file' saves it"},
            {{"x"}, {kNextCost}, "Switch the cost shown"},
+           {{"t"}, {kNextVariant}, "Next tree or section"},
+           {{"i"}, {kToggleDetail}, "Detail pane on or off"},
            {{"p"}, {kTogglePython}, "Python frames on or off"},
            {{"R"}, {kPickRun}, "Pick a run of the folder"},
            {{"y"}, {kCopy}, "Copy the name or location"},
@@ -87,7 +95,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"^Z"}, {kSuspend}, "Suspend"},
        }},
       {"At a prompt",
-       KeyContext::kPrompt,
+       {KeyContext::kPrompt},
        {
            {{"Enter"}, {kAccept}, "Accept"},
            {{"Esc", "^C"}, {kCancel}, "Cancel"},
@@ -114,8 +122,10 @@ std::span<const BindingGroup> BindingGroups() {
 
 std::optional<Request> Lookup(KeyContext context, std::string_view key) {
   for (const BindingGroup& group : BindingGroups()) {
-    const bool is_global = group.context == KeyContext::kGlobal && context != KeyContext::kPrompt;
-    if (group.context != context && !is_global) continue;
+    const auto applies_in = [&](KeyContext each) {
+      return each == context || (each == KeyContext::kGlobal && context != KeyContext::kPrompt);
+    };
+    if (std::ranges::none_of(group.contexts, applies_in)) continue;
     for (const Binding& binding : group.bindings) {
       if (std::ranges::count(binding.keys, key) > 0) return binding.request;
     }

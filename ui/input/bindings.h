@@ -61,7 +61,7 @@ enum class Action : uint8_t {
   // The table.
   kSortLeft,
   kSortRight,
-  kSortBy,  // `argument` is an index into Columns().
+  kSortBy,  // `argument` says which column, in the view's own terms.
   kInvertSort,
   kPickGrouping,
   kToggleDetail,
@@ -69,8 +69,12 @@ enum class Action : uint8_t {
   kCollapse,
   kToggleAll,
   kToggleLine,  // `argument` is an index among the view's lines.
+  // Trees and pictures.
+  kNextVariant,
+  kToggleCallers,
+  kHottest,
+
   // The source.
-  kHottestLine,
   kPreviousCost,
   kFollowingCost,
   // The prompt.
@@ -96,7 +100,7 @@ struct Request {
   int64_t argument = 0;
 };
 
-enum class KeyContext : uint8_t { kGlobal, kTable, kSource, kPrompt };
+enum class KeyContext : uint8_t { kGlobal, kProfile, kTree, kTable, kSource, kPrompt };
 
 struct Binding {
   std::vector<std::string_view> keys;
@@ -106,7 +110,7 @@ struct Binding {
 
 struct BindingGroup {
   std::string_view title;
-  KeyContext context;
+  std::vector<KeyContext> contexts;
   std::vector<Binding> bindings;
 };
 

@@ -19,11 +19,6 @@ std::string WholeName(const Profile& profile, const Row& row, Dimension dimensio
   return Printable(fmt::format("{}:{}", profile.strings[location.file], location.line));
 }
 
-void AddFact(Line& line, std::string_view label, std::string value) {
-  line.push_back({fmt::format("{}{} ", line.empty() ? "" : "  ", label), kMuted});
-  line.push_back({std::move(value)});
-}
-
 // What all of the row's executions share. Shapes, if they differ, are those of its costliest site.
 Line Facts(const Profile& profile, const Row& row, Origin costliest, int width) {
   Line line;
@@ -81,19 +76,33 @@ Line Stack(const Profile& profile, const Row& row, Origin costliest, Cost cost, 
 
 }  // namespace
 
-std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension dimension,
-                              Cost cost, int width, int most_lines) {
-  const int name_lines = std::max(most_lines - kLeastDetailLines + 1, 1);
-  const std::string name = WholeName(profile, row, dimension);
-  std::vector<std::string> parts = Wrap(ElideEnd(name, (name_lines + 1) * width), width);
-  if (std::ssize(parts) > name_lines) {
-    parts.resize(static_cast<size_t>(name_lines));
+void AddFact(Line& line, std::string_view label, std::string value) {
+  line.push_back({fmt::format("{}{} ", line.empty() ? "" : "  ", label), kMuted});
+  line.push_back({std::move(value)});
+}
+
+std::vector<Line> NameLines(std::string_view name, int width, int most_lines, Style style) {
+  most_lines = std::max(most_lines, 1);
+  std::vector<std::string> parts = Wrap(ElideEnd(name, (most_lines + 1) * width), width);
+  if (std::ssize(parts) > most_lines) {
+    parts.resize(static_cast<size_t>(most_lines));
     parts.back() = std::string(Head(parts.back(), width - 1)).append(kEllipsis);
   }
   std::vector<Line> lines;
-  lines.reserve(static_cast<size_t>(most_lines));
-  for (std::string& part : parts) lines.push_back({{std::move(part), kBold}});
+  lines.reserve(parts.size());
+  for (std::string& part : parts) lines.push_back({{std::move(part), style}});
+  return lines;
+}
 
+Line StackLine(const Profile& profile, StackId stack, int width) {
+  if (stack == kNoStack) return {{"no stack", kMuted}};
+  return {{ElideStart(Printable(StackText(profile, profile.stacks[stack])), width), kAccent}};
+}
+
+std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension dimension,
+                              Cost cost, int width, int most_lines) {
+  std::vector<Line> lines =
+      NameLines(WholeName(profile, row, dimension), width, most_lines - kLeastDetailLines + 1);
   const Origin costliest = row.CostliestSite(cost);
   lines.push_back(Facts(profile, row, costliest, width));
   lines.push_back(Statistics(row));

@@ -14,4 +14,10 @@ std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension 
 
 inline constexpr int kLeastDetailLines = 4;
 
+// The parts that the panes of other views are made of.
+void AddFact(Line& line, std::string_view label, std::string value);
+// Wraps Printable `name` on at least one line and at most `most_lines`.
+std::vector<Line> NameLines(std::string_view name, int width, int most_lines, Style style = kBold);
+Line StackLine(const Profile& profile, StackId stack, int width);
+
 }  // namespace oplens::ui

@@ -46,16 +46,19 @@ Query Narrowed(const Profile& profile, Query query, Dimension dimension, Origin 
   return query;
 }
 
-Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, Cost cost) {
-  const std::optional<Frame> location = row.CostliestLine(profile, cost);
-  if (!location) {
+Outcome OpenSource(const Profile& profile, const Query& query, const Frame& location) {
+  if (location.file == kNoString) {
     if (!profile.Has(Feature::kStacks)) return {.open = Switched(query, "ps")};  // It says how.
     return {.message = "None of your code is on this row's stacks"};
   }
   Query source = Switched(query, "ps");
-  source.source_file = profile.strings[location->file];
-  source.initial_line = location->line;
+  source.source_file = profile.strings[location.file];
+  source.initial_line = location.line;
   return {.open = source};
+}
+
+Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, Cost cost) {
+  return OpenSource(profile, query, row.CostliestLine(profile, cost).value_or(Frame()));
 }
 
 Outcome DrillInto(const Profile& profile, const Query& query, const Row& row, size_t depth,

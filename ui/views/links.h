@@ -16,6 +16,9 @@ Query Switched(const Query& query, std::string_view view);
 // `query`, keeping only what shares `origin`'s values of `dimension`.
 Query Narrowed(const Profile& profile, Query query, Dimension dimension, Origin origin);
 
+// Opens the source at `location`, or says why there is none.
+Outcome OpenSource(const Profile& profile, const Query& query, const Frame& location);
+
 // Opens the source at the costliest line of `row`, or says why it has none.
 Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, Cost cost);
 

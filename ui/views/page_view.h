@@ -1,4 +1,4 @@
-// A page of text: the help, or the table of a command that has no view of its own.
+// A page of text: the help, or what `info` prints.
 #pragma once
 
 #include "analysis/query/table.h"

@@ -140,7 +140,7 @@ class ColumnChooser {
   void AddNodeFacts() {
     AddText(Field::kOpType);
     if (profile_.Has(Feature::kStacks)) AddText(Field::kLine);
-    const size_t devices = index_.KeysOf(Field::kDevice).count();
+    const size_t devices = profile_.devices.size();
     if (devices > 1) AddText(Field::kDevice);
     // Beyond a host and one accelerator, names repeat, and only the device tells the rows apart.
     if (devices > (profile_.Has(Feature::kDeviceTime) ? 2 : 1)) {

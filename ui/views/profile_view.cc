@@ -54,20 +54,12 @@ void ProfileView::Show(const Query& query, std::shared_ptr<const Listing> listin
   distributions_.clear();
   requested_rows_.clear();
   distributions_ticket_ = {};
-  Refold();
+  SetTree(listing_);
 }
-
-void ProfileView::Refold() {
-  outline_ = Outline(listing_, position_);
-  const std::optional<RowKey> selected = position_.selected;
-  MoveTo(static_cast<int64_t>(selected ? outline_.Find(*selected).value_or(0) : 0));
-}
-
-void ProfileView::OnMove() { position_.selected = listing_->Key(outline_.RowAt(position_.cursor)); }
 
 Row ProfileView::RowAt(size_t line) const {
-  Row row = listing_->At(outline_.RowAt(line));
-  const auto known = distributions_.find(outline_.RowAt(line));
+  Row row = listing_->At(outline().RowAt(line));
+  const auto known = distributions_.find(outline().RowAt(line));
   if (known != distributions_.end()) row.distribution = &known->second;
   return row;
 }
@@ -88,7 +80,7 @@ std::vector<std::string_view> ProfileView::KeyHints() const {
 }
 
 std::function<std::string(size_t)> ProfileView::LineTexts() const {
-  return [analyzer = environment_.analyzer, listing = listing_, outline = outline_,
+  return [analyzer = environment_.analyzer, listing = listing_, outline = outline(),
           by = shown_.by](size_t line) {
     const size_t row = outline.RowAt(line);
     return RowLabel(analyzer->profile(), listing->At(row), by[listing->Depth(row)]);
@@ -126,13 +118,9 @@ Rect ProfileView::DrawDetail(Canvas& canvas, Rect area) {
   if (!environment_.shows_detail || most_lines < kLeastDetailLines || line_count() == 0)
     return area;
   const size_t line = position_.cursor;
-  const std::vector<Line> lines = DetailLines(profile(), RowAt(line), shown_.by[DepthAt(line)],
-                                              cost_, Content(area).width, most_lines);
-  area.height -= static_cast<int>(lines.size()) + 1;
-  canvas.Fill(Content(area).Row(area.height), kRule, kMuted);
-  int offset = area.height;
-  for (const Line& each : lines) canvas.Put(Content(area).Row(++offset), each);
-  return area;
+  return DrawPane(canvas, area,
+                  DetailLines(profile(), RowAt(line), shown_.by[outline().DepthAt(line)], cost_,
+                              Content(area).width, most_lines));
 }
 
 void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const {
@@ -174,18 +162,11 @@ void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) 
 }
 
 void ProfileView::DrawName(Canvas& canvas, Rect cell, size_t line, const Row& row) const {
-  const size_t depth = DepthAt(line);
+  const size_t depth = outline().DepthAt(line);
   const Dimension dimension = shown_.by[depth];
-  const bool has_children = outline_.HasChildren(line);
-  if (shown_.by.size() > 1) {
-    const int indent = 2 * static_cast<int>(depth + 1);
-    const Rect marker = {cell.x + indent - 2, cell.y, std::min(2, cell.width - indent + 2)};
-    if (has_children) {
-      canvas.Put(marker, outline_.IsCollapsed(line) ? kCollapsed : kExpanded, kMuted);
-      canvas.Link(marker, {Action::kToggleLine, static_cast<int64_t>(line)});
-    }
-    cell = {cell.x + indent, cell.y, cell.width - indent};
-  }
+  const bool has_children = outline().HasChildren(line);
+  if (shown_.by.size() > 1) cell = DrawFoldMark(canvas, cell, line, depth);
+
   const std::string label = RowLabel(profile(), row, dimension);
   const Rect drawn = canvas.Put(cell, FitValue(label, LabelUnit(dimension), cell.width),
                                 label == kUnknown ? kMuted : Style{.bold = has_children});
@@ -200,7 +181,7 @@ void ProfileView::DrawName(Canvas& canvas, Rect cell, size_t line, const Row& ro
 void ProfileView::RequestDistributions(size_t first_line, size_t count) {
   std::vector<size_t> rows;
   for (size_t line = first_line; line < std::min(first_line + count, line_count()); ++line) {
-    if (!distributions_.contains(outline_.RowAt(line))) rows.push_back(outline_.RowAt(line));
+    if (!distributions_.contains(outline().RowAt(line))) rows.push_back(outline().RowAt(line));
   }
   if (rows.empty() || rows == requested_rows_) return;
   requested_rows_ = rows;
@@ -225,55 +206,18 @@ Outcome ProfileView::Act(Request request, const Query& query) {
       return SortBy(Columns()[static_cast<size_t>(request.argument)], query);
     case Action::kInvertSort:
       return SortBy(FindColumn(OrderOf(WithDefaults(profile(), query)).column), query);
-    case Action::kToggleDetail:
-      environment_.shows_detail = !environment_.shows_detail;
-      return {};
     default:
       return line_count() == 0 ? Outcome() : ActOnRow(request, query);
   }
 }
 
 Outcome ProfileView::ActOnRow(Request request, const Query& query) {
-  if (request.action == Action::kToggleLine) MoveTo(request.argument);
   const size_t line = position_.cursor;
-  const bool is_expanded = outline_.HasChildren(line) && !outline_.IsCollapsed(line);
-  switch (request.action) {
-    case Action::kOpen:
-      return DrillInto(profile(), query, RowAt(line), DepthAt(line), cost_);
-    case Action::kSource:
-      return OpenSource(profile(), query, RowAt(line), cost_);
-    case Action::kExpand:
-    case Action::kRight:
-      SetCollapsed(line, false);
-      break;
-    case Action::kCollapse:
-    case Action::kLeft:
-      SetCollapsed(is_expanded ? line : outline_.ParentOf(line), true);
-      break;
-    case Action::kToggleLine:
-      SetCollapsed(line, is_expanded);
-      break;
-    case Action::kToggleAll:
-      while (DepthAt(position_.cursor) > 0) {
-        MoveTo(static_cast<int64_t>(outline_.ParentOf(position_.cursor)));
-      }
-      position_.collapsed = !position_.collapsed;
-      position_.toggled.clear();
-      Refold();
-      break;
-    default:
-      break;
-  }
+  if (request.action == Action::kOpen)
+    return DrillInto(profile(), query, RowAt(line), outline().DepthAt(line), cost_);
+  if (request.action == Action::kSource) return OpenSource(profile(), query, RowAt(line), cost_);
+  Fold(request);
   return {};
-}
-
-void ProfileView::SetCollapsed(size_t line, bool collapsed) {
-  if (!outline_.HasChildren(line)) return;
-  MoveTo(static_cast<int64_t>(line));
-  const RowKey key = listing_->Key(outline_.RowAt(line));
-  position_.toggled.erase(key);
-  if (collapsed != position_.collapsed) position_.toggled.insert(key);
-  Refold();
 }
 
 // The column already sorted by turns around. Otherwise figures start largest first.

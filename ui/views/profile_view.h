@@ -3,16 +3,15 @@
 
 #include <map>
 
+#include "ui/views/folding_view.h"
 #include "ui/views/highlighter.h"
-#include "ui/views/outline.h"
 #include "ui/views/profile_columns.h"
-#include "ui/views/view.h"
 
 namespace oplens::ui {
 
-class ProfileView : public View {
+class ProfileView : public FoldingView {
  public:
-  using View::View;
+  using FoldingView::FoldingView;
 
   Job Prepare(const Query& query) override;
   void Draw(Canvas& canvas, Rect area) override;
@@ -22,16 +21,13 @@ class ProfileView : public View {
   std::vector<std::string_view> KeyHints() const override;
   std::optional<Cost> cost() const override { return cost_; }
 
-  size_t line_count() const override { return outline_.size(); }
   std::function<std::string(size_t)> LineTexts() const override;
 
  private:
   Outcome Act(Request request, const Query& query) override;
-  void OnMove() override;
 
   void Show(const Query& query, std::shared_ptr<const Listing> listing);
   Row RowAt(size_t line) const;
-  size_t DepthAt(size_t line) const { return listing_->Depth(outline_.RowAt(line)); }
 
   // Returns the part of `area` that is left.
   Rect DrawDetail(Canvas& canvas, Rect area);
@@ -42,13 +38,10 @@ class ProfileView : public View {
   Outcome ActOnRow(Request request, const Query& query);
   Outcome SortBy(const Column& column, const Query& query);
   Outcome SortByNeighbour(int direction, const Query& query);
-  void SetCollapsed(size_t line, bool collapsed);
-  void Refold();
 
   Query shown_;
   Cost cost_ = Cost::kOpTime;
   std::shared_ptr<const Listing> listing_;
-  Outline outline_;
   Highlighter highlighter_;
   std::vector<ProfileColumn> columns_;
 

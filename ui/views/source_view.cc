@@ -156,7 +156,7 @@ Outcome SourceView::Act(Request request, const Query& query) {
       return MoveToCost(-1);
     case Action::kFollowingCost:
       return MoveToCost(1);
-    case Action::kHottestLine:
+    case Action::kHottest:
       JumpTo(Hottest());
       break;
     case Action::kLeft:

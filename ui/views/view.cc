@@ -49,6 +49,9 @@ Outcome View::Handle(Request request, const Query& query) {
         return Act({Action::kOpen}, query);
       }
       break;
+    case Action::kToggleDetail:
+      environment_.shows_detail = !environment_.shows_detail;
+      break;
     default:
       return Act(request, query);
   }
@@ -92,6 +95,15 @@ void View::DrawLines(Canvas& canvas, Rect area,
     if (has_cursor() && line == position_.cursor) canvas.Reverse(row);
   }
   if (count > page_) DrawScrollBar(canvas, {area.right() - 1, area.y, 1, area.height});
+}
+
+Rect View::DrawPane(Canvas& canvas, Rect area, const std::vector<Line>& lines) {
+  if (lines.empty()) return area;
+  area.height -= static_cast<int>(lines.size()) + 1;
+  canvas.Fill(Content(area).Row(area.height), kRule, kMuted);
+  int offset = area.height;
+  for (const Line& line : lines) canvas.Put(Content(area).Row(++offset), line);
+  return area;
 }
 
 void View::DrawScrollBar(Canvas& canvas, Rect area) const {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "analysis/rows/listing.h"
@@ -20,8 +20,9 @@ struct Position {
   size_t top = 0;
   int shift = 0;  // Columns scrolled out on the left.
   std::optional<RowKey> selected;
-  bool collapsed = false;    // How groups start.
-  std::set<RowKey> toggled;  // The groups that are otherwise.
+  std::optional<bool> all_collapsed;  // Null until the user expands or collapses everything.
+  std::map<RowKey, bool> collapsed;   // The rows that the user folded one by one.
+  size_t section = 0;                 // Of a view that shows one of several at a time.
 };
 
 struct Environment {
@@ -56,6 +57,9 @@ class View {
   virtual std::string Summary() const = 0;
   virtual std::vector<std::string_view> KeyHints() const = 0;  // The most useful first.
   virtual std::optional<Cost> cost() const { return std::nullopt; }
+  // What bars and shares measure. A view that has words for it and no Cost handles kNextCost
+  // itself.
+  virtual std::string_view CostWords() const { return cost() ? Spec(*cost()).words : ""; }
 
   virtual size_t line_count() const = 0;
   // Gives each line's text for searching. Any thread may call it, even after the view is gone.
@@ -78,6 +82,9 @@ class View {
 
   // Calls `draw_line` for each line in sight, and draws the selection and the scroll bar.
   void DrawLines(Canvas& canvas, Rect area, const std::function<void(size_t, int y)>& draw_line);
+  // Draws a rule and then `lines` at the foot of `area`. Returns the part that is left.
+  static Rect DrawPane(Canvas& canvas, Rect area, const std::vector<Line>& lines);
+
   // The part of an area that is left for lines, beside the margin and the scroll bar.
   static Rect Content(Rect area) { return area.Inset(1); }
 

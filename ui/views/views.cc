@@ -7,28 +7,40 @@
 #include "ui/views/page_view.h"
 #include "ui/views/profile_view.h"
 #include "ui/views/source_view.h"
+#include "ui/views/table_view.h"
+#include "ui/views/tree_view.h"
 
 namespace oplens::ui {
 
 std::span<const Tab> Tabs() {
-  static constexpr std::array<Tab, 2> kTabs = {{
-      {1, "Profile", "lp", KeyContext::kTable},
+  static constexpr std::array kTabs = std::to_array<Tab>({
+      {1, "Profile", "lp", KeyContext::kProfile},
       {2, "Source", "ps", KeyContext::kSource},
-  }};
+      {3, "Tree", "scope", KeyContext::kTree},
+  });
   return kTabs;
 }
 
+const Tab* TabOf(std::string_view view) {
+  const auto tab = std::ranges::find(Tabs(), IsTreeView(view) ? "scope" : view, &Tab::view);
+  return tab == Tabs().end() ? nullptr : &*tab;
+}
+
 KeyContext KeyContextOf(const Query& query) {
-  const auto tab = std::ranges::find(Tabs(), query.view, &Tab::view);
-  return tab == Tabs().end() ? KeyContext::kGlobal : tab->keys;
+  const Tab* const tab = TabOf(query.view);
+  return tab != nullptr ? tab->keys : KeyContext::kTable;
 }
 
 std::unique_ptr<View> MakeView(const Query& query, const Environment& environment,
                                const Position& position) {
-  if (query.view == "lp") return std::make_unique<ProfileView>(environment, position);
-  if (query.view != "ps") return std::make_unique<PageView>(environment, position);
-  if (query.source_file.empty()) return std::make_unique<FilesView>(environment, position);
-  return std::make_unique<SourceView>(environment, position);
+  const std::string& view = query.view;
+  if (view == "lp") return std::make_unique<ProfileView>(environment, position);
+  if (view == "ps" && query.source_file.empty())
+    return std::make_unique<FilesView>(environment, position);
+  if (view == "ps") return std::make_unique<SourceView>(environment, position);
+  if (IsTreeView(view)) return std::make_unique<TreeView>(environment, position);
+  if (view == "info" || view == kHelpView) return std::make_unique<PageView>(environment, position);
+  return std::make_unique<TableView>(environment, position);
 }
 
 }  // namespace oplens::ui

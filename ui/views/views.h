@@ -22,6 +22,9 @@ struct Tab {
 // The views that have a number. The other commands are in a menu.
 std::span<const Tab> Tabs();
 
+// Null for a view that is in the menu. The four trees share a tab.
+const Tab* TabOf(std::string_view view);
+
 KeyContext KeyContextOf(const Query& query);
 
 std::unique_ptr<View> MakeView(const Query& query, const Environment& environment,

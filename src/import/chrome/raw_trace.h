@@ -4,6 +4,7 @@
 
 #include <array>
 #include <limits>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -30,8 +31,9 @@ enum class Part : uint8_t {
   kConcreteInputs,
   kCallStack,
   kDevice,
+  kDeviceType,
 };
-inline constexpr size_t kPartCount = 13;
+inline constexpr size_t kPartCount = 14;
 
 // What RawEvent::link holds.
 enum class Link : uint8_t { kNone, kCorrelation, kForwardSequence, kBackwardSequence, kAsyncId };
@@ -44,12 +46,30 @@ struct Label {
   StringId operator[](Part part) const { return parts[static_cast<size_t>(part)]; }
 };
 
+// A reading of an allocator: PyTorch's "[memory]" instant, or timeline.py's counter.
+struct RawSample {
+  static constexpr int64_t kAbsent = std::numeric_limits<int64_t>::min();
+
+  Nanos start = 0;
+  uint64_t offset : 40 = 0;
+  uint64_t label : 24 = 0;
+  int64_t change = kAbsent;
+  int64_t address = kAbsent;
+  int64_t level = kAbsent;
+  int64_t reserved = kAbsent;
+
+  bool operator<(const RawSample& other) const {
+    return start != other.start ? start < other.start : offset < other.offset;
+  }
+};
+
 // The top-level members that matter.
 struct Members {
   bool has_kineto_mark = false;
   bool has_clang_mark = false;
   std::optional<int64_t> rank;
   std::optional<Nanos> stated_base_time;
+  std::map<int64_t, int64_t> device_memory;  // Bytes, by the GPU's number.
 
   Nanos base_time() const { return stated_base_time.value_or(0); }
 };
@@ -59,6 +79,7 @@ struct RawTrace {
   std::vector<Run> spans;  // Phase X.
   std::vector<Run> edges;  // Phases B, E, b and e.
   std::vector<RawEvent> metadata;
+  std::vector<std::vector<RawSample>> samples;
   Nanos last_moment = std::numeric_limits<Nanos>::min();
   Members members;
   // Where a top-level object stops without being closed, if no event was cut.

@@ -35,7 +35,8 @@ struct RawEvent {
 using Run = std::vector<RawEvent>;
 
 // Sorts a run that is complete, and gives back the memory it does not need.
-inline void Seal(Run& run) {
+template <typename Event>
+void Seal(std::vector<Event>& run) {
   // Profilers write long sorted stretches, which a merge sort is quick on.
   if (!std::is_sorted(run.begin(), run.end())) std::stable_sort(run.begin(), run.end());
   run.shrink_to_fit();

@@ -10,20 +10,25 @@
 namespace oplens {
 
 // A run covers a short stretch of time, so only a few are open at once, however many there are.
+template <typename Event>
 class RunMerger {
  public:
-  RunMerger(std::vector<Run> runs, const Work& work) : waiting_(std::move(runs)), work_(work) {
-    std::erase_if(waiting_, [](const Run& run) { return run.empty(); });
-    std::ranges::sort(waiting_, [](const Run& a, const Run& b) { return b.front() < a.front(); });
+  using Events = std::vector<Event>;
+
+  RunMerger(std::vector<std::vector<Event>> runs, const Work& work)
+      : waiting_(std::move(runs)), work_(work) {
+    std::erase_if(waiting_, [](const Events& run) { return run.empty(); });
+    std::ranges::sort(waiting_,
+                      [](const Events& a, const Events& b) { return b.front() < a.front(); });
     runs_.reserve(waiting_.size());
     OpenDueRuns();
   }
 
   bool done() const { return heap_.empty(); }
-  const RawEvent& next() const { return *heap_.front().next; }
+  const Event& next() const { return *heap_.front().next; }
 
-  RawEvent Take() {
-    const RawEvent event = next();
+  Event Take() {
+    const Event event = next();
     Advance();
     return event;
   }
@@ -31,7 +36,7 @@ class RunMerger {
   void Advance() {
     Cursor& top = heap_.front();
     if (++top.next == top.end) [[unlikely]] {
-      runs_[top.run] = Run();
+      runs_[top.run] = Events();
       top = heap_.back();
       heap_.pop_back();
     }
@@ -41,15 +46,15 @@ class RunMerger {
 
  private:
   struct Cursor {
-    const RawEvent* next;
-    const RawEvent* end;
+    const Event* next;
+    const Event* end;
     size_t run;
   };
 
   void OpenDueRuns() {
     while (!waiting_.empty() && (heap_.empty() || waiting_.back().front() < next())) [[unlikely]] {
       work_.ThrowIfCancelled();
-      const Run& run = runs_.emplace_back(std::move(waiting_.back()));
+      const Events& run = runs_.emplace_back(std::move(waiting_.back()));
       waiting_.pop_back();
       heap_.push_back({run.data(), run.data() + run.size(), runs_.size() - 1});
       std::ranges::push_heap(heap_,
@@ -67,8 +72,8 @@ class RunMerger {
     }
   }
 
-  std::vector<Run> waiting_;  // The earliest last.
-  std::vector<Run> runs_;
+  std::vector<Events> waiting_;  // The earliest last.
+  std::vector<Events> runs_;
   std::vector<Cursor> heap_;
   const Work& work_;
 };

@@ -2,6 +2,7 @@
 
 #include "analysis/text/strings.h"
 #include "proto/tensorflow_graph.pb.h"
+#include "src/import/tensorflow/step.h"
 
 namespace oplens::tensorflow {
 namespace {
@@ -42,16 +43,13 @@ std::string_view TakeFunctionAttribute(std::string_view& rest) {
 }  // namespace
 
 void Companions::Add(const proto::GraphDef& graph) {
-  for (const proto::NodeDef& definition : graph.node()) {
-    Node& node = nodes_[definition.name()];
-    node.op_type = definition.op();
-    for (const auto& attribute : definition.attr()) {
-      if (attribute.value().has_func()) {
-        node.functions[attribute.key()] = attribute.value().func().name();
-      }
-    }
-  }
+  graph_.Add(graph);
   Add(graph.debug_info());
+}
+
+void Companions::Add(const proto::MetaGraphDef& model) {
+  graph_.Add(model);
+  Add(model.graph_def().debug_info());
 }
 
 void Companions::Add(const proto::OpLogProto& log) {
@@ -66,8 +64,9 @@ void Companions::Add(const proto::OpLogProto& log) {
       stack = user_code_.Push(stack, text(frame.file(), frame.file_id()), frame.lineno(),
                               text(frame.function(), frame.function_id()));
     }
-    Node& node = nodes_[entry.name()];
-    if (stack.Reduced() != kNoStack) node.logged_stack = stack.Reduced();
+    LogEntry& node = logged_[entry.name()];
+    node.tags.insert(node.tags.end(), entry.types().begin(), entry.types().end());
+    if (stack.Reduced() != kNoStack) node.stack = stack.Reduced();
     if (entry.float_ops() > 0) node.flops = entry.float_ops();
   }
 }
@@ -90,10 +89,15 @@ void Companions::Add(const proto::GraphDebugInfo& info) {
   for (const auto& entry : info.name_to_trace_id()) add(entry.key(), traces[entry.value()]);
 }
 
-const Companions::Node& Companions::Find(std::string_view node) const {
-  static const Node kUndescribed;
-  const auto found = nodes_.find(absl::string_view(node.data(), node.size()));
-  return found == nodes_.end() ? kUndescribed : found->second;
+const Companions::LogEntry& Companions::Logged(std::string_view node) const {
+  static const LogEntry kUnlogged;
+  const auto found = logged_.find(absl::string_view(node.data(), node.size()));
+  return found == logged_.end() ? kUnlogged : found->second;
+}
+
+std::string_view Companions::OpType(std::string_view node) const {
+  const OpId op = graph_.Find(node);
+  return op < builder_.graph().defined_ops ? builder_.graph().ops[op].type : std::string_view();
 }
 
 StackId Companions::DebugStack(std::string_view node, std::string_view function) const {
@@ -103,7 +107,7 @@ StackId Companions::DebugStack(std::string_view node, std::string_view function)
 }
 
 StackId Companions::OwnStack(std::string_view node) const {
-  const StackId logged = Find(node).logged_stack;
+  const StackId logged = Logged(node).stack;
   return logged != kNoStack ? logged : DebugStack(node, "");
 }
 
@@ -112,15 +116,42 @@ StackId Companions::Stack(std::string_view node) const {
 
   // It may come from an inlined function, whose nodes are named after the node that called it.
   for (std::string_view call = DirName(node); !call.empty(); call = DirName(call)) {
-    const auto& functions = Find(call).functions;
-    if (functions.empty()) continue;
+    const OpId op = graph_.Find(call);
+    if (op == kNoOp) continue;
+    const Attributes& attributes = builder_.graph().ops[op].attributes;
+    if (std::ranges::all_of(attributes,
+                            [](const auto& each) { return each.second.function.empty(); }))
+      continue;
+
     std::string_view rest = node.substr(call.size() + 1);
-    const auto function = functions.find(TakeFunctionAttribute(rest));
+    const auto named = attributes.find(TakeFunctionAttribute(rest));
     const StackId inner =
-        function == functions.end() ? kNoStack : DebugStack(rest, function->second);
+        named == attributes.end() ? kNoStack : DebugStack(rest, named->second.function);
     return inner != kNoStack ? inner : OwnStack(call);
   }
   return kNoStack;
+}
+
+Site Companions::SiteOf(std::string_view node, std::string_view op_type) const {
+  return {.node = builder_.Intern(node),
+          .op_type = builder_.Intern(op_type),
+          .scope = builder_.Intern(DirName(node)),
+          .stack = Stack(node),
+          .phase = PhaseOfNode(node, op_type),
+          .fetches_input = FetchesInput(op_type)};
+}
+
+void Companions::Finish() {
+  Graph& graph = builder_.graph();
+  for (OpId op = 0; op < graph.ops.size(); ++op) {
+    const std::string& name = graph.ops[op].name;
+    OpRecord& record = graph.records[op];
+    record.stated_flops = Flops(name);
+    record.tags = Logged(name).tags;
+    Site site = SiteOf(name, graph.ops[op].type);
+    site.device = record.recorded_device;
+    record.site = builder_.Intern(site);
+  }
 }
 
 }  // namespace oplens::tensorflow

@@ -3,15 +3,14 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <map>
 #include <string>
 #include <string_view>
 
+#include "src/import/tensorflow/graph_merger.h"
 #include "src/import/user_code.h"
 
 namespace oplens::proto {
 class GraphDebugInfo;
-class GraphDef;
 class OpLogProto;
 }  // namespace oplens::proto
 
@@ -19,34 +18,45 @@ namespace oplens::tensorflow {
 
 class Companions {
  public:
-  explicit Companions(UserCode& user_code) : user_code_(user_code) {}
+  Companions(ProfileBuilder& builder, UserCode& user_code)
+      : builder_(builder), user_code_(user_code), graph_(builder.graph()) {}
 
   void Add(const proto::GraphDef& graph);
+  void Add(const proto::MetaGraphDef& model);
   void Add(const proto::OpLogProto& log);
   void Add(const proto::GraphDebugInfo& info);
 
+  GraphMerger& graph() { return graph_; }
+
   // These give nothing, 0 or kNoStack for a node that no companion describes.
-  std::string_view OpType(std::string_view node) const { return Find(node).op_type; }
-  int64_t Flops(std::string_view node) const { return Find(node).flops; }
+  std::string_view OpType(std::string_view node) const;
+  int64_t Flops(std::string_view node) const { return Logged(node).flops; }
   StackId Stack(std::string_view node) const;
+
+  // What follows from a node's name and type.
+  Site SiteOf(std::string_view node, std::string_view op_type) const;
 
   // By "node@function".
   const absl::flat_hash_map<std::string, StackId>& debug_stacks() const { return debug_stacks_; }
 
+  // Completes the graph's records, once every file has been read.
+  void Finish();
+
  private:
-  struct Node {
-    std::string op_type;
-    std::map<std::string, std::string, std::less<>> functions;  // By attribute.
+  struct LogEntry {
     int64_t flops = 0;
-    StackId logged_stack = kNoStack;
+    StackId stack = kNoStack;
+    std::vector<std::string> tags;
   };
 
-  const Node& Find(std::string_view node) const;
+  const LogEntry& Logged(std::string_view node) const;
   StackId DebugStack(std::string_view node, std::string_view function) const;
   StackId OwnStack(std::string_view node) const;
 
+  ProfileBuilder& builder_;
   UserCode& user_code_;
-  absl::flat_hash_map<std::string, Node> nodes_;
+  GraphMerger graph_;
+  absl::flat_hash_map<std::string, LogEntry> logged_;
   absl::flat_hash_map<std::string, StackId> debug_stacks_;
 };
 

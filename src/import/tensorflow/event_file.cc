@@ -64,8 +64,8 @@ class EventFile {
     for (const TracedRun& run : runs_) {
       proto::RunMetadata metadata;
       if (metadata.ParseFromString(run.run_metadata)) {
-        AddStep(RecordsOf(metadata, import_, faults_), file,
-                numbered ? std::optional(run.step) : std::nullopt, import_);
+        AddRunMetadata(metadata, file, numbered ? std::optional(run.step) : std::nullopt, import_,
+                       faults_);
       } else {
         faults_.Add(kBrokenRecord, run.offset);
       }
@@ -106,7 +106,7 @@ class EventFile {
     const bool sound = event.graph_def().empty()
                            ? holder.ParseFromString(event.meta_graph_def())
                            : holder.mutable_graph_def()->ParseFromString(event.graph_def());
-    if (sound) import_.companions.Add(holder.graph_def());
+    if (sound) import_.companions.Add(holder);
     return sound;
   }
 

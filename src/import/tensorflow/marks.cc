@@ -50,6 +50,11 @@ bool IsMetaGraph(std::string_view head) {
          IsAnyOf(FirstTextField(head), {"meta_info_def", "graph_def"});
 }
 
+bool IsProfileProto(std::string_view head) {
+  const WireMessage node = Binary(head).Child(1).Child(2);
+  return IsNodeName(node.Text(1)) && IsNodeName(node.Text(9));
+}
+
 // A run that was not traced has only its graphs. It is recognised in order to say so.
 bool IsRunMetadata(std::string_view head) {
   const WireMessage run = Binary(head);

@@ -7,6 +7,7 @@ namespace oplens::tensorflow {
 
 bool IsSavedModel(std::string_view head);
 bool IsMetaGraph(std::string_view head);
+bool IsProfileProto(std::string_view head);
 bool IsRunMetadata(std::string_view head);
 bool IsStepStats(std::string_view head);
 bool IsGraph(std::string_view head);

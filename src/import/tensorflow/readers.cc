@@ -8,6 +8,7 @@
 #include "analysis/text/strings.h"
 #include "proto/tensorflow_run.pb.h"
 #include "src/import/tensorflow/marks.h"
+#include "src/import/tensorflow/profile_proto.h"
 #include "src/import/tensorflow/run_metadata.h"
 
 namespace oplens::tensorflow {
@@ -55,8 +56,8 @@ void Parse(Input& input, const Format& format, google::protobuf::Message& messag
 void AddRun(const proto::RunMetadata& run, const Input& input, Import& import,
             const Format& format) {
   FaultLog faults;
-  const std::vector<Record> records = RecordsOf(run, import, faults);
-  AddStep(records, import.builder.AddFile(input.name(), format.name, kRecorder), {}, import);
+  AddRunMetadata(run, import.builder.AddFile(input.name(), format.name, kRecorder), {}, import,
+                 faults);
   faults.Report(input.name(), import.builder);
 }
 
@@ -90,15 +91,27 @@ Format::Deferred ReadGraph(Input& input, Import& import, const Format& format) {
 }
 
 Format::Deferred ReadMetaGraph(Input& input, Import& import, const Format& format) {
-  return ReadCompanion<proto::MetaGraphDef>(input, import, format, &proto::MetaGraphDef::graph_def);
+  return ReadCompanion<proto::MetaGraphDef>(input, import, format, std::identity());
 }
 
 Format::Deferred ReadSavedModel(Input& input, Import& import, const Format& format) {
-  const auto first_graph = [](const proto::SavedModel& model) -> const proto::GraphDef& {
-    if (model.meta_graphs().empty()) return proto::GraphDef::default_instance();
-    return model.meta_graphs(0).graph_def();
+  const auto first_graph = [](const proto::SavedModel& model) -> const proto::MetaGraphDef& {
+    if (model.meta_graphs().empty()) return proto::MetaGraphDef::default_instance();
+    return model.meta_graphs(0);
   };
   return ReadCompanion<proto::SavedModel>(input, import, format, first_graph);
+}
+
+Format::Deferred ReadProfileProto(Input& input, Import& import, const Format& format) {
+  const auto profile = std::make_shared<proto::ProfileProto>();
+  Parse(input, format, *profile);
+  DefineProfiledGraph(*profile, import);
+  const FileId file = import.builder.AddFile(input.name(), format.name, kRecorder);
+  return [profile, file, &import, name = input.name()] {
+    FaultLog faults;
+    AddProfiledSteps(*profile, file, import, faults);
+    faults.Report(name, import.builder);
+  };
 }
 
 Format::Deferred ReadOpLog(Input& input, Import& import, const Format& format) {

@@ -11,6 +11,7 @@ void ReadStepStats(Input& input, Import& import, const Format& format);
 Format::Deferred ReadGraph(Input& input, Import& import, const Format& format);
 Format::Deferred ReadMetaGraph(Input& input, Import& import, const Format& format);
 Format::Deferred ReadSavedModel(Input& input, Import& import, const Format& format);
+Format::Deferred ReadProfileProto(Input& input, Import& import, const Format& format);
 Format::Deferred ReadOpLog(Input& input, Import& import, const Format& format);
 Format::Deferred ReadDebugInfo(Input& input, Import& import, const Format& format);
 

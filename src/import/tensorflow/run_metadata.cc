@@ -2,22 +2,10 @@
 
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
-#include "proto/tensorflow_run.pb.h"
+#include "src/import/tensorflow/other_readings.h"
 
 namespace oplens::tensorflow {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
-constexpr Nanos kNanosPerMicro = 1000;
-
-// The text after the first `open`, up to the next `close`; empty if there is none.
-std::string_view Between(std::string_view text, std::string_view open, char close) {
-  const size_t begin = text.find(open);
-  if (begin == kNowhere) return {};
-  text.remove_prefix(begin + open.size());
-  const size_t end = text.find(close);
-  return end == kNowhere ? std::string_view() : text.substr(0, end);
-}
 
 struct NameAndType {
   std::string_view node;
@@ -36,12 +24,9 @@ NameAndType SplitKernelName(const proto::NodeExecStats& stats) {
 // Such as "[[64,200],[]]"; empty with no outputs.
 std::string OutputShapes(const proto::NodeExecStats& stats) {
   std::vector<std::string> shapes;
+  shapes.reserve(stats.output().size());
   for (const proto::NodeOutput& output : stats.output()) {
-    std::vector<std::string> sizes;
-    for (const auto& dim : output.tensor_description().shape().dim()) {
-      sizes.push_back(std::to_string(dim.size()));
-    }
-    shapes.push_back("[" + Join(sizes, ",") + "]");
+    shapes.push_back(ShapeText(output.tensor_description().shape()));
   }
   return shapes.empty() ? "" : "[" + Join(shapes, ",") + "]";
 }
@@ -63,20 +48,23 @@ std::string ThreadName(const proto::DeviceStepStats& device, uint32_t id) {
 
 }  // namespace
 
-std::vector<Record> RecordsOf(const proto::RunMetadata& run, Import& import, FaultLog& faults) {
+void AddRunMetadata(const proto::RunMetadata& run, FileId file,
+                    std::optional<int64_t> stated_number, Import& import, FaultLog& faults) {
   absl::flat_hash_map<std::string_view, std::string_view> partition_types;
   for (const proto::GraphDef& graph : run.partition_graphs()) {
     for (const proto::NodeDef& node : graph.node()) partition_types[node.name()] = node.op();
   }
   // The label tells what ran, which after Grappler need not be what the graph says.
-  const auto op_name = [&](const proto::NodeExecStats& stats) {
-    std::string_view type = Between(stats.timeline_label(), " = ", '(');
+  const auto op_name = [&](const NodeStats& node) {
+    const proto::NodeExecStats& stats = node.stats;
+    std::string_view type = node.LabelledType();
     if (type.empty()) type = partition_types[stats.node_name()];
     if (type.empty()) type = import.companions.OpType(stats.node_name());
     return NameAndType{stats.node_name(), type};
   };
 
   ProfileBuilder& builder = import.builder;
+  std::vector<NodeStats> nodes;
   std::vector<Record> records;
   for (const proto::DeviceStepStats& device : run.step_stats().dev_stats()) {
     import.work.ThrowIfCancelled();
@@ -86,7 +74,8 @@ std::vector<Record> RecordsOf(const proto::RunMetadata& run, Import& import, Fau
         faults.Add(kImpossibleTime, std::nullopt);
         continue;
       }
-      const NameAndType name = holds_ops ? op_name(stats) : SplitKernelName(stats);
+      nodes.push_back({device.device(), stats});
+      const NameAndType name = holds_ops ? op_name(nodes.back()) : SplitKernelName(stats);
       records.push_back(
           {.device = builder.Intern(device.device()),
            .thread = builder.Intern(ThreadName(device, stats.thread_id())),
@@ -98,7 +87,12 @@ std::vector<Record> RecordsOf(const proto::RunMetadata& run, Import& import, Fau
            .op_ns = (stats.op_end_rel_micros() - stats.op_start_rel_micros()) * kNanosPerMicro});
     }
   }
-  return records;
+
+  const std::optional<AddedStep> step = AddStep(records, file, stated_number, import);
+  if (!step) return;
+  AddGraphRuns(nodes, step->segment, import);
+  AddSummaryRecords(nodes, step->segment, import);
+  AddDataflow(nodes, records, *step, file, import);
 }
 
 }  // namespace oplens::tensorflow

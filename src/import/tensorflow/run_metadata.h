@@ -1,4 +1,4 @@
-// Reads the node records of a RunMetadata.
+// Adds a RunMetadata as one step.
 #pragma once
 
 #include <vector>
@@ -11,6 +11,7 @@ class RunMetadata;
 
 namespace oplens::tensorflow {
 
-std::vector<Record> RecordsOf(const proto::RunMetadata& run, Import& import, FaultLog& faults);
+void AddRunMetadata(const proto::RunMetadata& run, FileId file,
+                    std::optional<int64_t> stated_number, Import& import, FaultLog& faults);
 
 }  // namespace oplens::tensorflow

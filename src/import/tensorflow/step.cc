@@ -14,6 +14,15 @@ const Recorder kRecorder = {
         "Pass Session.run a RunMetadata and RunOptions(trace_level=FULL_TRACE), and save it. In "
         "TensorFlow 2, record with tf.profiler.experimental.start",
         "Save an op log with tf.compat.v1.profiler.write_op_log, and open it with the steps",
+        "",
+        "",
+        "",
+        "",
+        "",
+        "",
+        "They come from the outputs in a RunMetadata of trace_level=FULL_TRACE, or from a timeline "
+        "written with show_memory=True",
+        "Save it with tf.io.write_graph, and open it with the steps",
     }};
 
 namespace {
@@ -46,13 +55,13 @@ class StepWriter {
     return executions;
   }
 
-  void Add(const Record& record, SegmentId segment) {
-    import_.builder.Add({.segment = segment,
-                         .site = SiteOf(record),
-                         .lane = LaneOf(record),
-                         .start = record.start,
-                         .exec_ns = record.exec_ns,
-                         .op_ns = record.op_ns});
+  ExecId Add(const Record& record, SegmentId segment) {
+    return import_.builder.Add({.segment = segment,
+                                .site = SiteOf(record),
+                                .lane = LaneOf(record),
+                                .start = record.start,
+                                .exec_ns = record.exec_ns,
+                                .op_ns = record.op_ns});
   }
 
  private:
@@ -81,16 +90,13 @@ class StepWriter {
     const DeviceRole role = DeviceOf(record).role;
     const bool is_op = role == DeviceRole::kOps;
     const Kind device_kind = role == DeviceRole::kCopies ? Kind::kMemcpy : Kind::kKernel;
-    return builder.Intern(Site{.flops = is_op ? import_.companions.Flops(node) : 0,
-                               .node = record.node,
-                               .op_type = record.op_type,
-                               .device = record.device,
-                               .scope = builder.Intern(DirName(node)),
-                               .shapes = record.shapes,
-                               .stack = import_.companions.Stack(node),
-                               .kind = is_op ? Kind::kOp : device_kind,
-                               .phase = PhaseOfNode(node, builder.text(record.op_type)),
-                               .on_accelerator = !is_op});
+    Site site = import_.companions.SiteOf(node, builder.text(record.op_type));
+    site.flops = is_op ? import_.companions.Flops(node) : 0;
+    site.device = record.device;
+    site.shapes = record.shapes;
+    site.kind = is_op ? Kind::kOp : device_kind;
+    site.on_accelerator = !is_op;
+    return builder.Intern(site);
   }
 
   LaneId LaneOf(const Record& record) {
@@ -117,18 +123,23 @@ DeviceRole RoleOfDevice(std::string_view device) {
 Phase PhaseOfNode(std::string_view node, std::string_view op_type) {
   static const RE2 kUpdate("(Resource)?(Sparse)?Apply[A-Z].*");
   static const RE2 kGradient(R"((^|/)(gradients|gradient_tape)(_\d+)?/)");
-  if (op_type == "IteratorGetNext") return Phase::kInput;
+  if (FetchesInput(op_type)) return Phase::kInput;
   if (RE2::FullMatch(op_type, kUpdate)) return Phase::kOptimizer;
   return RE2::PartialMatch(node, kGradient) ? Phase::kBackward : Phase::kForward;
 }
 
-void AddStep(std::span<const Record> records, FileId file, std::optional<int64_t> stated_number,
-             Import& import) {
+std::optional<AddedStep> AddStep(std::span<const Record> records, FileId file,
+                                 std::optional<int64_t> stated_number, Import& import) {
   StepWriter writer(file, import);
   const std::vector<const Record*> executions = writer.Executions(records);
-  if (executions.empty()) return;
-  const SegmentId segment = import.builder.AddWholeRecording(file, stated_number);
-  for (const Record* record : executions) writer.Add(*record, segment);
+  if (executions.empty()) return std::nullopt;
+  AddedStep step = {.segment = import.builder.AddWholeRecording(file, stated_number),
+                    .executions = {}};
+  for (const Record* record : executions) {
+    const auto index = static_cast<size_t>(record - records.data());
+    step.executions.push_back({index, writer.Add(*record, step.segment)});
+  }
+  return step;
 }
 
 }  // namespace oplens::tensorflow

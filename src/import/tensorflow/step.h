@@ -23,6 +23,7 @@ DeviceRole RoleOfDevice(std::string_view device);
 
 // The phase of a TensorFlow op, from its name and its type.
 Phase PhaseOfNode(std::string_view node, std::string_view op_type);
+inline bool FetchesInput(std::string_view op_type) { return op_type == "IteratorGetNext"; }
 
 struct Record {
   StringId device = kNoString;
@@ -35,8 +36,17 @@ struct Record {
   Nanos op_ns = 0;
 };
 
+struct AddedStep {
+  struct Placed {
+    size_t record;
+    ExecId execution;
+  };
+  SegmentId segment = 0;
+  std::vector<Placed> executions;  // In the order of the records.
+};
+
 // Adds no step if no record is an execution.
-void AddStep(std::span<const Record> records, FileId file, std::optional<int64_t> stated_number,
-             Import& import);
+std::optional<AddedStep> AddStep(std::span<const Record> records, FileId file,
+                                 std::optional<int64_t> stated_number, Import& import);
 
 }  // namespace oplens::tensorflow

@@ -73,12 +73,19 @@ EventDecoder::Fields EventDecoder::ReadFields(std::string_view event) {
 
 // Inlined, the cursors of an event and its stats stay in registers.
 [[gnu::flatten]] Run EventDecoder::Decode(const Chunk& chunk, const Place& place,
+                                          std::vector<MemoryEvent>& memory_events,
                                           FaultLog& faults) {
   Run run;
   key_.line = place.line;
   for (FieldCursor field(chunk.bytes); field.Next();) {
     if (field.tag != tag::kLineEvent) continue;
     Fields fields = ReadFields(field.value);
+    if (place.role == LineRole::kHostThread && labels_.IsMemoryEvent(key_.metadata_id)) {
+      if (const std::optional<Span> instant = SpanOf(place.timestamp_ns, fields.offset_ps, 0)) {
+        memory_events.push_back(labels_.ReadMemoryEvent(key_.metadata_id, field.value));
+        memory_events.back().time = instant->start;
+      }
+    }
     if (fields.is_summary || (place.role == LineRole::kHostThread && fields.duration_ps == 0))
       continue;
     auto known = known_.find(key_);

@@ -17,7 +17,8 @@ class EventDecoder {
     int64_t timestamp_ns;
   };
 
-  Run Decode(const Chunk& chunk, const Place& place, FaultLog& faults);
+  Run Decode(const Chunk& chunk, const Place& place, std::vector<MemoryEvent>& memory_events,
+             FaultLog& faults);
 
  private:
   struct Fields {

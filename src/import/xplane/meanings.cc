@@ -81,6 +81,7 @@ class Interpreter {
     site.op_type = builder_.Intern(op.type);
     site.scope = builder_.Intern(DirName(op.node));
     site.phase = tensorflow::PhaseOfNode(op.node, op.type);
+    site.fetches_input = tensorflow::FetchesInput(op.type);
   }
 
   void DescribeRuntime(const Label& label, Meaning& meaning) {
@@ -90,8 +91,10 @@ class Interpreter {
     if (name == "EagerExecute")
       meaning.part =
           builder_.text(label[Stat::kIsFunction]) == "0" ? Part::kEagerOp : Part::kEagerCall;
-    if (meaning.part == Part::kEagerOp)
+    if (meaning.part == Part::kEagerOp) {
       meaning.site.phase = tensorflow::PhaseOfNode("", builder_.text(meaning.eager_op));
+      meaning.site.fetches_input = tensorflow::FetchesInput(builder_.text(meaning.eager_op));
+    }
     if (name == "FunctionRun" && label.Has(Stat::kId)) meaning.part = Part::kFunctionRun;
     if (name == "ExecutorState::Process" && label.Has(Stat::kId))
       meaning.part = Part::kExecutorWork;

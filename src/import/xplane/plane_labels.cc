@@ -1,5 +1,6 @@
 #include "src/import/xplane/plane_labels.h"
 
+#include "analysis/text/strings.h"
 #include "src/import/xplane/wire.h"
 
 namespace oplens::xplane {
@@ -26,6 +27,14 @@ constexpr std::array<std::string_view, static_cast<size_t>(Stat::kUnread)> kStat
     "id",
     "device_offset_ps",
     "device_duration_ps",
+    "allocator_name",
+    "index_on_host",
+    "bytes_allocated",
+    "bytes_reserved",
+    "bytes_available",
+    "peak_bytes_in_use",
+    "allocation_bytes",
+    "addr",
     "Hlo Proto",
     "profile_start_time"};
 
@@ -37,6 +46,10 @@ PlaneLabels::PlaneLabels(const Plane& plane, RawSpace& space, ProfileBuilder& bu
   for (const auto& [id, name] : plane.stat_names) {
     const auto* const known = std::ranges::find(kStatNames, name);
     if (known != kStatNames.end()) stats_[id] = static_cast<Stat>(known - kStatNames.begin());
+  }
+  for (const auto& [id, metadata] : plane.event_metadata) {
+    if (IsAnyOf(metadata.name(), {"MemoryAllocation", "MemoryDeallocation"}))
+      memory_event_ids_.insert(id);
   }
 }
 
@@ -71,6 +84,47 @@ void PlaneLabels::Lay(const proto::XStat& stat, Label& label, EventNumbers& numb
     numbers[kind] = stat.uint64_value() | static_cast<uint64_t>(stat.int64_value());
 }
 
+MemoryEvent PlaneLabels::ReadMemoryEvent(uint64_t metadata_id, std::string_view event) {
+  const auto& metadata = plane_.event_metadata.at(metadata_id);
+  std::array<std::optional<uint64_t>, kStatNames.size()> numbers;
+  std::array<std::string, kStatNames.size()> texts;
+  const auto lay = [&](const proto::XStat& stat) {
+    const auto index = static_cast<size_t>(StatOf(static_cast<uint64_t>(stat.metadata_id())));
+    if (index == kStatNames.size()) return;
+    numbers.at(index) = stat.uint64_value() | static_cast<uint64_t>(stat.int64_value());
+    texts.at(index) = TextOf(stat);
+  };
+  std::ranges::for_each(metadata.stats(), lay);
+  for (FieldCursor field(event); field.Next();) {
+    if (field.tag == tag::kEventStat) lay(ParseStat(field.value));
+  }
+
+  const auto bytes = [&](Stat stat) {
+    return static_cast<int64_t>(numbers.at(static_cast<size_t>(stat)).value_or(0));
+  };
+  const auto text = [&](Stat stat) -> std::string_view {
+    return texts.at(static_cast<size_t>(stat));
+  };
+  const std::string_view name = text(Stat::kAllocatorName);
+  const bool names_node = !IsAnyOf(text(Stat::kTfOp), {"(null)", "dummy"});
+  const std::scoped_lock lock(mutex_);
+  return {.allocates = metadata.name() == "MemoryAllocation",
+          .allocator = builder_.Intern(name.empty() ? text(Stat::kIndexOnHost) : name),
+          .node = names_node ? builder_.Intern(text(Stat::kTfOp)) : kNoString,
+          .address = numbers.at(static_cast<size_t>(Stat::kAddress)),
+          .bytes = bytes(Stat::kAllocationBytes),
+          .level = SaturatingSum(bytes(Stat::kBytesAllocated), bytes(Stat::kBytesReserved)),
+          .available_bytes = bytes(Stat::kBytesAvailable),
+          .lifetime_peak_bytes = bytes(Stat::kPeakBytesInUse)};
+}
+
+proto::XStat PlaneLabels::ParseStat(std::string_view bytes) const {
+  proto::XStat stat;
+  if (!stat.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    RefuseAsDamaged(file_name_);
+  return stat;
+}
+
 PlaneLabels::Known PlaneLabels::Intern(const LabelKey& key) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = known_.find(key); known != known_.end()) return known->second;
@@ -87,10 +141,7 @@ PlaneLabels::Known PlaneLabels::Intern(const LabelKey& key) {
     for (const proto::XStat& stat : found->second.stats()) Lay(stat, label, known.of_metadata);
   }
   for (FieldCursor field(key.stats); field.Next();) {
-    proto::XStat stat;
-    if (!stat.ParseFromArray(field.value.data(), static_cast<int>(field.value.size())))
-      RefuseAsDamaged(file_name_);
-    Lay(stat, label, known.of_metadata);
+    Lay(ParseStat(field.value), label, known.of_metadata);
   }
   space_.labels.push_back(label);
   return known_[key] = known;

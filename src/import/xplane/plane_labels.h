@@ -1,6 +1,8 @@
 // Resolves a plane's ids to names and stats, and makes the labels of its events.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <mutex>
 
 #include "src/import/xplane/plane.h"
@@ -66,7 +68,13 @@ class PlaneLabels {
 
   std::string TextOf(const proto::XStat& stat) const;
 
+  // Memory events have no label, since all that matters in them differs every time.
+  bool IsMemoryEvent(uint64_t metadata_id) const { return memory_event_ids_.contains(metadata_id); }
+  // Leaves the time to the caller.
+  MemoryEvent ReadMemoryEvent(uint64_t metadata_id, std::string_view event);
+
  private:
+  proto::XStat ParseStat(std::string_view bytes) const;
   void Lay(const proto::XStat& stat, Label& label, EventNumbers& numbers);
 
   const Plane& plane_;
@@ -74,6 +82,7 @@ class PlaneLabels {
   ProfileBuilder& builder_;
   const std::string& file_name_;
   absl::flat_hash_map<uint64_t, Stat> stats_;
+  absl::flat_hash_set<uint64_t> memory_event_ids_;
   std::mutex mutex_;
   absl::flat_hash_map<LabelKey, Known> known_;
 };

@@ -42,13 +42,22 @@ enum class Stat : uint8_t {
   kId,
   kDeviceOffset,
   kDeviceDuration,
+  // They are on memory events alone.
+  kAllocatorName,
+  kIndexOnHost,
+  kBytesAllocated,
+  kBytesReserved,
+  kBytesAvailable,
+  kPeakBytesInUse,
+  kAllocationBytes,
+  kAddress,
   // They are not on events.
   kHloProto,
   kProfileStartTime,
   kUnread,
 };
 inline constexpr size_t kLabelValueCount = static_cast<size_t>(Stat::kFunctionCall);
-inline constexpr size_t kEventStatCount = static_cast<size_t>(Stat::kHloProto);
+inline constexpr size_t kEventStatCount = static_cast<size_t>(Stat::kAllocatorName);
 
 enum class LineRole : uint8_t {
   kHostThread,
@@ -77,6 +86,18 @@ struct Label {
   StringId operator[](Stat stat) const { return values.at(static_cast<size_t>(stat)); }
 };
 
+struct MemoryEvent {
+  Nanos time = 0;
+  bool allocates = false;
+  StringId allocator = kNoString;
+  StringId node = kNoString;
+  std::optional<uint64_t> address = {};
+  int64_t bytes = 0;
+  int64_t level = 0;
+  int64_t available_bytes = 0;
+  int64_t lifetime_peak_bytes = 0;
+};
+
 struct Program {
   std::string module;
   std::string hlo_proto;  // Still serialized. Empty if the file has none.
@@ -85,6 +106,7 @@ struct Program {
 struct RawSpace {
   std::vector<Line> lines;  // Those that hold executions or steps.
   std::vector<Label> labels;
+  std::vector<MemoryEvent> memory_events;  // In file order.
   absl::flat_hash_map<uint64_t, Program> programs;
   Nanos start_time = 0;
   std::vector<std::string> warnings;

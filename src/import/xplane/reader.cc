@@ -46,6 +46,7 @@ struct Task {
   Chunk chunk;
   EventDecoder::Place place;
   Run run = {};
+  std::vector<MemoryEvent> memory_events = {};
 };
 
 std::vector<Task> TakeTasks(Plane& plane, RawSpace& space, ProfileBuilder& builder,
@@ -87,11 +88,16 @@ void TakePlane(Plane& plane, Input& input, Import& import, RawSpace& space) {
     for (size_t index = next++; index < tasks.size(); index = next++) {
       import.work.ThrowIfCancelled();
       const Chunk chunk = std::move(tasks[index].chunk);  // Freed as soon as it is decoded.
-      tasks[index].run = decoder.Decode(chunk, tasks[index].place, faults[thread]);
+      Task& task = tasks[index];
+      task.run = decoder.Decode(chunk, task.place, task.memory_events, faults[thread]);
       input.progress().revisited += chunk.bytes.size();
     }
   });
-  for (Task& task : tasks) space.lines[task.place.line].runs.push_back(std::move(task.run));
+  for (Task& task : tasks) {
+    space.lines[task.place.line].runs.push_back(std::move(task.run));
+    std::ranges::copy(std::exchange(task.memory_events, {}),
+                      std::back_inserter(space.memory_events));
+  }
   for (const FaultLog& log : faults) space.faults.Add(log);
 }
 

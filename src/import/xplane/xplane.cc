@@ -4,6 +4,7 @@
 #include "src/import/bytes/wire_message.h"
 #include "src/import/events/run_merger.h"
 #include "src/import/xplane/host_sweep.h"
+#include "src/import/xplane/memory.h"
 #include "src/import/xplane/reader.h"
 #include "src/import/xplane/steps.h"
 
@@ -18,7 +19,9 @@ constexpr Recorder kTensorFlow = {
                       "For eager code, record with ProfilerOptions(python_tracer_level=1) and name "
                       "your code's folder with --source DIR",
                       "", "", "Record with ProfilerOptions(python_tracer_level=1)", "",
-                      "Record with ProfilerOptions(host_tracer_level=3)"}};
+                      "Record with ProfilerOptions(host_tracer_level=3)", "",
+                      "On a CPU, set TF_CPU_ALLOCATOR_USE_BFC=true before recording",
+                      "Open a SavedModel of it"}};
 
 constexpr Recorder kJax = {
     .name = "JAX",
@@ -26,7 +29,8 @@ constexpr Recorder kJax = {
         "Run some steps inside jax.profiler.trace, and wait for them with block_until_ready",
         "JAX records lines with each compiled function's HLO. Run jitted code inside "
         "jax.profiler.trace, "
-        "leave enable_hlo_proto on, and wait with block_until_ready"}};
+        "leave enable_hlo_proto on, and wait with block_until_ready",
+        "", "", "", "", "", "", "JAX records them on a GPU or a TPU, and not on a CPU"}};
 
 // This picks only the words of the header and of the hints.
 const Recorder& RecorderOf(const std::vector<Meaning>& meanings) {
@@ -124,6 +128,8 @@ void ReadXSpace(Input& input, Import& import, const Format& format) {
     if (line.role == LineRole::kGpuStream || line.role == LineRole::kTpuOps)
       devices.AddLine(line, file);
   }
+
+  AddMemory(space, file, steps.host, import.builder);
 
   for (const std::string& warning : space.warnings) {
     import.builder.AddNotice({.counter = "profiler-warning",

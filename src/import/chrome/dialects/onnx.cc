@@ -13,8 +13,6 @@ const Recorder kOnnxRecorder = {
 
 namespace {
 
-using Role = PlainMeaning::Role;
-
 // From [{"float":[1,3]}] to [[1,3]], as other formats have it.
 std::string Shapes(std::string_view typed) {
   static const RE2 kType(R"(\{"[^"]*":|\})");
@@ -33,7 +31,7 @@ std::optional<PlainMeaning> MeaningOf(Source& source, const Label& label) {
                          .op_type = label[Part::kName],
                          .device = builder.Intern("host"),
                          .kind = is_run ? Kind::kAnnotation : Kind::kRuntime},
-                        is_run ? Role::kStepMarker : Role::kNested};
+                        is_run ? PlainMeaning::Role::kStepMarker : PlainMeaning::Role::kNested};
   }
 
   constexpr std::string_view kNodeEnding = "_kernel_time";
@@ -49,7 +47,7 @@ std::optional<PlainMeaning> MeaningOf(Source& source, const Label& label) {
                        .shapes = builder.Intern(Shapes(source.Text(label, Part::kShapes))),
                        .kind = is_kernel ? Kind::kKernel : Kind::kOp,
                        .on_accelerator = is_kernel},
-                      is_kernel ? Role::kKernel : Role::kNested};
+                      is_kernel ? PlainMeaning::Role::kKernel : PlainMeaning::Role::kNested};
 }
 
 }  // namespace

@@ -10,15 +10,14 @@
 namespace oplens::chrome {
 namespace {
 
-using Role = PlainMeaning::Role;
-using Meanings = std::vector<std::optional<PlainMeaning>>;
+using PlainMeanings = std::vector<std::optional<PlainMeaning>>;
 
-std::vector<StepMarker> FindMarkers(const RawTrace& trace, const Meanings& meanings) {
+std::vector<StepMarker> FindMarkers(const RawTrace& trace, const PlainMeanings& meanings) {
   std::vector<StepMarker> markers;
   for (const Run& run : trace.spans) {
     for (const RawEvent& event : run) {
       const std::optional<PlainMeaning>& meaning = meanings[event.label];
-      if (meaning && meaning->role == Role::kStepMarker && event.length >= 0) {
+      if (meaning && meaning->role == PlainMeaning::Role::kStepMarker && event.length >= 0) {
         markers.push_back({{event.start, event.start + event.length}, std::nullopt});
       }
     }
@@ -36,7 +35,8 @@ class PlainWriter {
 
   void Add(const RawEvent& event, const PlainMeaning& meaning) {
     const Label& label = source_.trace.labels[event.label];
-    const bool nests = meaning.role == Role::kNested || meaning.role == Role::kStepMarker;
+    const bool nests = meaning.role == PlainMeaning::Role::kNested ||
+                       meaning.role == PlainMeaning::Role::kStepMarker;
     Track& track = TrackOf(source_.ThreadOf(label), nests, meaning.site.device);
     Execution execution = {.segment = steps_.At(event.start),
                            .lane = track.lane,
@@ -54,7 +54,7 @@ class PlainWriter {
         label[Part::kParentName] != kNoString && launch != latest_by_name_.end();
     if (is_launched) execution.segment = launch->second.segment;
     execution.site = builder_.Intern(meaning.site);
-    execution.op_ns = meaning.role == Role::kKernel ? event.length : 0;
+    execution.op_ns = meaning.role == PlainMeaning::Role::kKernel ? event.length : 0;
     const ExecId id = builder_.Add(execution);
     if (is_launched) builder_.AddLaunch({launch->second.execution, id});
   }
@@ -96,7 +96,7 @@ class PlainWriter {
 
 void AddPlainSpans(Source& source, FileId file,
                    const std::function<std::optional<PlainMeaning>(const Label&)>& meaning_of) {
-  Meanings meanings;
+  PlainMeanings meanings;
   meanings.reserve(source.trace.labels.size());
   for (const Label& label : source.trace.labels) meanings.push_back(meaning_of(label));
 

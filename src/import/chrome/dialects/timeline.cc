@@ -41,7 +41,19 @@ void AddTimeline(Source& source, FileId file) {
          .exec_ns = event.length,
          .op_ns = event.length});
   }
-  tensorflow::AddStep(records, file, {}, source.import);
+  const auto step = tensorflow::AddStep(records, file, {}, source.import);
+
+  for (RunMerger samples(std::move(source.trace.samples), source.import.work);
+       step && !samples.done();) {
+    const RawSample sample = samples.Take();
+    const StringId name = source.trace.labels[sample.label][Part::kName];
+    if (sample.level == RawSample::kAbsent || name == kNoString)
+      continue;  // Empty tensors have no allocator.
+    Allocator& allocator = source.import.builder.AllocatorOf(file, name);
+    allocator.is_estimate = true;
+    allocator.levels.push_back(
+        {.time = sample.start, .bytes = sample.level, .segment = step->segment});
+  }
 }
 
 }  // namespace oplens::chrome

@@ -43,6 +43,7 @@ void Assembler::Accept(std::string_view text, PieceResult result) {
   Batch& batch = result.batch;
   if (!batch.spans.empty()) trace_.spans.push_back(std::move(batch.spans));
   if (!batch.edges.empty()) trace_.edges.push_back(std::move(batch.edges));
+  if (!batch.samples.empty()) trace_.samples.push_back(std::move(batch.samples));
   trace_.metadata.insert(trace_.metadata.end(), batch.metadata.begin(), batch.metadata.end());
   trace_.last_moment = std::max(trace_.last_moment, batch.last_moment);
   trace_.faults.Add(batch.faults);

@@ -6,8 +6,6 @@
 namespace oplens::chrome {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 // Removes whitespace and then `wanted` from the end of `text`.
 bool TakeBack(std::string_view& text, char wanted) {
   while (!text.empty() && IsSpace(text.back())) text.remove_suffix(1);

@@ -16,32 +16,39 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-// The members of an event that are read. The first kPartCount are those of Part, in its order.
+constexpr uint8_t IndexOf(Part part) { return static_cast<uint8_t>(part); }
+
+// The members of an event that are read: the parts of its label, and then the others.
 enum Slot : uint8_t {
-  kPhase,
-  kCategory,
-  kName,
-  kProcess,
-  kThread,
-  kArgName,
-  kOp,
-  kProvider,
-  kParentName,
-  kShapes,
-  kConcreteInputs,
-  kCallStack,
-  kDevice,
-  kStart,
+  kPhase = IndexOf(Part::kPhase),
+  kCategory = IndexOf(Part::kCategory),
+  kName = IndexOf(Part::kName),
+  kProcess = IndexOf(Part::kProcess),
+  kThread = IndexOf(Part::kThread),
+  kArgName = IndexOf(Part::kArgName),
+  kOp = IndexOf(Part::kOp),
+  kProvider = IndexOf(Part::kProvider),
+  kParentName = IndexOf(Part::kParentName),
+  kShapes = IndexOf(Part::kShapes),
+  kConcreteInputs = IndexOf(Part::kConcreteInputs),
+  kCallStack = IndexOf(Part::kCallStack),
+  kDevice = IndexOf(Part::kDevice),
+  kDeviceType = IndexOf(Part::kDeviceType),
+  kStart = kPartCount,
   kLength,
   kId,
   kCorrelation,
   kSequence,
   kForwardThread,
+  kBytes,
+  kAddress,
+  kTotalAllocated,
+  kTotalReserved,
+  kOtherArgument,  // The last of those that have no slot of their own.
   kSlotCount,
   kArguments,
   kIgnored,
 };
-static_assert(kStart == kPartCount);
 
 // The undecoded JSON text of an event's members. It is reused, so clearing it must cost little.
 class Tokens {
@@ -94,29 +101,41 @@ Slot SlotOfMember(const char* key) {
 Slot SlotOfArgument(const char* key) {
   switch (key[0]) {
     case 'c':
-      return Is(key, "correlation") ? kCorrelation : kIgnored;
+      return Is(key, "correlation") ? kCorrelation : kOtherArgument;
     case 'S':
-      return Is(key, "Sequence number") ? kSequence : kIgnored;
+      return Is(key, "Sequence number") ? kSequence : kOtherArgument;
     case 'F':
-      return Is(key, "Fwd thread id") ? kForwardThread : kIgnored;
+      return Is(key, "Fwd thread id") ? kForwardThread : kOtherArgument;
     case 'I':
-      return Is(key, "Input Dims") ? kShapes : kIgnored;
+      return Is(key, "Input Dims") ? kShapes : kOtherArgument;
     case 'i':
-      return Is(key, "input_type_shape") ? kShapes : kIgnored;
+      return Is(key, "input_type_shape") ? kShapes : kOtherArgument;
     case 'C':
       return Is(key, "Concrete Inputs") ? kConcreteInputs
              : Is(key, "Call stack")    ? kCallStack
-                                        : kIgnored;
+                                        : kOtherArgument;
     case 'd':
-      return Is(key, "device") ? kDevice : kIgnored;
+      return Is(key, "device") ? kDevice : kOtherArgument;
     case 'n':
-      return Is(key, "name") ? kArgName : kIgnored;
+      return Is(key, "name") ? kArgName : kOtherArgument;
     case 'o':
-      return Is(key, "op") || Is(key, "op_name") ? kOp : kIgnored;
+      return Is(key, "op") || Is(key, "op_name") ? kOp : kOtherArgument;
     case 'p':
-      return Is(key, "provider") ? kProvider : Is(key, "parent_name") ? kParentName : kIgnored;
+      return Is(key, "provider")      ? kProvider
+             : Is(key, "parent_name") ? kParentName
+                                      : kOtherArgument;
+    case 'A':
+      return Is(key, "Addr") ? kAddress : kOtherArgument;
+    case 'B':
+      return Is(key, "Bytes") ? kBytes : kOtherArgument;
+    case 'D':
+      return Is(key, "Device Id") ? kDevice : Is(key, "Device Type") ? kDeviceType : kOtherArgument;
+    case 'T':
+      return Is(key, "Total Allocated")  ? kTotalAllocated
+             : Is(key, "Total Reserved") ? kTotalReserved
+                                         : kOtherArgument;
     default:
-      return kIgnored;
+      return kOtherArgument;
   }
 }
 
@@ -164,7 +183,8 @@ bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
     std::string_view token = value.raw_json_token();
     if (!StartsLikeValue(token)) return false;
     const Slot slot = slot_of(field.key().raw());
-    if (slot == kIgnored) continue;
+    if (slot == kOtherArgument) tokens.Set(slot, token);  // Seldom wanted, so left untrimmed.
+    if (slot == kIgnored || slot == kOtherArgument) continue;
     if (slot == kArguments) {
       if (token.front() == '{' && !ReadMembers<SlotOfArgument>(value, tokens)) return false;
       continue;
@@ -206,6 +226,22 @@ Link TakeLink(const Tokens& tokens, char phase, RawEvent& event) {
     return link(kSequence, is_forward ? Link::kForwardSequence : Link::kBackwardSequence);
   }
   return tokens[kCorrelation].empty() ? Link::kNone : link(kCorrelation, Link::kCorrelation);
+}
+
+// timeline.py's counter has one argument, which is named after the allocator.
+std::optional<RawSample> SampleOf(const Tokens& tokens, char phase) {
+  const auto number = [&](Slot slot) {
+    return ParseScaled(Unquoted(Trim(tokens[slot])), 0).value_or(RawSample::kAbsent);
+  };
+  if (phase == 'C' && tokens[kCategory] == R"("Memory")")
+    return RawSample{.level = number(kOtherArgument)};
+  if ((phase != 'i' && phase != 'I') || tokens[kName] != R"("[memory]")") return std::nullopt;
+  return RawSample{.change = number(kBytes),
+                   .address = tokens[kAddress].empty()
+                                  ? RawSample::kAbsent
+                                  : static_cast<int64_t>(LinkOf(tokens[kAddress])),
+                   .level = number(kTotalAllocated),
+                   .reserved = number(kTotalReserved)};
 }
 
 }  // namespace
@@ -267,6 +303,12 @@ class EventParser::Engine {
       if (known.had_bad_escape) batch.faults.Add(kRepairedEscape, offset);
       event.Identify(offset, known.label);
       (phase == 'X' ? batch.spans : is_edge ? batch.edges : batch.metadata).push_back(event);
+    } else if (std::optional<RawSample> sample = SampleOf(tokens, phase); sample && start) {
+      event.Identify(offset, LabelOf(tokens, Link::kNone).label);
+      sample->start = event.start;
+      sample->offset = event.offset;
+      sample->label = event.label;
+      batch.samples.push_back(*sample);
     }
   }
 
@@ -330,13 +372,15 @@ EventParser::EventParser(LabelTable& labels) : engine_(std::make_unique<Engine>(
 EventParser::~EventParser() = default;
 
 bool EventParser::Parse(std::string_view events, uint64_t offset, Batch& batch) {
-  const std::array sizes = {batch.spans.size(), batch.edges.size(), batch.metadata.size()};
+  const std::array sizes = {batch.spans.size(), batch.edges.size(), batch.metadata.size(),
+                            batch.samples.size()};
   const Nanos last_moment = batch.last_moment;
   FaultLog faults = batch.faults;
   if (engine_->Parse(events, offset, batch)) return true;
   batch.spans.resize(sizes[0]);
   batch.edges.resize(sizes[1]);
   batch.metadata.resize(sizes[2]);
+  batch.samples.resize(sizes[3]);
   batch.last_moment = last_moment;
   batch.faults = std::move(faults);
   return false;

@@ -13,6 +13,7 @@ struct Batch {
   Run spans;
   Run edges;
   std::vector<RawEvent> metadata;
+  std::vector<RawSample> samples;
   Nanos last_moment = std::numeric_limits<Nanos>::min();
   FaultLog faults;
 };

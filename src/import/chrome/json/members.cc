@@ -49,18 +49,29 @@ size_t NextKey(std::string_view text, size_t from) {
   return static_cast<size_t>(match.data() - text.data());
 }
 
-// `object` may be broken. Only its own "rank" counts, not that of an object inside it.
-std::optional<int64_t> FindRank(std::string_view object) {
+// `object` may be broken. Only its own member counts, not that of an object inside it.
+std::optional<int64_t> FindNumber(std::string_view object, std::string_view key) {
   for (size_t at = 1; (at = SkipSpaceAndCommas(object, at)) < object.size() && object[at] != '}';) {
     const Member member = ScanKey(object, at);
     const Scan value = member.status == Status::kComplete ? ScanMemberValue(object, member.value_at)
                                                           : Scan{Status::kBroken};
-    if (value.status == Status::kComplete && member.key == R"("rank")")
+    if (value.status == Status::kComplete && Unquoted(member.key) == key)
       return ParseScaled(Unquoted(value.copy), 0);
     at = value.status == Status::kComplete ? value.end
                                            : NextKey(object, std::max(at + 1, value.end));
   }
   return std::nullopt;
+}
+
+void KeepDeviceMemory(std::string_view array, Members& members) {
+  for (size_t at = 1; (at = SkipSpaceAndCommas(array, at)) < array.size() && array[at] == '{';) {
+    const Scan device = ScanValue(array, at);
+    if (device.status != Status::kComplete) return;
+    const std::optional<int64_t> id = FindNumber(device.copy, "id");
+    const std::optional<int64_t> bytes = FindNumber(device.copy, "totalGlobalMem");
+    if (id && bytes > 0) members.device_memory.emplace(*id, *bytes);
+    at = device.end;
+  }
 }
 
 // The first value wins: after a fault, a later one may be from a longer file's remains.
@@ -70,9 +81,11 @@ void Keep(std::string_view text, const Member& member, const Scan& value, Member
   members.has_clang_mark |= key == "beginningOfTime";
   if (key == "distributedInfo" && text[member.value_at] == '{' && !members.rank) {
     constexpr size_t kReachIfBroken = 1 << 16;
-    members.rank =
-        FindRank(text.substr(member.value_at, value.end - member.value_at + kReachIfBroken));
+    members.rank = FindNumber(
+        text.substr(member.value_at, value.end - member.value_at + kReachIfBroken), "rank");
   }
+  if (key == "deviceProperties" && value.status == Status::kComplete)
+    KeepDeviceMemory(value.copy, members);
   if (key == "baseTimeNanoseconds" && value.status == Status::kComplete &&
       !members.stated_base_time) {
     members.stated_base_time = ParseScaled(Unquoted(value.copy), 0);

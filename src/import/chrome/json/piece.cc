@@ -38,6 +38,7 @@ class PieceReader {
     }
     Seal(result_.batch.spans);
     Seal(result_.batch.edges);
+    Seal(result_.batch.samples);
     return std::move(result_);
   }
 

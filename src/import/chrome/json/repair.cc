@@ -11,7 +11,6 @@
 namespace oplens::chrome {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 using enum Repair::Status;
 
 // Kineto pastes text together with no escaping, but it always lays its events out in the same way:

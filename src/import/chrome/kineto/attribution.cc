@@ -29,7 +29,7 @@ StringId Attributor::Extend(StringId scope, StringId module) {
 
 FrameState Attributor::Enter(FrameState state, const FrameName& frame, uint32_t track, Nanos time,
                              uint32_t place) {
-  if (frame.authorship != Authorship::kLibrary) {
+  if (frame.frame.file != kNoString) {
     state.stack = import_.user_code.Push(state.stack, frame.frame);
     if (frame.authorship == Authorship::kUser) state.user_place = place;
   }

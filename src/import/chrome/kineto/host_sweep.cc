@@ -1,6 +1,7 @@
 #include "src/import/chrome/kineto/host_sweep.h"
 
 #include "analysis/model/nester.h"
+#include "src/import/chrome/kineto/allocations.h"
 #include "src/import/chrome/kineto/attribution.h"
 #include "src/import/events/run_merger.h"
 
@@ -14,18 +15,21 @@ constexpr Fault kLaunchWithoutWork = {
 // What an execution passes on to those inside it.
 struct Context {
   FrameState frames;
-  SiteId op = kNoSite;  // Itself or its nearest ancestor of kind op.
+  SiteId op = kNoSite;          // Itself or its nearest ancestor of kind op.
+  StringId top_op = kNoString;  // The outermost such op.
   Phase phase = Phase::kForward;
 };
 
 class HostSweep {
  public:
-  HostSweep(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work)
+  HostSweep(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work,
+            FileId file)
       : source_(source),
         meanings_(meanings),
         steps_(steps),
         device_work_(device_work),
-        attributor_(source.import, meanings) {
+        attributor_(source.import, meanings),
+        allocations_(source, meanings, file) {
     tracks_.reserve(meanings.tracks.size());
     for (const Meanings::Track& track : meanings.tracks)
       tracks_.push_back({Nester<Context>(source.import.builder, track.lane)});
@@ -37,6 +41,7 @@ class HostSweep {
       // An event has the frames that are open at its start, even one that starts with it and comes
       // later in the order. So all that starts at one instant is looked at before any is added.
       const Nanos instant = events.next().start;
+      while (allocations_.HasBefore(instant + base_time)) AddAllocation();
       starting_.clear();
       for (; !events.done() && events.next().start == instant; events.Advance()) {
         Starting& starting = starting_.emplace_back();
@@ -46,6 +51,8 @@ class HostSweep {
       }
       for (const Starting& each : starting_) Add(each);
     }
+    while (allocations_.HasBefore(std::numeric_limits<Nanos>::max())) AddAllocation();
+    allocations_.Finish();
     for (Track& track : tracks_) track.nester.Finish();
   }
 
@@ -107,12 +114,47 @@ class HostSweep {
 
     const SegmentId segment = steps_.At(event.start);
     auto& added = nester.Add(site, segment, event.length, context);
-    if (site.kind == Kind::kOp) added.context.op = added.site;
+    if (site.kind == Kind::kOp) {
+      added.context.op = added.site;
+      if (context.top_op == kNoString) added.context.top_op = site.node;
+    }
     if (site.kind != Kind::kRuntime || meaning.link != Link::kCorrelation) return;
     const bool has_work =
         device_work_.AddLaunched(event.link, {added.execution, segment, added.site, context.op});
-    if (!has_work && meaning.launches_kernel)
+    if (!has_work && meaning.launches_kernel) {
       source_.trace.faults.Add(kLaunchWithoutWork, event.offset);
+      source_.import.builder.NoteMissingKernel(segment);
+    }
+  }
+
+  // A block belongs to the innermost op, and has the source of an event that starts with it.
+  void AddAllocation() {
+    const Nanos time = allocations_.next_time();
+    const std::optional<uint32_t> track = allocations_.next_track();
+    if (!track || !allocations_.next_allocates()) {
+      allocations_.AddNext(steps_.At(time), {}, kNoString);
+      return;
+    }
+    Nester<Context>& nester = tracks_[*track].nester;
+    nester.AdvanceTo(time);
+    const auto context_of = [](const auto* open) {
+      return open != nullptr ? open->context : Context();
+    };
+    const Context around = context_of(nester.InnermostEvent());
+    const FrameState frames =
+        meanings_.has_frames ? context_of(nester.InnermostFrame()).frames : around.frames;
+
+    Meaning instant;
+    instant.track = *track;
+    const Attribution attribution =
+        attributor_.Attribute({.start = time}, instant, frames, places_);
+    Site maker = {
+        .scope = attribution.scope, .stack = attribution.stack, .phase = PhaseOf(instant, nester)};
+    if (around.op != kNoSite) {
+      maker.node = source_.import.builder.site(around.op).node;
+      maker.op_type = source_.import.builder.site(around.op).op_type;
+    }
+    allocations_.AddNext(steps_.At(time), maker, around.top_op);
   }
 
   // The phase that it starts, or else that of what is open around it.
@@ -131,6 +173,7 @@ class HostSweep {
   StepMap& steps_;
   DeviceWork& device_work_;
   Attributor attributor_;
+  Allocations allocations_;
   std::vector<Track> tracks_;
   std::vector<Starting> starting_;
   uint32_t places_ = 0;
@@ -138,8 +181,9 @@ class HostSweep {
 
 }  // namespace
 
-void SweepHost(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work) {
-  HostSweep(source, meanings, steps, device_work).Run();
+void SweepHost(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work,
+               FileId file) {
+  HostSweep(source, meanings, steps, device_work, file).Run();
 }
 
 }  // namespace oplens::chrome

@@ -6,7 +6,8 @@
 
 namespace oplens::chrome {
 
-// Uses up the source's spans, which must be host executions alone.
-void SweepHost(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work);
+// Uses up the source's samples and its spans, which must be host executions alone.
+void SweepHost(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work,
+               FileId file);
 
 }  // namespace oplens::chrome

@@ -19,6 +19,7 @@ const Recorder kKinetoRecorder = {
         "Modules are recorded with with_stack=True",
         "Record with record_shapes=True",
         "They are computed from shapes: record with record_shapes=True",
+        "Record with profile_memory=True",
     }};
 
 namespace {
@@ -88,6 +89,14 @@ Sifted SiftAll(Source& source, const Meanings& meanings) {
       trace.spans[run].shrink_to_fit();
   });
 
+  for (std::vector<RawSample>& samples : trace.samples) {
+    std::erase_if(samples, [&](const RawSample& sample) {
+      return (sample.start == 0 && zero_means_lost) ||
+             std::abs(sample.start + trace.members.base_time()) > kMaxMagnitude ||
+             source.Text(trace.labels[sample.label], Part::kPhase) == "C";
+    });
+  }
+
   Sifted all;
   size_t device_events = 0;
   for (const Sifted& part : parts) device_events += part.device_work.size();
@@ -119,7 +128,7 @@ void AddKineto(Source& source, FileId file) {
 
   StepMap steps = StepMap::Create(source.import.builder, file, std::move(sifted.markers));
   DeviceWork device_work(source, meanings, std::move(sifted.device_work));
-  SweepHost(source, meanings, steps, device_work);
+  SweepHost(source, meanings, steps, device_work, file);
   device_work.AddRest(steps.outside());
 }
 

@@ -65,6 +65,7 @@ void DescribeHostWork(const Source& source, const Label& label, Meaning& meaning
   }
 
   meaning.role = Role::kHostEvent;
+  site.fetches_input = site.phase == Phase::kInput;
   meaning.call_stack = label[Part::kCallStack];
   meaning.launches_kernel = site.kind == Kind::kRuntime && Contains(name, "LaunchKernel");
   site.shapes = label[Part::kShapes];
@@ -102,7 +103,6 @@ FrameName ParseFrameName(std::string_view name, Import& import) {
 Meanings FindMeanings(Source& source, FileId file) {
   Meanings meanings;
   meanings.of_label.resize(source.trace.labels.size());
-  absl::flat_hash_map<std::pair<Thread, StringId>, uint32_t> track_of_thread;
   for (size_t index = 0; index < source.trace.labels.size(); ++index) {
     const Label& label = source.trace.labels[index];
     const std::optional<Kind> kind = KindOfCategory(Lowercase(source.Text(label, Part::kCategory)));
@@ -119,7 +119,7 @@ Meanings FindMeanings(Source& source, FileId file) {
 
     const Thread thread = source.ThreadOf(label);
     const auto [track, is_new] =
-        track_of_thread.try_emplace({thread, meaning.site.device}, meanings.tracks.size());
+        meanings.track_of_thread.try_emplace({thread, meaning.site.device}, meanings.tracks.size());
     if (is_new) {
       meanings.tracks.push_back(
           {thread,

@@ -36,6 +36,7 @@ struct Meanings {
 
   std::vector<Meaning> of_label;
   std::vector<Track> tracks;  // The threads and the streams.
+  absl::flat_hash_map<std::pair<Thread, StringId>, uint32_t> track_of_thread;  // And device.
   bool has_frames = false;
 };
 

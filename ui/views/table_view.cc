@@ -1,0 +1,238 @@
+#include "ui/views/table_view.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "analysis/query/views.h"
+#include "analysis/text/display.h"
+#include "analysis/text/strings.h"
+#include "ui/views/detail_pane.h"
+#include "ui/views/links.h"
+
+namespace oplens::ui {
+
+TableView::Section::Section(Table whole, const Query& query, const Work& work)
+    : table(std::move(whole)), order(table.size), widths(table.headings.size(), 0) {
+  for (size_t row = 0; row < table.size; ++row) {
+    work.ThrowIfCancelled();
+    for (size_t column = 0; column < widths.size(); ++column) {
+      const std::string text =
+          FormatValue(table.cell(row, column), table.headings[column].unit, query.time_unit);
+      widths[column] = std::max(widths[column], Width(text));
+    }
+  }
+  const auto is_name = [](const Heading& heading) {
+    return IsLeftAligned(heading.unit) && heading.unit != Unit::kStack;
+  };
+  name_column =
+      static_cast<size_t>(std::ranges::find_if(table.headings, is_name) - table.headings.begin()) %
+      widths.size();
+
+  std::iota(order.begin(), order.end(), 0);
+  const auto sorted =
+      std::ranges::find(table.headings, query.sort ? query.sort->column : "", &Heading::name);
+  if (sorted == table.headings.end()) return;
+  sorted_column = sorted - table.headings.begin();
+  std::vector<Value> values;
+  values.reserve(table.size);
+  for (size_t row = 0; row < table.size; ++row) values.push_back(table.cell(row, *sorted_column));
+  std::ranges::stable_sort(order, [&](size_t a, size_t b) {
+    return query.sort->descending ? values[b] < values[a] : values[a] < values[b];
+  });
+}
+
+Job TableView::Prepare(const Query& query) {
+  Query for_people = query;
+  for_people.format = OutputFormat::kTable;
+  for_people.states_limit = true;  // Here there is room for every row.
+  return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
+          for_people](const Work& work) -> Delivery {
+    Table table = FindView(for_people.view)->run({*analyzer, for_people, work, read});
+    std::vector<Table> tables = std::exchange(table.sequels, {});
+    tables.insert(tables.begin(), std::move(table));
+    const auto sections = std::make_shared<std::vector<Section>>();
+    sections->reserve(tables.size());
+    for (Table& each : tables) sections->emplace_back(std::move(each), for_people, work);
+
+    return [this, for_people, sections] {
+      shown_ = for_people;
+      sections_ = sections;
+      highlighter_ = Highlighter(for_people.filter);
+      position_.section = std::min(position_.section, sections->size() - 1);
+      MoveTo(static_cast<int64_t>(position_.cursor));
+    };
+  };
+}
+
+std::string TableView::TextAt(size_t line, size_t column) const {
+  const Table& table = section().table;
+  return FormatValue(table.cell(section().order[line], column), table.headings[column].unit,
+                     shown_.time_unit);
+}
+
+Line TableView::Caption() const {
+  if (section().table.title.empty()) return {{shown_.view, kAccent}};
+  return {{shown_.view + ": ", kMuted}, {section().table.title, kAccent}};
+}
+
+std::string TableView::Summary() const {
+  const std::string rows = CountOf(line_count(), section().table.has_header() ? "row" : "line");
+  return sections_->size() == 1
+             ? rows
+             : fmt::format("{}, section {} of {}", rows, position_.section + 1, sections_->size());
+}
+
+std::vector<std::string_view> TableView::KeyHints() const {
+  std::vector<std::string_view> hints;
+  if (sections_->size() > 1) hints.emplace_back("t section");
+  if (section().table.follow) hints.emplace_back("Enter open");
+  if (section().table.location) hints.emplace_back("v source");
+  hints.emplace_back("/ filter");
+  if (section().table.has_header()) hints.emplace_back("< > sort");
+  hints.emplace_back("q back");
+  return hints;
+}
+
+std::function<std::string(size_t)> TableView::LineTexts() const {
+  return [analyzer = environment_.analyzer, sections = sections_,
+          index = position_.section](size_t line) {
+    const Section& shown = (*sections)[index];
+    return FormatValue(shown.table.cell(shown.order[line], shown.name_column),
+                       shown.table.headings[shown.name_column].unit);
+  };
+}
+
+// The name and the sorted column stay. Of the others, the rightmost leave first.
+std::vector<GridColumn> TableView::Layout(int screen_width) const {
+  constexpr int kUsefulTextWidth = 14;
+  std::vector<GridColumn> layout;
+  for (size_t column = 0; column < section().widths.size(); ++column) {
+    const Heading& heading = section().table.headings[column];
+    std::string title(heading.title);
+    if (column == section().sorted_column) title += shown_.sort->descending ? " v" : " ^";
+    const bool is_name = column == section().name_column;
+    const int full_width = std::max({section().widths[column], Width(title), 1});
+    const bool may_be_cut = IsLeftAligned(heading.unit) && heading.unit != Unit::kStack;
+    const int useful_width = is_name ? screen_width * 3 / 10 : kUsefulTextWidth;
+    layout.push_back(
+        {.title = title,
+         .width = may_be_cut ? std::min(full_width, std::max(useful_width, 1)) : full_width,
+         .full_width = full_width,
+         .left_aligned = IsLeftAligned(heading.unit),
+         .rank = is_name || column == section().sorted_column ? 0 : static_cast<int>(column) + 1,
+         .on_click = Request{Action::kSortBy, static_cast<int64_t>(column)}});
+  }
+  return layout;
+}
+
+// What the selected row has no room for, and then the table's notes.
+std::vector<Line> TableView::PaneLines(const Grid& grid, int width, int most_lines) const {
+  const Table& table = section().table;
+  std::vector<Line> lines;
+  const auto add = [&](std::string_view text, Style style) {
+    if (text.empty() || std::ssize(lines) >= most_lines) return;
+    std::ranges::move(NameLines(text, width, most_lines - static_cast<int>(lines.size()), style),
+                      std::back_inserter(lines));
+  };
+
+  if (line_count() > 0 && environment_.shows_detail) {
+    std::vector<std::string> left_out;
+    for (size_t column = 0; column < grid.size(); ++column) {
+      const std::string text = TextAt(position_.cursor, column);
+      if (Width(text) <= grid.WidthOf(column) || text == kUnknown) continue;
+      if (grid.Shows(column) || table.headings[column].title.empty()) {
+        add(text, {});
+      } else {
+        left_out.push_back(fmt::format("{}: {}", table.headings[column].title, text));
+      }
+    }
+    add(Join(left_out, "  "), {});
+    const StackId stack =
+        table.location ? table.location(section().order[position_.cursor]) : kNoStack;
+    if (stack != kNoStack && std::ssize(lines) < most_lines)
+      lines.push_back(StackLine(profile(), stack, width));
+  }
+  for (const std::string& note : table.notes) add(Printable(note), kMuted);
+  for (const std::string& warning : table.warnings)
+    add(Printable(warning), {.color = Color::kWarning});
+  return lines;
+}
+
+void TableView::Draw(Canvas& canvas, Rect area) {
+  const Grid grid(Layout(area.width), Content(area));
+  if (section().table.has_header()) {
+    grid.DrawHeader(canvas, area.y);
+    area = {area.x, area.y + 1, area.width, area.height - 1};
+  }
+  // The pane may have all the room that a short table leaves.
+  const auto spare =
+      static_cast<int>(std::max<int64_t>(area.height - 2 - static_cast<int64_t>(line_count()), 0));
+  area = DrawPane(canvas, area,
+                  PaneLines(grid, Content(area).width, std::max(area.height / 3, spare)));
+  if (line_count() == 0 && !shown_.filter.empty())
+    canvas.Put(Content(area), "Nothing matches the filter.", kMuted);
+  DrawLines(canvas, area, [&](size_t line, int y) { DrawRow(canvas, grid, line, y); });
+}
+
+void TableView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const {
+  for (size_t column = 0; column < grid.size(); ++column) {
+    if (!grid.Shows(column)) continue;
+    const Heading& heading = section().table.headings[column];
+    const std::string text = TextAt(line, column);
+    grid.Put(canvas, column, y,
+             {{FitValue(text, heading.unit, grid.WidthOf(column)),
+               text == kUnknown ? kMuted : Style()}});
+
+    const auto field = std::ranges::find(Fields(), heading.name,
+                                         [](const FieldSpec& each) { return each.heading.name; });
+    if (field != Fields().end()) highlighter_.Light(canvas, grid.CellAt(column, y), field->field);
+  }
+}
+
+Outcome TableView::Act(Request request, const Query& query) {
+  const size_t columns = section().widths.size();
+  const std::optional<size_t> sorted = section().sorted_column;
+  switch (request.action) {
+    case Action::kOpen:
+    case Action::kSource:
+      return line_count() == 0 ? Outcome() : Follow(query, request.action == Action::kSource);
+    case Action::kNextVariant:
+      position_.section = (position_.section + 1) % sections_->size();
+      MoveTo(0);
+      return {};
+    case Action::kSortLeft:
+      return SortBy((sorted.value_or(0) + columns - 1) % columns, query);
+    case Action::kSortRight:
+      return SortBy(sorted ? (*sorted + 1) % columns : 0, query);
+    case Action::kInvertSort:
+      return SortBy(sorted.value_or(0), query);
+    case Action::kSortBy:
+      return SortBy(std::min(static_cast<size_t>(request.argument), columns - 1), query);
+    default:
+      return {};
+  }
+}
+
+// The column already sorted by turns around. Otherwise figures start largest first.
+Outcome TableView::SortBy(size_t column, const Query& query) {
+  if (!section().table.has_header()) return {};
+  const Heading& heading = section().table.headings[column];
+  const bool is_current = query.sort && query.sort->column == heading.name;
+  const bool is_amount = !IsLeftAligned(heading.unit) && heading.unit != Unit::kIndex;
+  Query sorted = query;
+  sorted.sort = {std::string(heading.name), is_current ? !query.sort->descending : is_amount};
+  MoveTo(0);
+  return {.update = sorted};
+}
+
+Outcome TableView::Follow(const Query& query, bool to_source) const {
+  const Table& table = section().table;
+  const size_t row = section().order[position_.cursor];
+  Query next = Switched(query, query.view);
+  if (!to_source && table.follow && table.follow(row, next)) return {.open = next};
+  return table.location ? OpenSource(profile(), query, profile().stacks[table.location(row)])
+                        : Outcome();
+}
+
+}  // namespace oplens::ui
