@@ -84,6 +84,7 @@ std::vector<std::string> TakePaths(Command& command) {
 }
 
 [[noreturn]] void PrintView(FileHost& host, const Query& query) {
+  RefusePicture(query);
   const Work work = {.threads = ThreadsToUse(query.threads)};
   Progress progress;
   Analyzer analyzer([&] {
@@ -131,7 +132,8 @@ std::vector<std::string> TakePaths(Command& command) {
   if (command.interactive && !can_draw) {
     throw UsageError("-i needs a terminal on standard output, and a TERM other than dumb");
   }
-  if (can_draw && (command.interactive || !command.names_view)) {
+  const bool is_picture = FindView(command.query.view)->is_picture;
+  if (can_draw && (command.interactive || !command.names_view || is_picture)) {
     OpenInterface(host, command.query, unicode);
   }
   PrintView(host, command.query);

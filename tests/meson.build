@@ -7,7 +7,7 @@ test_main = declare_dependency(
 
 analysis_support = declare_dependency(
   link_with: static_library(
-    'analysis_support', 'support/profiles.cc', 'support/rows.cc',
+    'analysis_support', 'support/allocations.cc', 'support/profiles.cc', 'support/rows.cc',
     dependencies: analysis,
   ),
   dependencies: analysis,
@@ -40,8 +40,10 @@ suites = {
     'needs': [analysis_support],
     'sources': [
       'analysis/filter_test.cc',
+      'analysis/flame_test.cc',
       'analysis/inference_test.cc',
       'analysis/listing_test.cc',
+      'analysis/memory_chart_test.cc',
       'analysis/nesting_test.cc',
       'analysis/source_test.cc',
       'analysis/text_test.cc',
@@ -52,6 +54,8 @@ suites = {
     'needs': [ui_support],
     'sources': [
       'ui/app_test.cc',
+      'ui/flame_view_test.cc',
+      'ui/memory_view_test.cc',
       'ui/profile_view_test.cc',
       'ui/source_view_test.cc',
       'ui/tree_view_test.cc',

@@ -145,6 +145,15 @@ bool Filter::AsksForPython() const {
   });
 }
 
+std::optional<Span> Filter::Window() const {
+  std::optional<Span> window;
+  for (const TimeTerm& term : time_terms) {
+    if (term.figure != TimeTerm::Figure::kStart || term.negated) continue;
+    window = Span{std::max<Nanos>(term.range.low, 0), term.range.high + 1};
+  }
+  return window;
+}
+
 Filter ParseFilter(std::string_view text) {
   Filter filter;
   for (const Word& word : SplitWords(text)) AddTerm(word, filter);
@@ -196,6 +205,15 @@ std::string WithTerm(std::string_view filter, std::string_view term) {
   if (words.empty()) return std::string(term);
   if (std::ranges::find(words, term, &Word::as_typed) != words.end()) return std::string(filter);
   return fmt::format("{} {}", Trim(filter), term);
+}
+
+std::string WithWindow(std::string_view filter, Span window) {
+  std::vector<std::string> kept;
+  for (const Word& word : SplitWords(filter)) {
+    if (!ParseFilter(word.as_typed).Window()) kept.emplace_back(word.as_typed);
+  }
+  kept.push_back(fmt::format("at:{}-{}", SpellTime(std::max<Nanos>(window.start, 0)), SpellTime(std::max<Nanos>(window.end, 0))));
+  return Join(kept, " ");
 }
 
 std::string WithoutTermsOn(std::string_view filter, Field field) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/model/span.h"
 #include "analysis/query/fields.h"
 
 namespace re2 {
@@ -52,6 +53,9 @@ struct Filter {
 
   // Whether a `kind:` term asks for Python frames, which are otherwise hidden.
   bool AsksForPython() const;
+
+  // That of its last `at:` term that is not negated.
+  std::optional<Span> Window() const;
 };
 
 // Throws a UsageError that quotes the faulty term.
@@ -71,6 +75,9 @@ std::string SubtreeTerm(Field field, std::string_view path);
 
 // `filter` and `term`, unless the term is already there.
 std::string WithTerm(std::string_view filter, std::string_view term);
+
+// `filter` with an `at:` term for `window` in place of any that it has. Times are from the origin.
+std::string WithWindow(std::string_view filter, Span window);
 
 // `filter` less its terms that select by `field`. Negated terms stay.
 std::string WithoutTermsOn(std::string_view filter, Field field);

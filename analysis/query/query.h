@@ -100,6 +100,13 @@ struct Query {
   bool debug = false;
   bool assume_valid_feeds = true;
 
+  // For `flame`, which is otherwise of the call tree and of `cost`.
+  bool flame_by_scope = false;
+  bool flame_by_bytes = false;
+
+  // For `timeline`: it opens on the slowest of the selected executions.
+  bool starts_at_slowest = false;
+
   TreeOptions tree;
   std::optional<SummarySection> section;
   std::string allocator;

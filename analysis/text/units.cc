@@ -95,7 +95,7 @@ std::optional<Nanos> ParseTime(std::string_view text) {
 
 std::string SpellTime(Nanos time) {
   size_t index = kTimeScales.size() - 1;
-  while (index > 0 && time < kTimeScales.at(index).nanos) --index;
+  while (index > 0 && std::abs(time) < kTimeScales.at(index).nanos) --index;
   std::string number = Exactly(time, kTimeScales.at(index));
   while (number.back() == '0') number.pop_back();
   if (number.back() == '.') number.pop_back();

@@ -17,6 +17,9 @@ bool WritesOutfile(const Query& query);
 // Throws a UsageError if the outputs asked for make no sense. It needs no profile.
 void CheckOutputs(const Query& query);
 
+// Throws a UsageError for a view that exists only in the interface.
+void RefusePicture(const Query& query);
+
 // The files that `query.outfile` stands for. A filter may leave some of them unwritten.
 std::vector<std::string> OutfilesOf(const Query& query, const Profile& profile);
 

@@ -27,6 +27,7 @@ App::App(Host& host, TerminalControl& terminal, const Query& start)
 
 const Canvas& App::Draw(int width, int height) {
   screen_ = Canvas(width, height);
+  if (View* view = session_.view()) view->SetSearch(search_.regex());
   const Rect body = DrawFrame(screen_, session_);
   if (View* view = session_.view(); view != nullptr && body.height > 0) {
     view->Draw(screen_, body);
@@ -58,11 +59,14 @@ void App::HandleDialog(const Event& event) {
 std::optional<Request> App::RequestOf(const Event& event) {
   switch (event.type) {
     case Event::Type::kClick:
-      return screen_.LinkAt(event.x, event.y);
+      if (const std::optional<Request> link = screen_.LinkAt(event.x, event.y)) {
+        return Request{link->action, link->argument, event.x, event.y};
+      }
+      return std::nullopt;
     case Event::Type::kWheelUp:
-      return Request{Action::kScroll, -kWheelLines};
+      return Request{Action::kScroll, -kWheelLines, event.x, event.y};
     case Event::Type::kWheelDown:
-      return Request{Action::kScroll, kWheelLines};
+      return Request{Action::kScroll, kWheelLines, event.x, event.y};
     case Event::Type::kPaste:
       return std::nullopt;  // Pasted text must not run as keys.
     case Event::Type::kKey:
@@ -246,6 +250,8 @@ void App::Escape() {
   Query query = session_.query();
   if (search_.active()) {
     search_.SetPattern("");
+  } else if (session_.view() != nullptr && session_.view()->Escape()) {
+    return;
   } else if (session_.drilled()) {
     session_.Step(-1);
   } else if (!query.filter.empty()) {

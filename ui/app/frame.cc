@@ -59,44 +59,53 @@ void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
   canvas.Put(After(row, canvas.Put(row, ElideStart(title, room()), kAccent)), Join(facts, "  "));
 }
 
+// Where the titles do not all fit, only the current tab has one.
 void DrawTabs(Canvas& canvas, Rect row, const Query& query) {
-  const auto draw = [&](int number, std::string_view title, bool current, Request request) {
-    const std::string text = fmt::format("{} {}", number, title);
-    const Rect drawn = current ? canvas.Put(row, "[" + text + "]", kBold)
-                               : canvas.Put(row, " " + text + " ", kMuted);
-    canvas.Link(drawn, request);
-    row = After(row, drawn, 1);
-  };
-  for (const Tab& tab : Tabs()) {
-    draw(tab.number, tab.title, &tab == TabOf(query.view), {Action::kShowTab, tab.number});
+  constexpr Tab kMenu = {7, "More", "", KeyContext::kGlobal};
+  std::vector<Tab> tabs(Tabs().begin(), Tabs().end());
+  tabs.push_back(kMenu);
+  constexpr int kAroundTitle = 4;
+  int wanted = 0;
+  for (const Tab& tab : tabs) wanted += Width(tab.title) + kAroundTitle;
+  const bool has_titles = wanted <= row.width;
+  const int gap = wanted + std::ssize(tabs) <= row.width ? 1 : 0;
+
+  const Tab* const current = TabOf(query.view);
+  for (const Tab& tab : tabs) {
+    const bool is_current = current != nullptr ? current->number == tab.number : tab.view.empty() && query.view != kHelpView;
+    const std::string text = has_titles || is_current ? fmt::format("{} {}", tab.number, tab.title) : std::to_string(tab.number);
+    const Rect drawn = is_current ? canvas.Put(row, "[" + text + "]", kBold) : canvas.Put(row, " " + text + " ", kMuted);
+    canvas.Link(drawn, tab.view.empty() ? Request{Action::kOtherViews} : Request{Action::kShowTab, tab.number});
+    row = After(row, drawn, gap);
   }
-  const bool in_menu = TabOf(query.view) == nullptr;
-  constexpr int kMenuNumber = 7;
-  draw(kMenuNumber, "More", in_menu && query.view != kHelpView, {Action::kOtherViews});
+}
+
+// The settings that change what the figures mean. Returns what is left of `row`.
+Rect DrawModes(Canvas& canvas, Rect row, const Session& session, int wanted_by_others) {
+  const std::string_view cost = session.view() ? session.view()->CostWords() : "";
+  Line modes;
+  if (session.query().python) modes.push_back({"  Python frames", kAccent});
+  if (!cost.empty()) modes.insert(modes.end(), {{"  cost: ", kMuted}, {std::string(cost)}});
+  if (WidthOf(modes) + wanted_by_others > row.width) return row;
+  canvas.Link(canvas.PutRight(row, modes), {Action::kNextCost});
+  return {row.x, row.y, row.width - WidthOf(modes)};
 }
 
 void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
   const Query& query = session.query();
-  if (const View* view = session.view()) {
-    const Rect caption = canvas.Put(row, view->Caption());
-    if (KeyContextOf(query) == KeyContext::kProfile) canvas.Link(caption, {Action::kPickGrouping});
-    row = After(row, caption, 3);
+  constexpr std::string_view kFilterLabel = "   filter: ";
+  const Line caption = session.view() ? session.view()->Caption() : Line();
+  const int filter_width = query.filter.empty() ? 0 : Width(kFilterLabel) + Width(Printable(query.filter));
+  row = DrawModes(canvas, row, session, WidthOf(caption) + filter_width);
+  if (!caption.empty()) {
+    const Rect drawn = canvas.Put(row, caption);
+    if (KeyContextOf(query) == KeyContext::kProfile) canvas.Link(drawn, {Action::kPickGrouping});
+    row = After(row, drawn, 3);
   }
   if (query.filter.empty()) return;
   canvas.Link(row, {Action::kFilter});
-  row = After(row, canvas.Put(row, "filter:", kMuted), 1);
+  row = After(row, canvas.Put(row, Trim(kFilterLabel), kMuted), 1);
   canvas.Put(row, ElideMiddle(Printable(query.filter), row.width), {.color = Color::kMatch});
-}
-
-// The settings that change what the figures mean.
-void DrawModes(Canvas& canvas, Rect row, const Session& session) {
-  const std::string_view cost = session.view() ? session.view()->CostWords() : "";
-  constexpr int kTabsWidth = 44;
-  Line modes;
-  if (session.query().python) modes.push_back({"Python frames  ", kAccent});
-  if (!cost.empty()) modes.insert(modes.end(), {{"cost: ", kMuted}, {std::string(cost)}});
-  if (WidthOf(modes) + kTabsWidth <= row.width)
-    canvas.Link(canvas.PutRight(row, modes), {Action::kNextCost});
 }
 
 void DrawFooter(Canvas& canvas, Rect row, const Session& session) {
@@ -173,8 +182,7 @@ Rect DrawFrame(Canvas& canvas, const Session& session) {
     const Notice* const worst = WorstNotice(session);
     if (worst != nullptr && worst->severity == Severity::kDataLost)
       DrawLossBanner(canvas, inner.Row(y++), *worst);
-    DrawModes(canvas, inner.Row(y), session);
-    DrawTabs(canvas, inner.Row(y++), session.query());
+    DrawTabs(canvas, screen.Row(y++), session.query());
   }
   if (screen.height >= kHeightForCaption) DrawCaption(canvas, inner.Row(y++), session);
   DrawFooter(canvas, inner.Row(screen.height - 1), session);

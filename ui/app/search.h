@@ -22,6 +22,7 @@ class Search {
   explicit Search(Session& session) : session_(session) {}
 
   bool active() const { return regex_ != nullptr; }
+  const std::shared_ptr<const re2::RE2>& regex() const { return regex_; }
   bool busy() const { return ticket_.pending(); }
 
   // An empty pattern ends the search. Throws a UsageError if it is invalid.

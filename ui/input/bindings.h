@@ -73,10 +73,20 @@ enum class Action : uint8_t {
   kNextVariant,
   kToggleCallers,
   kHottest,
+  kNextSlowest,
+  kPreviousSlowest,
+  kZoomIn,
+  kZoomOut,
+  kPanLeft,
+  kPanRight,
+  kFit,
+  kMark,
+  kFollowLaunch,
+  kPoint,  // A click in a picture.
 
-  // The source.
-  kPreviousCost,
-  kFollowingCost,
+  // The source and the timeline.
+  kPreviousItem,
+  kNextItem,
   // The prompt.
   kAccept,
   kCancel,
@@ -98,9 +108,12 @@ enum class Action : uint8_t {
 struct Request {
   Action action;
   int64_t argument = 0;
+  // Of the mouse, if it made the request.
+  int x = -1;
+  int y = -1;
 };
 
-enum class KeyContext : uint8_t { kGlobal, kProfile, kTree, kTable, kSource, kPrompt };
+enum class KeyContext : uint8_t { kGlobal, kProfile, kTree, kTable, kSource, kFlame, kTimeline, kMemory, kPrompt };
 
 struct Binding {
   std::vector<std::string_view> keys;

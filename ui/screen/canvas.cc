@@ -78,6 +78,7 @@ void Canvas::Reverse(Rect area) {
       if (style.color == Color::kBar) continue;  // Reversed, a bar would show what it is not.
       if (style.color != Color::kMatch) style.color = Color::kDefault;
       style.reverse = true;
+      style.tint = 0;
     }
   }
 }

@@ -28,11 +28,17 @@ enum class Color : uint8_t {
 };
 inline constexpr size_t kColorCount = 9;
 
+// One of the hues that tell names apart, from 1; 0 is none.
+using Tint = uint8_t;
+inline constexpr Tint kTintCount = 12;
+
 struct Style {
   Color color = Color::kDefault;
   bool bold = false;
   bool reverse = false;
   bool underline = false;
+  Tint tint = 0;           // In place of `color`.
+  bool is_filled = false;  // The tint is the background, under dark text.
 
   bool operator==(const Style&) const = default;
 };

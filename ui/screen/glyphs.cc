@@ -36,9 +36,17 @@ std::string Sparkline(std::span<const uint32_t> counts) {
   return line;
 }
 
+std::string_view Height(int eighths) { return kHeights.at(static_cast<size_t>(std::clamp(eighths, 0, kEighths))); }
+
+std::string_view Shade(int64_t busy, int64_t whole) {
+  constexpr int64_t kIdlePartsIgnored = 100;
+  const bool is_solid = whole - busy <= whole / kIdlePartsIgnored;
+  return Height(is_solid ? kEighths : std::clamp(Scaled(busy, whole, kEighths), 1, kEighths - 1));
+}
+
 char AsciiLikeness(char32_t character) {
-  constexpr std::u32string_view kDrawn = U"─│┃▾▸…▏▎▍▌▋▊▉█▁▂▃▄▅▆▇┌┐└┘";
-  constexpr std::string_view kLikenesses = "-|#-+~|||#####__.-=**++++";
+  constexpr std::u32string_view kDrawn = U"─│┃▾▸…▏▎▍▌▋▊▉█▁▂▃▄▅▆▇┌┐└┘▕·░▒▓▼▲┊┬┤";
+  constexpr std::string_view kLikenesses = "-|#-+~|||#####__--==*++++|.:%Xv^:++";
   static_assert(kDrawn.size() == kLikenesses.size());
   if (character < 0x80) return static_cast<char>(character);
   const size_t index = kDrawn.find(character);

@@ -20,6 +20,12 @@ std::string Bar(int64_t part, int64_t whole, int width);
 // A column for each count, as high as it is large. Any count above 0 shows.
 std::string Sparkline(std::span<const uint32_t> counts);
 
+// A column that fills 0 to 8 eighths of a cell, from its foot.
+std::string_view Height(int eighths);
+
+// For a cell in which something ran: never blank, and solid only if it was idle for at most 1%.
+std::string_view Shade(int64_t busy, int64_t whole);
+
 // "?" for a character that has no likeness in ASCII.
 char AsciiLikeness(char32_t character);
 

@@ -71,6 +71,18 @@ constexpr std::array<Ink, kColorCount> kPalette = {{
     {COLOR_GREEN, 64},     // kString
 }};
 
+// By Tint, from 1. Dark text reads on each, and each shows on dark and light backgrounds.
+constexpr std::array<Ink, kTintCount> kTints = {{
+    {COLOR_YELLOW, 174}, {COLOR_YELLOW, 173}, {COLOR_YELLOW, 179}, {COLOR_GREEN, 143}, {COLOR_GREEN, 107}, {COLOR_GREEN, 72},
+    {COLOR_CYAN, 73}, {COLOR_CYAN, 74}, {COLOR_CYAN, 110}, {COLOR_MAGENTA, 104}, {COLOR_MAGENTA, 140}, {COLOR_MAGENTA, 175},
+}};
+
+// The pairs are those of the colours, and then two for each tint.
+short PairOf(const Style& style) {
+  if (style.tint == 0) return static_cast<short>(style.color);
+  return static_cast<short>(kColorCount + 2 * (style.tint - 1) + (style.is_filled ? 1 : 0));
+}
+
 bool IsSet(const char* variable) {
   const char* const value = std::getenv(variable);
   return value != nullptr && *value != '\0';
@@ -83,6 +95,12 @@ bool StartColours() {
   for (size_t pair = 1; pair < kPalette.size(); ++pair) {
     const Ink& ink = kPalette.at(pair);
     init_pair(static_cast<short>(pair), COLORS >= 256 ? ink.of_256 : ink.of_8, -1);
+  }
+  constexpr short kTrueBlack = 16;  // Themes redefine the first 16.
+  for (Tint tint = 1; tint <= kTintCount; ++tint) {
+    const short hue = COLORS >= 256 ? kTints.at(tint - 1).of_256 : kTints.at(tint - 1).of_8;
+    init_pair(PairOf({.tint = tint}), hue, -1);
+    init_pair(PairOf({.tint = tint, .is_filled = true}), COLORS >= 256 ? kTrueBlack : short{COLOR_BLACK}, hue);
   }
   return true;
 }
@@ -208,7 +226,7 @@ void DrawCell(const Canvas::Cell& cell, bool unicode, bool coloured) {
   if (wcwidth(characters[0]) < 0) characters = {L'?'};
   cchar_t rendered = {};
   setcchar(&rendered, characters.data(), attributes,
-           coloured ? static_cast<short>(style.color) : short{0}, nullptr);
+           coloured ? PairOf(style) : short{0}, nullptr);
   wadd_wch(stdscr, &rendered);
 }
 

@@ -61,6 +61,12 @@ Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, C
   return OpenSource(profile, query, row.CostliestLine(profile, cost).value_or(Frame()));
 }
 
+Outcome WalkExecutions(const Query& query) {
+  Query timeline = Switched(query, "timeline");
+  timeline.starts_at_slowest = true;
+  return {.open = timeline};
+}
+
 Outcome DrillInto(const Profile& profile, const Query& query, const Row& row, size_t depth,
                   Cost cost) {
   const Dimension dimension = query.by[depth];

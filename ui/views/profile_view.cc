@@ -76,7 +76,7 @@ std::string ProfileView::Summary() const {
 
 std::vector<std::string_view> ProfileView::KeyHints() const {
   return {"/ filter", "= group", "Enter open", "< > sort",
-          "v source", "x cost",  "i detail",   ": command"};
+          "v source", "e timeline", "x cost",  "i detail",   ": command"};
 }
 
 std::function<std::string(size_t)> ProfileView::LineTexts() const {
@@ -216,6 +216,17 @@ Outcome ProfileView::ActOnRow(Request request, const Query& query) {
   if (request.action == Action::kOpen)
     return DrillInto(profile(), query, RowAt(line), outline().DepthAt(line), cost_);
   if (request.action == Action::kSource) return OpenSource(profile(), query, RowAt(line), cost_);
+  if (request.action == Action::kNextSlowest) {
+    Query narrowed = query;
+    const Row row = RowAt(line);
+    for (size_t level = 0; level <= outline().DepthAt(line); ++level) {
+      narrowed = Narrowed(profile(), narrowed, shown_.by[level], row.origin);
+    }
+    if (shown_.by.front() == Dimension::kExec) {
+      narrowed.filter = WithWindow(narrowed.filter, {row.totals.start_ns, row.totals.start_ns + 1});
+    }
+    return WalkExecutions(narrowed);
+  }
   Fold(request);
   return {};
 }

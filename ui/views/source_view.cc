@@ -152,9 +152,13 @@ Outcome SourceView::Act(Request request, const Query& query) {
   switch (request.action) {
     case Action::kOpen:
       return OpenLine(query);
-    case Action::kPreviousCost:
+    case Action::kNextSlowest: {
+      const Outcome line = OpenLine(query);
+      return line.open ? WalkExecutions(*line.open) : line;
+    }
+    case Action::kPreviousItem:
       return MoveToCost(-1);
-    case Action::kFollowingCost:
+    case Action::kNextItem:
       return MoveToCost(1);
     case Action::kHottest:
       JumpTo(Hottest());

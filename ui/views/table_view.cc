@@ -197,6 +197,10 @@ Outcome TableView::Act(Request request, const Query& query) {
     case Action::kOpen:
     case Action::kSource:
       return line_count() == 0 ? Outcome() : Follow(query, request.action == Action::kSource);
+    case Action::kNextSlowest: {
+      const Outcome rows = line_count() == 0 ? Outcome() : Follow(query, false);
+      return rows.open && rows.open->view != "ps" ? WalkExecutions(*rows.open) : Outcome();
+    }
     case Action::kNextVariant:
       position_.section = (position_.section + 1) % sections_->size();
       MoveTo(0);

@@ -8,6 +8,8 @@
 namespace oplens::ui {
 
 Outcome View::Handle(Request request, const Query& query) {
+  if (std::optional<Outcome> outcome = Intercept(request, query)) return std::move(*outcome);
+
   const auto cursor = static_cast<int64_t>(position_.cursor);
   const auto count = static_cast<int64_t>(line_count());
   const int64_t half_page = (page_ + 1) / 2;

@@ -5,6 +5,8 @@
 
 #include "ui/views/files_view.h"
 #include "ui/views/page_view.h"
+#include "ui/views/pictures/flame_view.h"
+#include "ui/views/pictures/memory_view.h"
 #include "ui/views/profile_view.h"
 #include "ui/views/source_view.h"
 #include "ui/views/table_view.h"
@@ -17,6 +19,9 @@ std::span<const Tab> Tabs() {
       {1, "Profile", "lp", KeyContext::kProfile},
       {2, "Source", "ps", KeyContext::kSource},
       {3, "Tree", "scope", KeyContext::kTree},
+      {4, "Flame", "flame", KeyContext::kFlame},
+      {5, "Timeline", "timeline", KeyContext::kTimeline},
+      {6, "Memory", "memory", KeyContext::kMemory},
   });
   return kTabs;
 }
@@ -38,6 +43,8 @@ std::unique_ptr<View> MakeView(const Query& query, const Environment& environmen
   if (view == "ps" && query.source_file.empty())
     return std::make_unique<FilesView>(environment, position);
   if (view == "ps") return std::make_unique<SourceView>(environment, position);
+  if (view == "memory") return std::make_unique<MemoryView>(environment, position);
+  if (view == "flame") return std::make_unique<FlameView>(environment, position);
   if (IsTreeView(view)) return std::make_unique<TreeView>(environment, position);
   if (view == "info" || view == kHelpView) return std::make_unique<PageView>(environment, position);
   return std::make_unique<TableView>(environment, position);
