@@ -212,7 +212,8 @@ std::string WithWindow(std::string_view filter, Span window) {
   for (const Word& word : SplitWords(filter)) {
     if (!ParseFilter(word.as_typed).Window()) kept.emplace_back(word.as_typed);
   }
-  kept.push_back(fmt::format("at:{}-{}", SpellTime(std::max<Nanos>(window.start, 0)), SpellTime(std::max<Nanos>(window.end, 0))));
+  kept.push_back(fmt::format("at:{}-{}", SpellTime(std::max<Nanos>(window.start, 0)),
+                             SpellTime(std::max<Nanos>(window.end, 0))));
   return Join(kept, " ");
 }
 

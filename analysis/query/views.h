@@ -27,7 +27,7 @@ struct ViewSpec {
   std::string_view example;
   std::vector<std::string_view> options = {};  // Beyond those that every view takes.
   Table (*run)(const ViewInput&);              // Null if it has no rows.
-  bool is_picture = false;  // It exists only in the interface.
+  bool is_picture = false;                     // It exists only in the interface.
 
   // Its own options, and then the common ones.
   std::vector<const Option*> AllOptions() const;

@@ -228,7 +228,9 @@ void OutputPlan::Write(const Work& work) const {
 
 void RefusePicture(const Query& query) {
   if (!FindView(query.view)->is_picture) return;
-  throw UsageError("{} is drawn in a terminal, and has no rows to write. For a file, see: oplens export --help", query.view);
+  throw UsageError(
+      "{} is drawn in a terminal, and has no rows to write. For a file, see: oplens export --help",
+      query.view);
 }
 
 OutputPlan PlanOutputs(const ViewInput& input, const std::optional<RowsTarget>& rows) {

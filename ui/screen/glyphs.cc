@@ -36,7 +36,9 @@ std::string Sparkline(std::span<const uint32_t> counts) {
   return line;
 }
 
-std::string_view Height(int eighths) { return kHeights.at(static_cast<size_t>(std::clamp(eighths, 0, kEighths))); }
+std::string_view Height(int eighths) {
+  return kHeights.at(static_cast<size_t>(std::clamp(eighths, 0, kEighths)));
+}
 
 std::string_view Shade(int64_t busy, int64_t whole) {
   constexpr int64_t kIdlePartsIgnored = 100;

@@ -73,8 +73,18 @@ constexpr std::array<Ink, kColorCount> kPalette = {{
 
 // By Tint, from 1. Dark text reads on each, and each shows on dark and light backgrounds.
 constexpr std::array<Ink, kTintCount> kTints = {{
-    {COLOR_YELLOW, 174}, {COLOR_YELLOW, 173}, {COLOR_YELLOW, 179}, {COLOR_GREEN, 143}, {COLOR_GREEN, 107}, {COLOR_GREEN, 72},
-    {COLOR_CYAN, 73}, {COLOR_CYAN, 74}, {COLOR_CYAN, 110}, {COLOR_MAGENTA, 104}, {COLOR_MAGENTA, 140}, {COLOR_MAGENTA, 175},
+    {COLOR_YELLOW, 174},
+    {COLOR_YELLOW, 173},
+    {COLOR_YELLOW, 179},
+    {COLOR_GREEN, 143},
+    {COLOR_GREEN, 107},
+    {COLOR_GREEN, 72},
+    {COLOR_CYAN, 73},
+    {COLOR_CYAN, 74},
+    {COLOR_CYAN, 110},
+    {COLOR_MAGENTA, 104},
+    {COLOR_MAGENTA, 140},
+    {COLOR_MAGENTA, 175},
 }};
 
 // The pairs are those of the colours, and then two for each tint.
@@ -100,7 +110,8 @@ bool StartColours() {
   for (Tint tint = 1; tint <= kTintCount; ++tint) {
     const short hue = COLORS >= 256 ? kTints.at(tint - 1).of_256 : kTints.at(tint - 1).of_8;
     init_pair(PairOf({.tint = tint}), hue, -1);
-    init_pair(PairOf({.tint = tint, .is_filled = true}), COLORS >= 256 ? kTrueBlack : short{COLOR_BLACK}, hue);
+    init_pair(PairOf({.tint = tint, .is_filled = true}),
+              COLORS >= 256 ? kTrueBlack : short{COLOR_BLACK}, hue);
   }
   return true;
 }
@@ -225,8 +236,7 @@ void DrawCell(const Canvas::Cell& cell, bool unicode, bool coloured) {
   if (!unicode) characters = {AsciiLikeness(static_cast<char32_t>(characters[0]))};
   if (wcwidth(characters[0]) < 0) characters = {L'?'};
   cchar_t rendered = {};
-  setcchar(&rendered, characters.data(), attributes,
-           coloured ? PairOf(style) : short{0}, nullptr);
+  setcchar(&rendered, characters.data(), attributes, coloured ? PairOf(style) : short{0}, nullptr);
   wadd_wch(stdscr, &rendered);
 }
 

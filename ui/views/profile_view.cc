@@ -75,8 +75,8 @@ std::string ProfileView::Summary() const {
 }
 
 std::vector<std::string_view> ProfileView::KeyHints() const {
-  return {"/ filter", "= group", "Enter open", "< > sort",
-          "v source", "e timeline", "x cost",  "i detail",   ": command"};
+  return {"/ filter",   "= group", "Enter open", "< > sort", "v source",
+          "e timeline", "x cost",  "i detail",   ": command"};
 }
 
 std::function<std::string(size_t)> ProfileView::LineTexts() const {

@@ -175,7 +175,9 @@ Outcome TreeView::Act(Request request, const Query& query) {
       return Open(query);
     case Action::kNextSlowest: {
       const Outcome rows = Open(query);
-      return rows.open && rows.open->view == "lp" ? WalkExecutions(*rows.open) : Outcome{.message = "Press Enter, and then e on a line"};
+      return rows.open && rows.open->view == "lp"
+                 ? WalkExecutions(*rows.open)
+                 : Outcome{.message = "Press Enter, and then e on a line"};
     }
     case Action::kSource:
       return OpenSource(profile(), query, profile().stacks[RowAt(position_.cursor).location]);

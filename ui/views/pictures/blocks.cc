@@ -29,7 +29,9 @@ Tint TintOf(std::string_view name) {
 
 std::string FrameLabel(const Profile& profile, const Frame& frame) {
   const std::string place = fmt::format("{}:{}", BaseName(profile.strings[frame.file]), frame.line);
-  return frame.function == kNoString ? place : fmt::format("{} ({})", profile.strings[frame.function], place);
+  return frame.function == kNoString
+             ? place
+             : fmt::format("{} ({})", profile.strings[frame.function], place);
 }
 
 void DrawBlock(Canvas& canvas, Rect area, std::string_view name, Style style, BlockEdges edges) {
@@ -43,8 +45,11 @@ void DrawBlock(Canvas& canvas, Rect area, std::string_view name, Style style, Bl
   constexpr int kLeastKeepingEdge = 8;
   const int room = area.width - (area.width < kLeastKeepingEdge ? 1 : 2);
   std::string text = Printable(name);
-  if (Width(text) > room) text = ShortName(WithoutNamespace(text), std::max(room, 2 * kLeastForEllipsis));
-  canvas.Put({area.x + 1, area.y, room}, room >= kLeastForEllipsis ? ElideEnd(text, room) : std::string(Head(text, room)), style);
+  if (Width(text) > room)
+    text = ShortName(WithoutNamespace(text), std::max(room, 2 * kLeastForEllipsis));
+  canvas.Put({area.x + 1, area.y, room},
+             room >= kLeastForEllipsis ? ElideEnd(text, room) : std::string(Head(text, room)),
+             style);
 }
 
 }  // namespace oplens::ui

@@ -18,7 +18,8 @@ struct BlockEdges {
   bool left = true;
   bool right = true;
 };
-void DrawBlock(Canvas& canvas, Rect area, std::string_view name, Style style, BlockEdges edges = {});
+void DrawBlock(Canvas& canvas, Rect area, std::string_view name, Style style,
+               BlockEdges edges = {});
 
 inline Style BlockStyle(std::string_view name) { return {.tint = TintOf(name), .is_filled = true}; }
 
