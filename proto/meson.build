@@ -20,6 +20,7 @@ protos = declare_dependency(
     'protos',
     proto_sources,
     cpp_args: ['-w', '-O1'],  # Generated code is long, and none of it is hot.
+    override_options: ['unity=off'],  # Every generated file defines the same static names.
     include_directories: root,
     dependencies: protobuf,
   ),
