@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <utility>
 
 #include "analysis/text/strings.h"
 #include "analysis/trees/figure_specs.h"

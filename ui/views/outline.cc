@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include <limits>
-
 namespace oplens::ui {
 
 Outline::Outline(std::shared_ptr<const RowTree> tree,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <utility>
 
 #include "analysis/query/views.h"
 #include "analysis/text/display.h"

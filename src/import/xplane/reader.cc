@@ -1,6 +1,7 @@
 #include "src/import/xplane/reader.h"
 
 #include <atomic>
+#include <utility>
 
 #include "analysis/text/decimal.h"
 #include "src/import/xplane/event_decoder.h"

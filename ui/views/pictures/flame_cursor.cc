@@ -1,6 +1,7 @@
 #include "ui/views/pictures/flame_cursor.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace oplens::ui {
 
