@@ -47,9 +47,9 @@ class Shot:
 
 
 PICTURES = {
-    "profile": Shot(["examples/pytorch/trace.json.gz"], "1"),
-    "flame": Shot(["examples/pytorch/trace.json.gz"], "4"),
-    "timeline": Shot(["examples/pytorch/trace.json.gz"], "5"),
+    "profile": Shot(["lp", "-i", "examples/pytorch", "--by", "op,line"], "1"),
+    "flame": Shot(["examples/pytorch"], "4"),
+    "timeline": Shot(["examples/pytorch"], "5 w w j j", rows=20),
     "memory": Shot(["examples/tensorflow"], "6"),
 }
 

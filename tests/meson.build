@@ -47,6 +47,7 @@ suites = {
       'analysis/nesting_test.cc',
       'analysis/source_test.cc',
       'analysis/text_test.cc',
+      'analysis/timeline_test.cc',
       'analysis/tree_test.cc',
     ],
   },
@@ -58,11 +59,12 @@ suites = {
       'ui/memory_view_test.cc',
       'ui/profile_view_test.cc',
       'ui/source_view_test.cc',
+      'ui/timeline_view_test.cc',
       'ui/tree_view_test.cc',
     ],
   },
   'program': {
-    'needs': [analysis_support, commands, xspace],
+    'needs': [ui_support, commands, xspace],
     'sources': [
       'program/chrome_test.cc',
       'program/command_line_test.cc',
@@ -72,6 +74,7 @@ suites = {
       'program/memory_test.cc',
       'program/model_test.cc',
       'program/pytorch_test.cc',
+      'program/random_keys_test.cc',
       'program/tensorflow_test.cc',
       'program/terminal_test.cc',
       'program/tfprof_test.cc',
@@ -97,8 +100,10 @@ foreach name, suite : suites
   )
 endforeach
 
-executable(
-  'key_to_frame', 'bench/key_to_frame.cc',
-  dependencies: [ui_support, importers, dependency('benchmark')],
-)
+foreach name : ['key_to_frame', 'pan_and_zoom']
+  executable(
+    name, 'bench' / name + '.cc',
+    dependencies: [ui_support, importers, dependency('benchmark')],
+  )
+endforeach
 executable('xspace_tool', 'bench/xspace_tool.cc', dependencies: xspace)

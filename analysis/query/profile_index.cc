@@ -122,6 +122,11 @@ const std::vector<StaticFigures>& ProfileIndex::Statics() const {
   return statics_.Get([&] { return StaticFiguresOf(profile_.graph); });
 }
 
+ProfileIndex::Slot& ProfileIndex::SlotOf(std::type_index type, std::optional<int64_t> rank) const {
+  const std::scoped_lock lock(slots_mutex_);
+  return slots_[{type, rank}];
+}
+
 void ProfileIndex::Prepare(const Work& work) const {
   for (const DimensionSpec& spec : Dimensions()) {
     work.ThrowIfCancelled();

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <array>
+#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <typeindex>
 #include <vector>
 
 #include "analysis/base/work.h"
@@ -49,6 +52,13 @@ class ProfileIndex {
   // For each op of the graph. Prepare leaves them alone.
   const std::vector<StaticFigures>& Statics() const;
 
+  // What a view derives from one rank. `make` runs once for each type and rank, unless it throws.
+  template <typename T>
+  const T& OfRank(std::optional<int64_t> rank, const auto& make) const {
+    const auto make_any = [&] { return std::shared_ptr<const void>(std::make_shared<T>(make())); };
+    return *static_cast<const T*>(SlotOf(typeid(T), rank).Get(make_any).get());
+  }
+
   // Builds every part now, so that no key press has to.
   void Prepare(const Work& work) const;
 
@@ -67,6 +77,9 @@ class ProfileIndex {
     std::optional<T> value_;
   };
 
+  using Slot = Lazy<std::shared_ptr<const void>>;
+  Slot& SlotOf(std::type_index type, std::optional<int64_t> rank) const;
+
   const Profile& profile_;
   mutable std::array<Lazy<Keys>, kFieldCount> fields_;
   mutable std::array<Lazy<Keys>, kDimensionCount> dimensions_;
@@ -74,6 +87,8 @@ class ProfileIndex {
   mutable Lazy<Forest> parents_;
   mutable Lazy<Forest> callers_;
   mutable Lazy<std::vector<StaticFigures>> statics_;
+  mutable std::mutex slots_mutex_;
+  mutable std::map<std::pair<std::type_index, std::optional<int64_t>>, Slot> slots_;
 };
 
 }  // namespace oplens

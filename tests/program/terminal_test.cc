@@ -127,7 +127,7 @@ TEST_F(TerminalTest, FollowsAResizeAndTakesClicksFarToTheRight) {
   ASSERT_TRUE(Comes("cost: op time"));
   Tmux("resize-window -x 260 -y 40");
   ASSERT_TRUE(Comes("Flops"));
-  Keys("-l \"$(printf '\\033[<0;255;2M\\033[<0;255;2m')\"");
+  Keys("-l \"$(printf '\\033[<0;255;3M\\033[<0;255;3m')\"");
   EXPECT_TRUE(Comes("cost: exec time"));
   Keys("-l \"$(printf '\\033[M 1\\042\\033[M#Q\\042')\"");  // The old form, on the second tab.
   EXPECT_TRUE(Comes("files by"));

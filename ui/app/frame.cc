@@ -72,10 +72,14 @@ void DrawTabs(Canvas& canvas, Rect row, const Query& query) {
 
   const Tab* const current = TabOf(query.view);
   for (const Tab& tab : tabs) {
-    const bool is_current = current != nullptr ? current->number == tab.number : tab.view.empty() && query.view != kHelpView;
-    const std::string text = has_titles || is_current ? fmt::format("{} {}", tab.number, tab.title) : std::to_string(tab.number);
-    const Rect drawn = is_current ? canvas.Put(row, "[" + text + "]", kBold) : canvas.Put(row, " " + text + " ", kMuted);
-    canvas.Link(drawn, tab.view.empty() ? Request{Action::kOtherViews} : Request{Action::kShowTab, tab.number});
+    const bool is_current = current != nullptr ? current->number == tab.number
+                                               : tab.view.empty() && query.view != kHelpView;
+    const std::string text = has_titles || is_current ? fmt::format("{} {}", tab.number, tab.title)
+                                                      : std::to_string(tab.number);
+    const Rect drawn = is_current ? canvas.Put(row, "[" + text + "]", kBold)
+                                  : canvas.Put(row, " " + text + " ", kMuted);
+    canvas.Link(drawn, tab.view.empty() ? Request{Action::kOtherViews}
+                                        : Request{Action::kShowTab, tab.number});
     row = After(row, drawn, gap);
   }
 }
@@ -95,7 +99,8 @@ void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
   const Query& query = session.query();
   constexpr std::string_view kFilterLabel = "   filter: ";
   const Line caption = session.view() ? session.view()->Caption() : Line();
-  const int filter_width = query.filter.empty() ? 0 : Width(kFilterLabel) + Width(Printable(query.filter));
+  const int filter_width =
+      query.filter.empty() ? 0 : Width(kFilterLabel) + Width(Printable(query.filter));
   row = DrawModes(canvas, row, session, WidthOf(caption) + filter_width);
   if (!caption.empty()) {
     const Rect drawn = canvas.Put(row, caption);

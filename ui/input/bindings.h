@@ -113,7 +113,17 @@ struct Request {
   int y = -1;
 };
 
-enum class KeyContext : uint8_t { kGlobal, kProfile, kTree, kTable, kSource, kFlame, kTimeline, kMemory, kPrompt };
+enum class KeyContext : uint8_t {
+  kGlobal,
+  kProfile,
+  kTree,
+  kTable,
+  kSource,
+  kFlame,
+  kTimeline,
+  kMemory,
+  kPrompt
+};
 
 struct Binding {
   std::vector<std::string_view> keys;

@@ -18,8 +18,8 @@ namespace oplens::ui {
 struct TimeWindow {
   Span shown;
   Nanos cursor = 0;
-  std::optional<Nanos> anchor = {};  // The first end of a range that is being marked.
-  std::vector<uint8_t> segments = {};  // The steps and ranks that it was fitted to.
+  std::optional<Nanos> anchor = {};      // The first end of a range that is being marked.
+  std::vector<uint8_t> segments = {};    // The steps and ranks that it was fitted to.
   std::optional<ExecId> execution = {};  // The one selected, if the cursor alone does not say.
 };
 
@@ -33,7 +33,7 @@ struct Position {
   std::map<RowKey, bool> collapsed;   // The rows that the user folded one by one.
   std::optional<RowKey> zoomed;       // The row that fills a picture.
   std::optional<TimeWindow> window;
-  size_t section = 0;                 // Of a view that shows one of several at a time.
+  size_t section = 0;  // Of a view that shows one of several at a time.
 };
 
 struct Environment {
@@ -64,7 +64,8 @@ class View {
   // `query` is the latest one, which may be ahead of what is shown.
   Outcome Handle(Request request, const Query& query);
 
-  // Zooms out or drops a mark, if there is one. Otherwise false, and Esc does what it does elsewhere.
+  // Zooms out or drops a mark, if there is one. Otherwise false, and Esc does what it does
+  // elsewhere.
   virtual bool Escape() { return false; }
   // Called before each frame, with null if nothing is being searched for.
   virtual void SetSearch(const std::shared_ptr<const re2::RE2>& /*regex*/) {}
@@ -87,7 +88,9 @@ class View {
 
  protected:
   // Sees every request first, so that a picture can move in its own way. Null passes it on.
-  virtual std::optional<Outcome> Intercept(Request /*request*/, const Query& /*query*/) { return std::nullopt; }
+  virtual std::optional<Outcome> Intercept(Request /*request*/, const Query& /*query*/) {
+    return std::nullopt;
+  }
   // For the requests that are not about moving. There may be no lines.
   virtual Outcome Act(Request request, const Query& query) = 0;
   virtual void OnMove() {}

@@ -7,6 +7,7 @@
 #include "ui/views/page_view.h"
 #include "ui/views/pictures/flame_view.h"
 #include "ui/views/pictures/memory_view.h"
+#include "ui/views/pictures/timeline_view.h"
 #include "ui/views/profile_view.h"
 #include "ui/views/source_view.h"
 #include "ui/views/table_view.h"
@@ -44,6 +45,7 @@ std::unique_ptr<View> MakeView(const Query& query, const Environment& environmen
     return std::make_unique<FilesView>(environment, position);
   if (view == "ps") return std::make_unique<SourceView>(environment, position);
   if (view == "memory") return std::make_unique<MemoryView>(environment, position);
+  if (view == "timeline") return std::make_unique<TimelineView>(environment, position);
   if (view == "flame") return std::make_unique<FlameView>(environment, position);
   if (IsTreeView(view)) return std::make_unique<TreeView>(environment, position);
   if (view == "info" || view == kHelpView) return std::make_unique<PageView>(environment, position);

@@ -94,7 +94,7 @@ void MemoryView::GoToLevel(LevelId id) {
 
 // The cursor settles on the column's highest level, so that zooming closes in on a spike.
 void MemoryView::OnCursorMove() {
-  const Span column = axis().SpanOf(axis().cursor_column());
+  const Span column = CursorColumn();
   const HighestLevels highest = chart().Columns(std::array{column.start, column.end}).front();
   window().execution = highest.in_scope ? highest.in_scope : highest.of_all;
   if (level() && column.Holds(chart().TimeOf(*level()))) window().cursor = chart().TimeOf(*level());

@@ -30,7 +30,8 @@ TimeAxis::TimeAxis(TimeWindow& window, Span whole, int columns)
 
 Span TimeAxis::Within(Span span) const {
   const Nanos length = std::clamp<Nanos>(span.length(), columns_, whole_.length());
-  const Nanos start = std::clamp(span.start + (span.length() - length) / 2, whole_.start, whole_.end - length);
+  const Nanos start =
+      std::clamp(span.start + (span.length() - length) / 2, whole_.start, whole_.end - length);
   return {start, start + length};
 }
 
@@ -39,7 +40,9 @@ void TimeAxis::Show(Span span) {
   window_.cursor = std::clamp(window_.cursor, window_.shown.start, window_.shown.end - 1);
 }
 
-Nanos TimeAxis::StartOf(int column) const { return shown().start + Rescaled(shown().length(), column, columns_); }
+Nanos TimeAxis::StartOf(int column) const {
+  return shown().start + Rescaled(shown().length(), column, columns_);
+}
 
 int TimeAxis::ColumnOf(Nanos time) const {
   if (!shown().Holds(time)) return time < shown().start ? -1 : columns_;
@@ -49,21 +52,24 @@ int TimeAxis::ColumnOf(Nanos time) const {
 
 Span TimeAxis::Framed(Span span) const {
   constexpr Nanos kMarginsInLength = 30;
-  span = {std::clamp(span.start, whole_.start, whole_.end), std::clamp(span.end, whole_.start, whole_.end)};
+  span = {std::clamp(span.start, whole_.start, whole_.end),
+          std::clamp(span.end, whole_.start, whole_.end)};
   const Nanos margin = span.length() / kMarginsInLength;
   return Within({span.start - margin, span.end + margin});
 }
 
 void TimeAxis::Zoom(bool in) {
   const Nanos length = shown().length();
-  const Nanos wanted = in ? std::max<Nanos>(length / 2, columns_) : length + std::min(length, whole_.length() - length);
+  const Nanos wanted = in ? std::max<Nanos>(length / 2, columns_)
+                          : length + std::min(length, whole_.length() - length);
   const Nanos start = window_.cursor - Rescaled(window_.cursor - shown().start, wanted, length);
   Show({start, start + wanted});
 }
 
 void TimeAxis::Pan(int direction) {
   constexpr int kPansInWindow = 4;
-  const Nanos distance = direction * (StartOf(std::max(columns_ / kPansInWindow, 1)) - shown().start);
+  const Nanos distance =
+      direction * (StartOf(std::max(columns_ / kPansInWindow, 1)) - shown().start);
   const Span moved = Within({shown().start + distance, shown().end + distance});
   window_.cursor += moved.start - shown().start;
   Show(moved);
@@ -86,14 +92,17 @@ void TimeAxis::PointAt(Nanos time) {
 
 void TimeAxis::DrawRuler(Canvas& canvas, Rect row) const {
   constexpr int kLeastSpacing = 11;
-  const Nanos step = RoundStep(Rescaled(shown().length(), std::min(kLeastSpacing, columns_), columns_));
+  const Nanos step =
+      RoundStep(Rescaled(shown().length(), std::min(kLeastSpacing, columns_), columns_));
   const Nanos first = (shown().start + (shown().start > 0 ? step - 1 : 0)) / step * step;
   // Zoomed far in, a time has too many digits to repeat, so the later ticks count from the first.
-  const bool counts_from_first = std::max(SpellTime(first).size(), SpellTime(first + step).size()) >= kLeastSpacing - 1;
+  const bool counts_from_first =
+      std::max(SpellTime(first).size(), SpellTime(first + step).size()) >= kLeastSpacing - 1;
 
   int free_from = row.x;
   for (Nanos tick = first; tick < shown().end; tick += std::min(step, shown().end - tick)) {
-    const std::string label = counts_from_first && tick != first ? "+" + SpellTime(tick - first) : SpellTime(tick);
+    const std::string label =
+        counts_from_first && tick != first ? "+" + SpellTime(tick - first) : SpellTime(tick);
     const int x = row.x + ColumnOf(tick);
     if (x < free_from || x + Width(label) >= row.right()) continue;
     free_from = canvas.Put({x, row.y, row.right() - x}, {{"▏", kMuted}, {label, kMuted}}).right();

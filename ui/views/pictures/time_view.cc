@@ -17,12 +17,14 @@ void TimeView::SetTimes(Span whole, Span opening, const Query& query, const Scop
   window().cursor = window().shown.start + window().shown.length() / 2;
 }
 
-std::vector<TimeView::StepBand> TimeView::StepsOf(const Profile& profile, std::optional<int64_t> rank) {
+std::vector<TimeView::StepBand> TimeView::StepsOf(const Profile& profile,
+                                                  std::optional<int64_t> rank) {
   std::vector<StepBand> steps;
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
     const Segment& segment = profile.segments[id];
     if (!segment.step || profile.RankOf(id) != rank) continue;
-    steps.push_back({{segment.span.start - profile.origin, segment.span.end - profile.origin}, *segment.step});
+    steps.push_back(
+        {{segment.span.start - profile.origin, segment.span.end - profile.origin}, *segment.step});
   }
   std::ranges::stable_sort(steps, {}, [](const StepBand& step) { return step.span.start; });
   return steps;
@@ -30,13 +32,21 @@ std::vector<TimeView::StepBand> TimeView::StepsOf(const Profile& profile, std::o
 
 std::optional<Span> TimeView::MarkedRange() const {
   if (!window().anchor) return filtered_range_;
-  return Span{std::min(*window().anchor, window().cursor), std::max(*window().anchor, window().cursor) + 1};
+  return Span{std::min(*window().anchor, window().cursor),
+              std::max(*window().anchor, window().cursor) + 1};
+}
+
+Span TimeView::CursorColumn() const {
+  TimeWindow unmoved = {.shown = window().shown, .cursor = window().cursor};
+  const TimeAxis times(unmoved, whole_, plot_.width);
+  return times.SpanOf(times.cursor_column());
 }
 
 bool TimeView::Escape() { return std::exchange(window().anchor, std::nullopt).has_value(); }
 
 std::string TimeView::WindowText() const {
-  if (window().anchor) return fmt::format("marking {}: m ends it", FormatTime(MarkedRange()->length()));
+  if (window().anchor)
+    return fmt::format("marking {}: m ends it", FormatTime(MarkedRange()->length()));
   return fmt::format("{} wide", FormatTime(window().shown.length()));
 }
 
@@ -51,11 +61,13 @@ void TimeView::DrawSteps(Canvas& canvas, Rect row) {
       continue;
     }
     const StepBand& step = *std::prev(after);
-    const Nanos end = after == steps().end() ? step.span.end : std::min(step.span.end, after->span.start);
+    const Nanos end =
+        after == steps().end() ? step.span.end : std::min(step.span.end, after->span.start);
     const Rect band = {row.x + column, row.y, std::max(times.ColumnOf(end) - column, 1)};
     canvas.Fill(band, kRule, kMuted);
     if (step.span.start >= times.StartOf(column)) canvas.Fill({band.x, band.y, 1}, "┌", kMuted);
-    for (const std::string& label : {fmt::format(" step {} ", step.number), std::to_string(step.number)}) {
+    for (const std::string& label :
+         {fmt::format(" step {} ", step.number), std::to_string(step.number)}) {
       if (Width(label) >= band.width) continue;
       canvas.Put({band.x + 1, band.y, band.width - 1}, label, kAccent);
       break;
@@ -76,11 +88,14 @@ void TimeView::DrawAxis(Canvas& canvas) {
     const int last = std::min(times.ColumnOf(marked->end - 1), times.columns() - 1);
     canvas.Reverse({plot_.x + first, plot_.y, last - first + 1});
   }
-  canvas.Put({plot_.x + times.cursor_column(), plot_.y + 1, 1}, "▼", {.color = Color::kMatch, .bold = true});
+  canvas.Put({plot_.x + times.cursor_column(), plot_.y + 1, 1}, "▼",
+             {.color = Color::kMatch, .bold = true});
 }
 
 void TimeView::PointAtColumnOf(Request request) {
-  if (request.x < plot_.x || request.x >= plot_.right() || request.x - plot_.x == axis().cursor_column()) return;
+  if (request.x < plot_.x || request.x >= plot_.right() ||
+      request.x - plot_.x == axis().cursor_column())
+    return;
   axis().MoveCursor(request.x - plot_.x - axis().cursor_column());
   OnCursorMove();
 }
@@ -124,13 +139,15 @@ std::optional<Outcome> TimeView::Intercept(Request request, const Query& query) 
 // Each press goes one wider: the selection, the cursor's step, and everything.
 void TimeView::FitNext() {
   std::vector<Span> choices;
-  if (const std::optional<Span> selected = SelectedSpan()) choices.push_back(axis().Framed(*selected));
+  if (const std::optional<Span> selected = SelectedSpan())
+    choices.push_back(axis().Framed(*selected));
   for (const StepBand& step : steps()) {
     if (step.span.Holds(window().cursor)) choices.push_back(axis().Framed(step.span));
   }
   choices.push_back(axis().Framed(whole_));
   const auto current = std::find(choices.rbegin(), choices.rend(), window().shown);
-  window().shown = current == choices.rend() || current == choices.rbegin() ? choices.front() : *std::prev(current);
+  window().shown = current == choices.rend() || current == choices.rbegin() ? choices.front()
+                                                                            : *std::prev(current);
   axis().PointAt(window().cursor);
 }
 
@@ -143,7 +160,8 @@ Outcome TimeView::Mark(const Query& query) {
   const TimeAxis times = axis();
   Span range = *MarkedRange();
   if (times.shown().Holds(range.start)) range.start = times.StartOf(times.ColumnOf(range.start));
-  if (times.shown().Holds(range.end - 1)) range.end = times.StartOf(times.ColumnOf(range.end - 1) + 1);
+  if (times.shown().Holds(range.end - 1))
+    range.end = times.StartOf(times.ColumnOf(range.end - 1) + 1);
   window().anchor.reset();
 
   Query marked = query;

@@ -33,6 +33,7 @@ class TimeView : public View {
   TimeAxis axis() { return {*position_.window, whole_, plot_.width}; }
   TimeWindow& window() { return *position_.window; }
   const TimeWindow& window() const { return *position_.window; }
+  Span CursorColumn() const;
   // The range that is being marked, or else the filter's.
   std::optional<Span> MarkedRange() const;
 

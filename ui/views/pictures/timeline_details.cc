@@ -1,0 +1,90 @@
+#include "ui/views/pictures/timeline_details.h"
+
+#include <fmt/core.h>
+
+#include "analysis/text/display.h"
+#include "analysis/text/short_name.h"
+#include "analysis/text/strings.h"
+#include "analysis/timeline/host_activity.h"
+#include "ui/views/detail_pane.h"
+#include "ui/views/pictures/timeline_lines.h"
+
+namespace oplens::ui {
+namespace {
+
+const Site& SiteOfEvent(const Profile& profile, ExecId execution) {
+  return profile.sites[profile.executions.site[execution]];
+}
+
+Line EventTimes(const Profile& profile, ExecId execution, bool python) {
+  const Span span = SpanOfExecution(profile, execution);
+  const Nanos self = profile.executions.SelfTimes(python)[execution];
+  Line line;
+  AddFact(line, "at", SpellTime(span.start));
+  AddFact(line, "for", SpellTime(span.length()));
+  if (self != span.length()) AddFact(line, "self", SpellTime(self));
+  return line;
+}
+
+void AddEventFacts(Line& line, const Profile& profile, const Site& site, int width) {
+  const auto add = [&](std::string_view label, std::string_view value) {
+    constexpr int kLeastRoom = 6;
+    const int room = width - WidthOf(line) - Width(label) - 3;
+    if (!value.empty() && room >= kLeastRoom)
+      AddFact(line, label, ElideEnd(Printable(value), room));
+  };
+  if (site.op_type != site.node) add("op", profile.strings[site.op_type]);
+  add("shapes", profile.strings[site.shapes]);
+  add("kind", kKindNames.at(static_cast<size_t>(site.kind)));
+  add("scope", profile.strings[site.scope]);
+}
+
+Line ActivityLine(const Profile& profile, const ThreadActivity& thread, Span gap, int width) {
+  std::vector<std::string> names;
+  names.reserve(thread.covering.size());
+  for (const ExecId id : thread.covering) {
+    names.push_back(Printable(profile.strings[SiteOfEvent(profile, id).node]));
+  }
+  Line line = {
+      {ElideEnd(LaneLabel(profile, *thread.device, *thread.lane), width / 5) + ": ", kMuted}};
+  line.push_back({thread.events == 0
+                      ? "no ops"
+                      : fmt::format("{:.0f}% in {}", Percent(thread.busy, gap.length()),
+                                    CountOf(thread.events, "op"))});
+  if (names.empty()) return line;
+  line.push_back({"  in ", kMuted});
+  const int room = width - WidthOf(line);
+  while (names.size() > 1 && Width(Join(names, " > ")) > room) names.erase(names.begin());
+  line.push_back({ElideEnd(Join(names, " > "), room)});
+  return line;
+}
+
+}  // namespace
+
+std::vector<Line> EventLines(const Profile& profile, ExecId execution, bool python, Rect size) {
+  const Site& site = SiteOfEvent(profile, execution);
+  const int name_lines = size.height - 2;
+  const std::string name =
+      ShortName(Printable(profile.strings[site.node]), name_lines * size.width);
+  std::vector<Line> lines = NameLines(name, size.width, name_lines);
+  lines.push_back(EventTimes(profile, execution, python));
+  AddEventFacts(lines.back(), profile, site, size.width);
+  lines.push_back(StackLine(profile, site.stack, size.width));
+  lines.resize(static_cast<size_t>(size.height));
+  return lines;
+}
+
+std::vector<Line> GapLines(const Profile& profile, const RankLanes& rank, std::string_view idler,
+                           Span gap, Rect size) {
+  std::vector<Line> lines = {
+      {{fmt::format("{} is idle for {}", idler, FormatTime(gap.length())), kBold}}};
+  AddFact(lines.front(), "from", SpellTime(gap.start));
+  for (const ThreadActivity& thread : HostActivity(profile, rank, gap)) {
+    lines.push_back(ActivityLine(profile, thread, gap, size.width));
+    if (thread.stack != kNoStack) lines.push_back(StackLine(profile, thread.stack, size.width));
+  }
+  lines.resize(static_cast<size_t>(size.height));
+  return lines;
+}
+
+}  // namespace oplens::ui

@@ -1,0 +1,18 @@
+// The timeline's detail pane: the selected event, or the gap and what the host did in it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/model/profile.h"
+#include "analysis/timeline/lanes.h"
+#include "ui/screen/canvas.h"
+
+namespace oplens::ui {
+
+// Both give exactly `size.height` lines, which is 3 or more.
+std::vector<Line> EventLines(const Profile& profile, ExecId execution, bool python, Rect size);
+std::vector<Line> GapLines(const Profile& profile, const RankLanes& rank, std::string_view idler,
+                           Span gap, Rect size);
+
+}  // namespace oplens::ui
