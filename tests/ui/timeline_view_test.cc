@@ -62,11 +62,49 @@ class TimelineView : public testing::Test {
   TestApp app{{82, 17}, WaitingDevice(), {{"train.py", "a\nb\nc\nd\n"}}, TimelineQuery()};
 };
 
-TEST_F(TimelineView, DrawsNestedSpansShadesAndIdleTime) { EXPECT_EQ(app.Screen(), R"(@@)"); }
+TEST_F(TimelineView, DrawsNestedSpansShadesAndIdleTime) {
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  1 step  64.0 ms/step
+ 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ rank 0  main  busy 25.0%
+                 ▏0ns                ▏20ms               ▏40ms
+                 ┌ step 1 ───────────────────────▼───────────────────────────────
+▾cpu main        ▏train                                                         ▕
+                 ┊ ▏load batch                ▕▏matmul  ▕        ▏relu▕
+                 ┊                              ▏lau
+ gpu:0 stream 7  ▏war······························▏gemm      ▕····▄▄▄▄▄▄▄▄▄▄▄▄▄▄
+
+
+
+ ────────────────────────────────────────────────────────────────────────────────
+ train
+ at 0ns  for 64ms  self 20ms  kind annotation
+ train.py:1 main
+ 64.0 ms wide       w s zoom  a d pan  H gap  , . event  o launch  m mark  ? help
+)");
+}
 
 TEST_F(TimelineView, FindsTheLongestGapAndSaysWhatTheHostDid) {
   app.Type("H");
-  EXPECT_EQ(app.Screen(), R"(@@)");
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  1 step  64.0 ms/step
+ 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ rank 0  stream 7  busy 33.0%
+                 ▏0ns        ▏10ms       ▏20ms       ▏30ms       ▏40ms
+                 ┌ step 1 ──────────────▼────────────────────────────────────────
+▾cpu main        ▏train
+                 ┊ ▏load batch                       ▕▏matmul    ▕         ▂▏relu
+                 ┊                                    ▁▏laun
+ gpu:0 stream 7  ▏warm··················┃·················▃▏gemm        ▕▃····▄▄▅
+
+
+
+ ────────────────────────────────────────────────────────────────────────────────
+ gpu:0 stream 7 is idle for 30.0 ms  from 4ms
+ main: 13% in 1 op  in train > load batch
+ train.py:2 main
+ The longest gap: 30.0 ms. H finds the next
+)");
   app.Type("H");
   EXPECT_TRUE(app.Shows("idle for 4.00 ms  from 46ms"));
   app.Type("gHv");
@@ -86,14 +124,50 @@ TEST_F(TimelineView, GoesBetweenAKernelAndItsLaunch) {
 
 TEST_F(TimelineView, DimsWhatTheFilterHidesAndStepsOverIt) {
   app.Type("/warm|relu<Enter>");
-  EXPECT_EQ(app.Screen(), R"(@@)");
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  1 step  64.0 ms/step
+ 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ rank 0  main  busy 25.0%   filter: warm|relu
+                 ▏0ns                ▏20ms               ▏40ms
+                 ┌ step 1 ───────────────────────▼───────────────────────────────
+▾cpu main        ▏train                                                         ▕
+                 ┊ ▏load batch                ▕▏matmul  ▕        ▏relu▕
+                 ┊                              ▏lau
+ gpu:0 stream 7  ▏war······························▏gemm      ▕····░░░░░░░░░░░░░░
+
+
+
+ ────────────────────────────────────────────────────────────────────────────────
+ train
+ at 0ns  for 64ms  self 20ms  kind annotation
+ train.py:1 main
+ 64.0 ms wide       w s zoom  a d pan  H gap  , . event  o launch  m mark  ? help
+)");
   app.Type("G,y");
   EXPECT_EQ(app.terminal.clipboard, "warm");
 }
 
 TEST_F(TimelineView, AFoldedLaneShowsItsWorkWithoutAnnotations) {
   app.Type("i-");
-  EXPECT_EQ(app.Screen(), R"(@@)");
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  1 step  64.0 ms/step
+ 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ rank 0  main  busy 25.0%
+                 ▏0ns                ▏20ms               ▏40ms
+                 ┌ step 1 ───────────────────────▼───────────────────────────────
+▸cpu main        ······························▏matmul  ▕········▏relu▕··········
+ gpu:0 stream 7  ▏war······························▏gemm      ▕····▄▄▄▄▄▄▄▄▄▄▄▄▄▄
+
+
+
+
+
+
+
+
+
+ 64.0 ms wide       w s zoom  a d pan  H gap  , . event  o launch  m mark  ? help
+)");
   app.Click("▸");
   EXPECT_TRUE(app.Shows("load batch"));
 }
@@ -123,7 +197,32 @@ TEST_F(TimelineView, EnterListsWhatStartedDuringTheEvent) {
 TEST(TimelineOfRanks, ARowsExecutionsComeSlowestFirstFromAnyRank) {
   TestApp app({82, 24}, WaitingDevice(4));
   app.Type("/gemm<Enter>e");
-  EXPECT_EQ(app.Screen(), R"(@@)");
+  EXPECT_EQ(app.Screen(), R"(
+ oplens  run/  Test  4 ranks  1 step  64.0 ms/step
+ 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ rank 3  stream 7  busy 58.6%   filter: gemm dev=gpu:0 node=gemm
+                          ▏30ms               ▏40ms               ▏50ms
+                 ─ step 1 ───────────────────────▼───────────────────────────────
+▾rank 0
+ ▾cpu main        train
+                  load ba▕▏matmul            ▕                ▏relu      ▕
+                            ▏launch▕
+  gpu:0 stream 7 ·················▏gemm                  ▕········░░░░░░░░░░░░░░░
+▸rank 1
+▸rank 2
+▾rank 3
+ ▾cpu main        train
+                  load ba▕▏matmul            ▕                ▏relu      ▕
+                            ▏launch▕
+  gpu:0 stream 7 ·················▏gemm                        ▕··░░░░░░░░░░░░░░░
+
+
+ ────────────────────────────────────────────────────────────────────────────────
+ gemm
+ at 34ms  for 15ms  kind kernel
+ no stack
+ slowest 1 of 4          e E slowest  w s zoom  a d pan  H gap  , . event  ? help
+)");
   app.Type("e");
   EXPECT_TRUE(app.Shows("slowest 2 of 4") && app.Shows("for 14ms"));
   app.Type("EE");
@@ -135,7 +234,7 @@ TEST(TimelineOfRanks, TheFilterPicksRanksAndSaysWhenItLeavesNone) {
   app.Type("/rank:3<Enter>G.");
   EXPECT_TRUE(app.Shows("for 15ms"));
   EXPECT_FALSE(app.Shows("rank 0"));
-  app.Type("/9<Enter>");
+  app.Type("/<^U>rank:9<Enter>");
   EXPECT_TRUE(app.Shows("Nothing ran in the steps and ranks"));
 }
 
