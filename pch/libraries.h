@@ -1,5 +1,5 @@
 // The library headers that most files include. Precompiling them halves the time of a first build.
-// Every file still includes what it uses, which clang-tidy checks by running without this.
+// Every file still includes what it uses.
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>

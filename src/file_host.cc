@@ -1,6 +1,8 @@
 #include "src/file_host.h"
 
-#include <algorithm>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "analysis/base/error.h"
@@ -15,6 +17,37 @@
 namespace oplens {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// So that a mistyped name of one run need not wait for the other to load.
+void RequireExisting(std::span<const std::string> paths) {
+  for (const std::string& path : paths) {
+    std::error_code error;
+    if (path != kStandardInput && !fs::exists(fs::status(path, error))) {
+      throw InputError("{}: {}", path, error.message());
+    }
+  }
+}
+
+void RestartBar(Progress& progress) {
+  progress.stored_total = 0;
+  progress.stored_read = 0;
+  progress.revisit_total = 0;
+  progress.revisited = 0;
+}
+
+// What was lost from either run bears on the comparison, so both are told in the same places.
+void AdoptNotices(const Profile& before, Profile& after) {
+  std::set<std::string> told;
+  for (const Notice& notice : after.notices) told.insert(notice.Text());
+  for (const Notice& notice : before.notices) {
+    if (told.contains(notice.Text())) continue;
+    after.notices.emplace_back(notice).message.insert(0, "in BEFORE, ");
+  }
+}
+
+}  // namespace
 
 FileHost::FileHost(std::vector<std::string> paths)
     : paths_(std::move(paths)), read_source_(SourceReaderFor(paths_)) {}
@@ -35,14 +68,40 @@ std::vector<std::string> FileHost::Complete(std::string_view line, const Profile
 std::string FileHost::Help(std::string_view view) const { return ViewHelp(*FindView(view)); }
 
 Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Work& work) {
-  if (pipe_was_read_) {
-    throw InputError("a pipe cannot be read twice. Give that flag when you start oplens");
+  if (options.baseline.empty()) {
+    ClaimPipes(paths_, "Give that flag when you start oplens");
+    return LoadProfile(paths_, options, progress, work);
   }
-  pipe_was_read_ = std::ranges::any_of(paths_, [](const std::string& path) {
-    std::error_code error;
-    return path == kStandardInput || fs::is_fifo(path, error);
-  });
-  return LoadProfile(paths_, options, progress, work);
+
+  const std::span before_paths(&options.baseline, 1);
+  RequireExisting(before_paths);
+  RequireExisting(paths_);
+  constexpr std::string_view kAdvice = "Save the trace to a file, and compare that";
+  ClaimPipes(paths_, kAdvice);
+  ClaimPipes(before_paths, kAdvice);
+
+  LoadOptions before_options = options;
+  before_options.run.clear();  // It names a run of the PATHs.
+  auto before =
+      std::make_unique<Profile>(LoadProfile(before_paths, before_options, progress, work));
+  RestartBar(progress);
+  Profile after = LoadProfile(paths_, options, progress, work);
+  AdoptNotices(*before, after);
+  after.baseline = std::move(before);
+  return after;
+}
+
+void FileHost::ClaimPipes(std::span<const std::string> paths, std::string_view advice) {
+  std::set<PipeId> pipes;
+  for (const std::string& path : paths) {
+    struct stat status = {};
+    const bool is_pipe = path == kStandardInput
+                             ? fstat(STDIN_FILENO, &status) == 0
+                             : stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+    if (is_pipe) pipes.emplace(status.st_dev, status.st_ino);
+  }
+  pipes_read_.merge(pipes);  // It leaves behind those that were there.
+  if (!pipes.empty()) throw InputError("a pipe cannot be read twice. {}", advice);
 }
 
 bool FileHost::WouldOverwrite(const std::string& path, const Profile& profile) const {
@@ -57,6 +116,7 @@ bool FileHost::WouldOverwrite(const std::string& path, const Profile& profile) c
 
 std::vector<std::string> FileHost::FilesToSave(const Query& query, const std::string& path,
                                                const Profile& profile) const {
+  ProtectInput(path, query.load.baseline);
   return WritesOutfile(query) ? OutfilesOf(query, profile) : std::vector{path};
 }
 

@@ -1,6 +1,8 @@
 // Gives the interface its profile, its source text and its commands, from real files.
 #pragma once
 
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,9 +29,14 @@ class FileHost : public ui::Host {
   void ProtectPaths(const std::string& path) const;
 
  private:
+  using PipeId = std::pair<uint64_t, uint64_t>;  // Its device and inode.
+
+  // Throws an InputError if one of `paths` is a pipe that was claimed before.
+  void ClaimPipes(std::span<const std::string> paths, std::string_view advice);
+
   std::vector<std::string> paths_;
   SourceReader read_source_;
-  bool pipe_was_read_ = false;
+  std::set<PipeId> pipes_read_;
 };
 
 }  // namespace oplens

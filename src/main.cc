@@ -23,6 +23,7 @@ namespace {
 
 constexpr int kExitBadInput = 1;
 constexpr int kExitBadUsage = 2;
+constexpr int kExitFailedGate = 3;
 
 // Ends without running destructors: freeing gigabytes, or waiting for a cancelled load, would only
 // keep the user from the shell.
@@ -63,9 +64,20 @@ void RejectMistypedView(const Command& command) {
   throw UsageError("unknown view '{}'{}", first, Suggestion(first, ViewNames()));
 }
 
+void CheckDiffCommand(const Command& command, const ViewSpec& view) {
+  if (command.operands.size() != 2 || command.operands.front().empty()) {
+    throw UsageError("diff needs two paths, BEFORE and AFTER, each a file or a folder, as in: {}",
+                     view.example);
+  }
+  if (command.interactive && command.query.fail_above) {
+    throw UsageError("-i cannot go with --fail_above, which sets the exit status");
+  }
+}
+
 // Moves the view's own operand into the query, and returns the paths.
 std::vector<std::string> TakePaths(Command& command) {
   const ViewSpec& view = *FindView(command.query.view);
+  if (view.name == "diff") CheckDiffCommand(command, view);
   std::vector<std::string> paths = command.operands;
   // The interface can start on the list of files, so there `ps` needs none.
   const bool has_operand = !view.operand.empty() && (!command.interactive || paths.size() != 1);
@@ -74,10 +86,12 @@ std::vector<std::string> TakePaths(Command& command) {
                      has_operand ? fmt::format("a {} and ", view.operand) : "", view.example);
   }
   if (has_operand) {
-    command.query.source_file = paths.front();
+    SetOperand(command.query, paths.front());
     paths.erase(paths.begin());
   }
-  if (std::ranges::count(paths, kStandardInput) > 0 && isatty(STDIN_FILENO) != 0) {
+  const bool reads_input = std::ranges::count(paths, kStandardInput) > 0 ||
+                           command.query.load.baseline == kStandardInput;
+  if (reads_input && isatty(STDIN_FILENO) != 0) {
     throw UsageError("'-' reads a trace from standard input, which is the terminal. Pipe one in");
   }
   return paths;
@@ -97,7 +111,9 @@ std::vector<std::string> TakePaths(Command& command) {
                                       RowsTarget{std::string(kStandardOutput), TerminalWidth()});
   for (const std::string& warning : plan.warnings) Tell("warning: " + warning);
   plan.Write(work);
-  Exit(EXIT_SUCCESS);
+  if (plan.failed_gate.empty()) Exit(EXIT_SUCCESS);
+  Tell(plan.failed_gate);
+  Exit(kExitFailedGate);
 }
 
 [[noreturn]] void OpenInterface(FileHost& host, const Query& query, bool unicode) {
@@ -136,6 +152,8 @@ std::vector<std::string> TakePaths(Command& command) {
   if (can_draw && (command.interactive || !command.names_view || is_picture)) {
     OpenInterface(host, command.query, unicode);
   }
+  // A flag such as --by is one of `lp`, and asks for that.
+  if (!command.names_view && !command.has_own_flag) command.query.view = "overview";
   PrintView(host, command.query);
 }
 

@@ -28,6 +28,7 @@ ui = declare_dependency(
     'views/labels.cc',
     'views/links.cc',
     'views/outline.cc',
+    'views/overview_view.cc',
     'views/page_view.cc',
     'views/pictures/blocks.cc',
     'views/pictures/flame_cursor.cc',

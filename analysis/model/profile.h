@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bitset>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -118,9 +119,11 @@ struct Profile {
   Dataflow dataflow;
   std::vector<SummaryRecord> summary_records;  // In file order.
 
-  std::vector<std::string> runs;  // The recordings that the PATHs hold, if there are several.
-  std::string run;                // The one that was read.
-  Nanos origin = 0;               // The earliest start.
+  std::vector<std::string> paths;     // As the user gave them, for suggesting commands.
+  std::unique_ptr<Profile> baseline;  // For `diff`. An Analyzer takes it out.
+  std::vector<std::string> runs;      // The recordings that the PATHs hold, if there are several.
+  std::string run;                    // The one that was read.
+  Nanos origin = 0;                   // The earliest start.
   std::bitset<kFeatureNames.size()> features;
   std::array<StringId, kKindNames.size()> kind_names = {};
   std::array<StringId, kPhaseNames.size()> phase_names = {};

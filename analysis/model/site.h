@@ -31,6 +31,7 @@ struct Site {
   Phase phase = Phase::kForward;
   bool on_accelerator = false;  // Its time is device time.
   bool fetches_input = false;   // The training loop waits here for a batch.
+  bool synchronizes = false;    // The host waits here for the accelerator.
 
   bool operator==(const Site&) const = default;
 };

@@ -25,6 +25,9 @@ void RequireStep(const Profile& profile, int64_t step) {
 
 Analyzer::Analyzer(Profile profile)
     : profile_(std::move(profile)), index_(profile_), matcher_(profile_, index_) {
+  if (const std::unique_ptr<Profile> before = std::move(profile_.baseline)) {
+    baseline_ = std::make_unique<Analyzer>(std::move(*before));
+  }
   sites_without_python_.reserve(profile_.sites.size());
   for (const Site& site : profile_.sites) {
     sites_without_python_.push_back(site.kind == Kind::kPython ? 0 : 1);

@@ -34,6 +34,8 @@ class Analyzer {
 
   const Profile& profile() const { return profile_; }
   const ProfileIndex& index() const { return index_; }
+  // That of the run to compare with; null if there is none.
+  Analyzer* baseline() const { return baseline_.get(); }
 
   // Throws if the profile has no timings, or lacks the step that the query names.
   Selection Select(const Query& query, const Work& work);
@@ -52,6 +54,7 @@ class Analyzer {
   Profile profile_;
   ProfileIndex index_;
   Matcher matcher_;
+  std::unique_ptr<Analyzer> baseline_;
   std::vector<uint8_t> sites_without_python_;
   std::list<std::shared_ptr<const Cells>> recent_cells_;  // The most recently used first.
   std::map<std::pair<std::vector<Dimension>, bool>, Whole> wholes_;

@@ -217,6 +217,17 @@ std::string WithWindow(std::string_view filter, Span window) {
   return Join(kept, " ");
 }
 
+std::string OnlyStepTerms(std::string_view filter) {
+  std::vector<std::string> kept;
+  for (const Word& word : SplitWords(filter)) {
+    const std::vector<FieldTerm> terms = ParseFilter(word.as_typed).field_terms;
+    if (!terms.empty() && Spec(terms.front().fields.front()).grain != Grain::kSite) {
+      kept.emplace_back(word.as_typed);
+    }
+  }
+  return Join(kept, " ");
+}
+
 std::string WithoutTermsOn(std::string_view filter, Field field) {
   std::vector<std::string> kept;
   for (const Word& word : SplitWords(filter)) {

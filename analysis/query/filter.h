@@ -79,6 +79,9 @@ std::string WithTerm(std::string_view filter, std::string_view term);
 // `filter` with an `at:` term for `window` in place of any that it has. Times are from the origin.
 std::string WithWindow(std::string_view filter, Span window);
 
+// The terms of `filter` that choose steps, ranks or traces.
+std::string OnlyStepTerms(std::string_view filter);
+
 // `filter` less its terms that select by `field`. Negated terms stay.
 std::string WithoutTermsOn(std::string_view filter, Field field);
 

@@ -64,6 +64,7 @@ void SetStep(Query& query, Text value) {
 
 void SetGrouping(Query& query, Text list) {
   query.by.clear();
+  query.states_by = true;
   for (const Text name : Split(list, ',')) {
     const auto dimension = Choose<Dimension>(Trim(name), DimensionChoices());
     if (std::ranges::count(query.by, dimension) == 0) query.by.push_back(dimension);
@@ -88,11 +89,22 @@ void AddLibrary(Query& query, Text pattern) {
   query.load.library_patterns.emplace_back(pattern);
 }
 
+void SetGate(Query& query, Text value) {
+  constexpr int kDecimals = 6;
+  constexpr double kScale = 1e6;
+  const Text number = value.substr(0, value.size() - (value.ends_with('%') ? 1 : 0));
+  const std::optional<int64_t> scaled = ParseScaled(number, kDecimals);
+  if (!scaled || number.starts_with('-')) {
+    throw UsageError("'{}' is not a percentage of 0 or more, such as 5%", value);
+  }
+  query.fail_above = static_cast<double>(*scaled) / kScale;
+}
+
 std::vector<Option> MainOptions() {
   return {
       {.name = "by",
        .value = "KEY,...",
-       .help = "Group by these keys; node by default",
+       .help = "Group by these keys; node by default, and op in diff",
        .apply = SetGrouping,
        .choices = DimensionChoices},
       {.name = "sort_by",
@@ -215,6 +227,13 @@ std::vector<Option> MainOptions() {
       {.name = "slowest",
        .help = "Start at the slowest execution that the filter keeps",
        .apply = [](Query& query, Text) { query.starts_at_slowest = true; }},
+      {.name = "total",
+       .help = "Compare totals, not figures per step",
+       .apply = [](Query& query, Text) { query.compares_totals = true; }},
+      {.name = "fail_above",
+       .value = "PERCENT",
+       .help = "Exit 3 if the mean step time grew by more than this, and beyond noise",
+       .apply = SetGate},
       {.name = "filter",
        .value = "TERMS",
        .help = "Keep what matches every term: 'conv !kind:runtime'",

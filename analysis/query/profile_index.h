@@ -59,6 +59,12 @@ class ProfileIndex {
     return *static_cast<const T*>(SlotOf(typeid(T), rank).Get(make_any).get());
   }
 
+  // The same for all ranks together.
+  template <typename T>
+  const T& OfProfile(const auto& make) const {
+    return OfRank<T>(std::nullopt, make);
+  }
+
   // Builds every part now, so that no key press has to.
   void Prepare(const Work& work) const;
 

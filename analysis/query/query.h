@@ -26,11 +26,13 @@ struct LoadOptions {
   std::string run;              // Empty for the last by name.
   bool library_frames = false;  // Stacks keep every frame.
   OpSpan op_span = OpSpan::kSchedule;
+  std::string baseline;  // The path of the run that `diff` compares with; empty for none.
 
   // Whether a profile loaded with `other` will do. Source text is found when it is shown.
   bool ImportsAlike(const LoadOptions& other) const {
     return library_patterns == other.library_patterns && run == other.run &&
-           library_frames == other.library_frames && op_span == other.op_span;
+           library_frames == other.library_frames && op_span == other.op_span &&
+           baseline == other.baseline;
   }
 };
 
@@ -84,6 +86,7 @@ struct Query {
   bool python = false;
 
   std::vector<Dimension> by = {Dimension::kNode};
+  bool states_by = false;  // Otherwise a view may have a grouping of its own.
   std::optional<SortOrder> sort;
   bool reverse = false;
   size_t limit = 0;           // 0 is all.
@@ -106,6 +109,10 @@ struct Query {
 
   // For `timeline`: it opens on the slowest of the selected executions.
   bool starts_at_slowest = false;
+
+  // For `diff`.
+  bool compares_totals = false;      // Otherwise figures are per step.
+  std::optional<double> fail_above;  // A percentage.
 
   TreeOptions tree;
   std::optional<SummarySection> section;

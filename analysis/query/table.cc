@@ -23,12 +23,11 @@ bool Table::has_header() const {
 
 Value TextOrNull(std::string_view text) { return text.empty() ? Value() : std::string(text); }
 
-Value NumberOrNull(std::optional<int64_t> number) { return number ? Value(*number) : Null(); }
-
 std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
   if (const auto* text = std::get_if<std::string>(&value)) return Printable(*text);
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "yes" : "no";
   if (const auto* fraction = std::get_if<double>(&value)) {
+    if (unit == Unit::kChange) return FormatPercentChange(*fraction);
     const bool is_whole_count = unit == Unit::kCount && *fraction == std::floor(*fraction);
     return fmt::format("{:.{}f}", *fraction, is_whole_count ? 0 : 1);
   }
@@ -39,6 +38,8 @@ std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
   switch (unit) {
     case Unit::kTime:
       return FormatTime(*number, time_unit);
+    case Unit::kChange:
+      return FormatTimeChange(*number, time_unit);
     case Unit::kCount:
       return FormatCount(*number);
     case Unit::kFlops:

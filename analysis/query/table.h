@@ -31,7 +31,8 @@ enum class Unit : uint8_t {
   kPercent,
   kFlops,
   kBytes,
-  kStack,  // A stacked bar, as text in which each character stands for a part.
+  kChange,  // A time or, if it is a fraction, a percentage, with its sign.
+  kStack,   // A stacked bar, as text in which each character stands for a part.
 };
 
 constexpr bool IsLeftAligned(Unit unit) {
@@ -56,6 +57,13 @@ struct Table {
   std::vector<Table> sequels;         // For people; printed after it.
   std::vector<std::string> warnings;  // For standard error, in every format.
 
+  std::string failed_gate;  // Why the exit status is 3; empty if it is not.
+
+  // How it is laid out for people.
+  bool sheds_columns = false;  // The last columns leave a terminal that is too narrow for them.
+  bool ends_in_prose = false;  // The last column is printed under its row, and wrapped.
+  std::function<std::string(size_t row)> command;  // Optional: what to run to see more of a row.
+
   // For the interface, and optional. The first rewrites the query that made the table into the one
   // that a row leads to, or returns false.
   std::function<bool(size_t row, Query& query)> follow;
@@ -68,9 +76,12 @@ struct Table {
   void Limit(size_t limit) { size = limit > 0 ? std::min(size, limit) : size; }
 };
 
-// Null for empty text, and for a number that is absent.
+// Null for empty text, and for a value that is absent.
 Value TextOrNull(std::string_view text);
-Value NumberOrNull(std::optional<int64_t> number);
+template <typename T>
+Value OrNull(const std::optional<T>& value) {
+  return value ? Value(*value) : Null();
+}
 
 // Printable text for people. A null name is "[unknown]"; a null amount is blank.
 std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit = TimeUnit::kAuto);

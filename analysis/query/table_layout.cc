@@ -16,8 +16,9 @@ constexpr int kNarrowestName = 12;
 }  // namespace
 
 TableLayout::TableLayout(const Table& table, TimeUnit time_unit, std::optional<int> width)
-    : table_(table), time_unit_(time_unit), cuts_(width.has_value()) {
+    : table_(table), time_unit_(time_unit), width_(width) {
   for (const Heading& heading : table.headings) widths_.push_back(Width(heading.title));
+  if (table.ends_in_prose) widths_.pop_back();
   for (size_t row = 0; row < table.size; ++row) {
     for (size_t column = 0; column < widths_.size(); ++column) {
       widths_[column] = std::max(widths_[column], Width(Text(row, column)));
@@ -31,9 +32,12 @@ TableLayout::TableLayout(const Table& table, TimeUnit time_unit, std::optional<i
 }
 
 void TableLayout::ShrinkTo(int width) {
-  const int gaps = kGap * (static_cast<int>(widths_.size()) - 1);
-  for (int excess = std::reduce(widths_.begin(), widths_.end(), gaps) - width; excess > 0;
-       --excess) {
+  const auto needed = [this] {
+    return std::reduce(widths_.begin(), widths_.end(),
+                       kGap * (static_cast<int>(widths_.size()) - 1));
+  };
+  while (table_.sheds_columns && widths_.size() > 1 && needed() > width) widths_.pop_back();
+  for (int excess = needed() - width; excess > 0; --excess) {
     int* widest = nullptr;
     for (size_t column = 0; column < widths_.size(); ++column) {
       if (!IsLeftAligned(table_.headings[column].unit)) continue;
@@ -51,7 +55,9 @@ std::string TableLayout::Text(size_t row, size_t column) const {
 std::string TableLayout::Header() const {
   std::vector<std::string> titles;
   titles.reserve(widths_.size());
-  for (const Heading& heading : table_.headings) titles.emplace_back(heading.title);
+  for (size_t column = 0; column < widths_.size(); ++column) {
+    titles.emplace_back(table_.headings[column].title);
+  }
   return Align(titles);
 }
 
@@ -62,12 +68,26 @@ std::string TableLayout::Line(size_t row) const {
   return Align(texts);
 }
 
+std::vector<std::string> TableLayout::LinesUnder(size_t row) const {
+  constexpr std::string_view kIndent = "    ";
+  constexpr int kUsualWidth = 80;
+  std::vector<std::string> lines;
+  if (table_.ends_in_prose) {
+    lines = Wrap(Text(row, table_.headings.size() - 1),
+                 std::max(width_.value_or(kUsualWidth) - Width(kIndent), kNarrowestName));
+  }
+  // A command is left whole, so that it can be copied.
+  if (table_.command) lines.push_back("$ " + Printable(table_.command(row)));
+  for (std::string& line : lines) line.insert(0, kIndent);
+  return lines;
+}
+
 std::string TableLayout::Align(const std::vector<std::string>& texts) const {
   std::string line;
   for (size_t column = 0; column < texts.size(); ++column) {
     const Unit unit = table_.headings[column].unit;
     const int width = widths_[column];
-    const std::string text = cuts_ ? FitValue(texts[column], unit, width) : texts[column];
+    const std::string text = width_ ? FitValue(texts[column], unit, width) : texts[column];
     line += IsLeftAligned(unit) ? PadRight(text, width) : PadLeft(text, width);
     line.append(kGap, ' ');
   }

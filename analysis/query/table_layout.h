@@ -16,6 +16,8 @@ class TableLayout {
 
   std::string Header() const;
   std::string Line(size_t row) const;
+  // What goes under that line: the row's prose, and its command.
+  std::vector<std::string> LinesUnder(size_t row) const;
 
  private:
   std::string Text(size_t row, size_t column) const;
@@ -24,7 +26,7 @@ class TableLayout {
 
   const Table& table_;
   TimeUnit time_unit_;
-  bool cuts_;
+  std::optional<int> width_;
   std::vector<int> widths_;
 };
 

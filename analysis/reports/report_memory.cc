@@ -33,7 +33,7 @@ Table PeakTable(const Profile& profile, std::vector<Peak> peaks) {
       Shared(std::move(peaks)),
       {
           {Spec(Field::kRank).heading,
-           [](const Peak& peak) { return NumberOrNull(peak.allocator->rank); }},
+           [](const Peak& peak) { return OrNull(peak.allocator->rank); }},
           {{"allocator", "Allocator", Unit::kName},
            [&](const Peak& peak) { return TextOrNull(profile.strings[peak.allocator->name]); }},
           {{"peak_bytes", "Peak", Unit::kBytes},
@@ -41,15 +41,13 @@ Table PeakTable(const Profile& profile, std::vector<Peak> peaks) {
           {{"peak_ns", "At", Unit::kTime},
            [&](const Peak& peak) { return peak.level().time - profile.origin; }},
           {Spec(Field::kStep).heading,
-           [&](const Peak& peak) {
-             return NumberOrNull(profile.segments[peak.level().segment].step);
-           }},
+           [&](const Peak& peak) { return OrNull(profile.segments[peak.level().segment].step); }},
           {{"untracked_bytes", "Untracked", Unit::kBytes}, untracked},
           {{"reserved_bytes", "Reserved", Unit::kBytes}, reserved},
           {{"lifetime_peak_bytes", "Lifetime peak", Unit::kBytes},
-           [](const Peak& peak) { return NumberOrNull(peak.allocator->lifetime_peak_bytes); }},
+           [](const Peak& peak) { return OrNull(peak.allocator->lifetime_peak_bytes); }},
           {{"capacity_bytes", "Capacity", Unit::kBytes},
-           [](const Peak& peak) { return NumberOrNull(peak.allocator->capacity_bytes); }},
+           [](const Peak& peak) { return OrNull(peak.allocator->capacity_bytes); }},
           {{"estimate", "Estimate", Unit::kLabel},
            [](const Peak& peak) { return peak.allocator->is_estimate; }},
       });
@@ -79,7 +77,7 @@ Table BlockTable(const Profile& profile, std::span<const Peak> peaks, const Sele
       Shared(std::move(blocks)),
       {
           {Spec(Field::kRank).heading,
-           [](const LiveBlock& live) { return NumberOrNull(live.allocator->rank); }},
+           [](const LiveBlock& live) { return OrNull(live.allocator->rank); }},
           {{"bytes", "Bytes", Unit::kBytes},
            [](const LiveBlock& live) { return live.block->bytes; }},
           {{"alloc_ns", "Made", Unit::kTime},
@@ -87,7 +85,7 @@ Table BlockTable(const Profile& profile, std::span<const Peak> peaks, const Sele
           {{"free_ns", "Freed", Unit::kTime}, freed},
           {Spec(Field::kStep).heading,
            [&](const LiveBlock& live) {
-             return NumberOrNull(profile.segments[live.start().segment].step);
+             return OrNull(profile.segments[live.start().segment].step);
            }},
           {{"tensor", "Tensor", Unit::kName},
            [&](const LiveBlock& live) { return TextOrNull(profile.strings[live.block->tensor]); }},

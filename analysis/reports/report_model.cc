@@ -61,7 +61,7 @@ constexpr ModelColumn kModelColumns[] = {
        return std::string(row.role == ModelRow::Role::kInput ? "input" : "output");
      }},
     {{"port", "Port", Unit::kIndex},
-     [](const ModelReport& /*report*/, const ModelRow& row) { return NumberOrNull(row.port); }},
+     [](const ModelReport& /*report*/, const ModelRow& row) { return OrNull(row.port); }},
     {{"dtype", "Type", Unit::kName}, ModelTypeValue},
     {{"shape", "Shape", Unit::kName}, ModelShapeValue},
     {{"rule", "Rule", Unit::kName},

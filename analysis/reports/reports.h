@@ -13,5 +13,10 @@ Table PrintTree(const ViewInput& input);
 Table Summarize(const ViewInput& input);
 Table ReportMemory(const ViewInput& input);
 Table ReportModel(const ViewInput& input);
+Table ReportSteps(const ViewInput& input);
+Table ReportRanks(const ViewInput& input);
+Table Advise(const ViewInput& input);
+Table ReportOverview(const ViewInput& input);
+Table ReportDiff(const ViewInput& input);
 
 }  // namespace oplens

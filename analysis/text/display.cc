@@ -121,6 +121,16 @@ std::vector<std::string> Wrap(std::string_view text, int width) {
   return lines;
 }
 
+std::vector<std::string> WrapWithin(std::string_view text, int width, int most_lines) {
+  most_lines = std::max(most_lines, 1);
+  std::vector<std::string> lines = Wrap(ElideEnd(text, (most_lines + 1) * width), width);
+  if (std::ssize(lines) > most_lines) {
+    lines.resize(static_cast<size_t>(most_lines));
+    lines.back() = std::string(Head(lines.back(), width - 1)).append(kEllipsis);
+  }
+  return lines;
+}
+
 std::string PadLeft(std::string_view text, int width) {
   return Spaces(width - Width(text)).append(text);
 }

@@ -42,6 +42,9 @@ std::string ElideEnd(std::string_view text, int width);
 // Breaks `text` into lines of at most `width` columns, at spaces where it can. Never empty.
 std::vector<std::string> Wrap(std::string_view text, int width);
 
+// The same in at most `most_lines`, the last of which ends in an ellipsis if text was cut.
+std::vector<std::string> WrapWithin(std::string_view text, int width, int most_lines);
+
 std::string PadLeft(std::string_view text, int width);
 std::string PadRight(std::string_view text, int width);
 

@@ -54,6 +54,14 @@ std::string FormatTime(Nanos time, TimeUnit unit) {
   return fmt::format("{} {}", ThreeDigits(amount), kTimeScales.at(index).suffix);
 }
 
+std::string FormatTimeChange(Nanos change, TimeUnit unit) {
+  return (change > 0 ? "+" : "") + FormatTime(change, unit);
+}
+
+std::string FormatPercentChange(double percent) {
+  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
+}
+
 std::string FormatCount(int64_t count) {
   std::string text = std::to_string(count);
   const size_t sign_length = count < 0 ? 1 : 0;

@@ -16,6 +16,12 @@ enum class TimeUnit : uint8_t { kAuto, kMicros, kMillis, kSeconds };
 // "261 us" or "11.0 ms" in automatic units; in a fixed unit, exact to the nanosecond.
 std::string FormatTime(Nanos time, TimeUnit unit = TimeUnit::kAuto);
 
+// "+1.20 ms", "-35.0 us" or "0".
+std::string FormatTimeChange(Nanos change, TimeUnit unit);
+
+// "+12.5%".
+std::string FormatPercentChange(double percent);
+
 // "1,152".
 std::string FormatCount(int64_t count);
 

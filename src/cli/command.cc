@@ -23,6 +23,7 @@ void Apply(const GivenFlag& flag, const ViewSpec& view, Command& command) {
   } catch (const UsageError& error) {
     throw UsageError("--{}: {}", option.name, error.what());
   }
+  command.has_own_flag |= !option.common;
   command.sets_filter |= option.name == "filter" || !command.query.filter.empty();
 }
 
@@ -54,6 +55,10 @@ Command ParseCommand(const std::vector<std::string>& words) {
   }
   for (const GivenFlag& flag : parsed.flags) Apply(flag, *view, command);
   return command;
+}
+
+void SetOperand(Query& query, std::string operand) {
+  (query.view == "diff" ? query.load.baseline : query.source_file) = std::move(operand);
 }
 
 std::vector<std::string> ViewNames() {

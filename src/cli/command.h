@@ -12,6 +12,7 @@ namespace oplens {
 struct Command {
   Query query;
   bool names_view = false;
+  bool has_own_flag = false;  // One that not every view takes.
   bool sets_filter = false;
   std::vector<std::string> operands;  // What follows the view's name: its operand, then the paths.
   bool interactive = false;
@@ -21,6 +22,9 @@ struct Command {
 
 // Throws a UsageError that quotes what is wrong and suggests the nearest right word.
 Command ParseCommand(const std::vector<std::string>& words);
+
+// Puts the word that the query's view takes before the paths where that view reads it.
+void SetOperand(Query& query, std::string operand);
 
 std::vector<std::string> ViewNames();
 // Each of the view's options, as "--name".

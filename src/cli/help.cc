@@ -41,15 +41,17 @@ std::string ProgramHelp() {
       "  oplens --version\n\n"
       "A PATH is a file, a folder, or - for standard input; plain, gzip or zstd.\n\n"
       "Views:\n";
+  constexpr int kViewWidth = 11;
   for (const ViewSpec& view : Views()) {
-    text += Entry(fmt::format("{} {}", view.name, view.operand), view.summary, 8);
+    text += Entry(fmt::format("{} {}", view.name, view.operand), view.summary, kViewWidth);
   }
   return text + fmt::format("\nExamples:\n  oplens logs/\n  {}\n", Views().front().example);
 }
 
 std::string ViewHelp(const ViewSpec& view) {
-  std::string text = fmt::format("{}.\n\nUsage: oplens {} {}{}PATH... [FLAGS]\n", view.summary,
-                                 view.name, view.operand, view.operand.empty() ? "" : " ");
+  std::string text =
+      fmt::format("{}.\n\nUsage: oplens {} {}{}{} [FLAGS]\n", view.summary, view.name, view.operand,
+                  view.operand.empty() ? "" : " ", view.name == "diff" ? "AFTER" : "PATH...");
   if (!view.alias.empty()) text += fmt::format("Also called {}.\n", view.alias);
   text += "\nFlags (- may stand for _):\n";
   for (const Option* option : view.AllOptions()) text += FlagEntry(*option);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "src/cli/command.h"
 #include "src/export/destination.h"
 #include "src/export/plan.h"
+#include "src/import/bytes/byte_source.h"
 
 namespace oplens {
 namespace {
@@ -57,10 +59,33 @@ std::string WithHome(const std::string& path) {
   return home != nullptr && path.starts_with("~/") ? home + path.substr(1) : path;
 }
 
+// Nothing may be writing to a pipe, and the wait for it could not be cancelled.
+std::string BaselineAtPrompt(const std::string& typed) {
+  std::string path = WithHome(typed);
+  std::error_code error;
+  if (path == kStandardInput || std::filesystem::is_other(path, error)) {
+    throw UsageError("'{}' is not a file or a folder. Name a pipe when you start oplens", typed);
+  }
+  return path;
+}
+
+// The entries of the folder that `typed` ends in.
+std::vector<std::string> PathsBeside(std::string_view typed) {
+  const std::string folder(typed.substr(0, typed.rfind('/') + 1));
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(WithHome(folder) + ".", error);
+       !error && entry != std::filesystem::end(entry); entry.increment(error)) {
+    paths.push_back(folder + entry->path().filename().string());
+  }
+  return paths;
+}
+
 void KeepUnsetOptions(const Command& command, const Query& current, Query& query) {
   if (!command.sets_filter) query.filter = current.filter;
   if (query.threads == 0) query.threads = current.threads;
   if (query.load.run.empty()) query.load.run = current.load.run;
+  if (query.load.baseline.empty()) query.load.baseline = current.load.baseline;
   query.python |= current.python;
   if (query.load.library_patterns.empty()) {
     query.load.library_patterns = current.load.library_patterns;
@@ -106,6 +131,7 @@ std::vector<std::string> Candidates(const std::vector<std::string_view>& words,
     return choices;
   }
   if (view->operand.empty() || words.back().starts_with('-')) return FlagNames(*view);
+  if (view->name == "diff") return PathsBeside(words.back());
   std::vector<std::string> files;
   for (const Frame& frame : profile.stacks) {
     if (frame.file != kNoString) files.emplace_back(BaseName(profile.strings[frame.file]));
@@ -139,16 +165,20 @@ ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
   const size_t most_operands = view.operand.empty() ? 0 : 1;
   if (command.operands.size() > most_operands) {
     const std::string& extra = command.operands[most_operands];
-    throw UsageError(
-        "unexpected '{}': {}", extra,
-        extra.starts_with('>') ? "put a space after '>'" : "the prompt takes no paths");
+    const std::string_view reason = view.name == "diff"
+                                        ? "name BEFORE alone; AFTER is the run that is open"
+                                        : "the prompt takes no paths";
+    throw UsageError("unexpected '{}': {}", extra,
+                     extra.starts_with('>') ? "put a space after '>'" : reason);
   }
-  if (result.save_to && command.operands.size() < most_operands) {
+  const bool keeps_operand = view.name == "diff" && !current.load.baseline.empty();
+  if (result.save_to && command.operands.size() < most_operands && !keeps_operand) {
     throw UsageError("to save it, {} needs a {}", view.name, view.operand);
   }
   result.query = command.query;
   result.wants_help = command.help;
-  if (!command.operands.empty()) result.query.source_file = command.operands.front();
+  if (!command.operands.empty()) SetOperand(result.query, command.operands.front());
+  result.query.load.baseline = BaselineAtPrompt(result.query.load.baseline);
   KeepUnsetOptions(command, current, result.query);
   if (!result.wants_help) SettleSave(current, result);
   return result;

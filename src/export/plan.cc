@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/base/error.h"
+#include "analysis/diff/comparison.h"
 #include "src/export/chrome/layouts.h"
 #include "src/export/destination.h"
 #include "src/export/print_table.h"
@@ -58,6 +59,7 @@ class OutputPlanner {
   void Add(const std::string& path, Encoding encoding,
            std::function<void(Output&, const Work&)> write) {
     ProtectInputs(path, profile_);
+    if (const Analyzer* before = input_.analyzer.baseline()) ProtectInputs(path, before->profile());
     plan_.documents.push_back({path, encoding, std::move(write)});
   }
 
@@ -71,6 +73,7 @@ class OutputPlanner {
     Table table =
         FindView(query.view)->run({input_.analyzer, query, input_.work, input_.read_source});
     plan_.warnings = table.warnings;
+    plan_.failed_gate = table.failed_gate;
     return table;
   }
 
@@ -204,6 +207,7 @@ void CheckOutputs(const Query& query) {
     throw UsageError("export needs -O FILE, the file to write");
   }
   CheckTreeOutput(query);
+  if (query.view == "diff") DiffGrouping(query);  // It refuses what cannot be compared.
   if (WritesPprof(query) && query.outfile == kStandardOutput && isatty(STDOUT_FILENO) != 0) {
     throw UsageError("'-' is the terminal, and pprof's format is binary. Name a file");
   }

@@ -38,6 +38,7 @@ struct OutputPlan {
 
   std::vector<Document> documents;
   std::vector<std::string> warnings;
+  std::string failed_gate;  // As in a Table.
 
   void Write(const Work& work) const;
 };

@@ -39,7 +39,10 @@ void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width,
   const TableLayout layout(table, time_unit, width);
   if (!table.title.empty()) output.WriteLine(Printable(table.title));
   if (table.has_header()) output.WriteLine(layout.Header());
-  for (size_t row = 0; row < table.size; ++row) output.WriteLine(layout.Line(row));
+  for (size_t row = 0; row < table.size; ++row) {
+    output.WriteLine(layout.Line(row));
+    for (const std::string& line : layout.LinesUnder(row)) output.WriteLine(line);
+  }
   for (const std::string& note : table.notes) output.WriteLine(Printable(note));
   for (const Table& sequel : table.sequels) {
     output.WriteLine("");

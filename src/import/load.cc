@@ -48,6 +48,7 @@ class Loader {
     for (const std::string& path : paths) RequireTraceIn(path);
     import_.companions.Finish();
     Profile profile = std::move(import_.builder).Finish();
+    profile.paths.assign(paths.begin(), paths.end());
     NoteEmptyTraces(profile);
     return profile;
   }

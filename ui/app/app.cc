@@ -1,4 +1,5 @@
 #include "ui/app/app.h"
+#include "analysis/text/strings.h"
 
 #include <re2/re2.h>
 
@@ -138,7 +139,7 @@ bool App::Navigate(Request request) {
       dialog_ = CommandPrompt(session_, commands_);
       break;
     case Action::kPickGrouping:
-      dialog_ = GroupingMenu(session_);
+      if (IsAnyOf(session_.query().view, {"lp", "diff"})) dialog_ = GroupingMenu(session_);
       break;
     case Action::kToggleMouse:
       mouse_on_ = !mouse_on_;

@@ -117,9 +117,10 @@ std::unique_ptr<Dialog> GroupingMenu(Session& session) {
   const auto regroup = [&session](const std::vector<size_t>& chosen) {
     Query query = session.query();
     query.by.clear();
+    query.states_by = true;
     for (const size_t index : chosen) query.by.push_back(Dimensions()[index].dimension);
     if (std::ranges::count(query.by, Dimension::kExec) > 0) query.by = {Dimension::kExec};
-    session.Open(query, Arrival::kSwitched);
+    session.Open(query, query.view == "diff" ? Arrival::kCommanded : Arrival::kSwitched);
   };
   return std::make_unique<Menu>("Group by", std::move(items),
                                 static_cast<size_t>(session.query().by.front()),

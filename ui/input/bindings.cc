@@ -48,6 +48,7 @@ std::span<const BindingGroup> BindingGroups() {
       {"Views",
        {KeyContext::kGlobal},
        {
+           {{"0"}, {kShowTab, 0}, "Overview"},
            {{"1"}, {kShowTab, 1}, "Profile"},
            {{"2"}, {kShowTab, 2}, "Source"},
            {{"3"}, {kShowTab, 3}, "Tree"},
@@ -69,7 +70,9 @@ std::span<const BindingGroup> BindingGroups() {
            {{"-"}, {kCollapse}, "Collapse the group"},
            {{"*"}, {kToggleAll}, "Expand or collapse all"},
        }},
-      {"Profile", {KeyContext::kProfile}, {{{"="}, {kPickGrouping}, "Pick the grouping"}}},
+      {"Profile and diff",
+       {KeyContext::kProfile, KeyContext::kTable},
+       {{{"="}, {kPickGrouping}, "Pick the grouping"}}},
       {"Tree and flame graph",
        {KeyContext::kTree, KeyContext::kFlame},
        {

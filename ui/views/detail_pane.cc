@@ -82,12 +82,7 @@ void AddFact(Line& line, std::string_view label, std::string value) {
 }
 
 std::vector<Line> NameLines(std::string_view name, int width, int most_lines, Style style) {
-  most_lines = std::max(most_lines, 1);
-  std::vector<std::string> parts = Wrap(ElideEnd(name, (most_lines + 1) * width), width);
-  if (std::ssize(parts) > most_lines) {
-    parts.resize(static_cast<size_t>(most_lines));
-    parts.back() = std::string(Head(parts.back(), width - 1)).append(kEllipsis);
-  }
+  std::vector<std::string> parts = WrapWithin(name, width, most_lines);
   std::vector<Line> lines;
   lines.reserve(parts.size());
   for (std::string& part : parts) lines.push_back({{std::move(part), style}});

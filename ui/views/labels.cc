@@ -4,27 +4,19 @@
 
 #include <algorithm>
 
+#include "analysis/source/places.h"
+#include "analysis/steps/step_bar.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 
 namespace oplens::ui {
-namespace {
-
-std::string FileAndLine(const Profile& profile, const Frame& frame) {
-  const std::string_view file = BaseName(profile.strings[frame.file]);
-  return frame.line > 0 ? fmt::format("{}:{}", file, frame.line) : std::string(file);
-}
-
-}  // namespace
 
 std::string RowLabel(const Profile& profile, const Row& row, Dimension dimension) {
   const FieldSpec& field = Spec(dimension).main_field();
   const Frame& location = profile.Location(profile.sites[row.origin.site]);
   const std::string text = FormatValue(field.ValueOf(profile, row.origin), field.heading.unit);
   if (dimension == Dimension::kLine && location.file != kNoString) {
-    const std::string_view function = profile.strings[location.function];
-    const std::string place = FileAndLine(profile, location);
-    return Printable(function.empty() ? place : fmt::format("{} ({})", place, function));
+    return Printable(PlaceName(profile, location));
   }
   if (dimension == Dimension::kFunction && location.file != kNoString) {
     return fmt::format("{} ({})", text, Printable(BaseName(profile.strings[location.file])));
@@ -56,6 +48,22 @@ std::string StackText(const Profile& profile, Frame innermost) {
   }
   std::ranges::reverse(frames);
   return Join(frames, " > ");
+}
+
+Line WithStepColours(std::string_view text, Style style) {
+  constexpr std::array<Color, kStepPartCount> kColors = {
+      Color::kBar, Color::kKeyword, Color::kString, Color::kWarning, Color::kMuted};
+  Line line;
+  while (!text.empty()) {
+    const std::string_view glyph = TakeGlyph(text).bytes;
+    const auto* const mark = std::ranges::find(kStepPartMarks, glyph);
+    const Style own = mark == kStepPartMarks.end()
+                          ? style
+                          : Style{.color = kColors.at(mark - kStepPartMarks.begin())};
+    if (line.empty() || line.back().style != own) line.push_back({"", own});
+    line.back().text += glyph;
+  }
+  return line;
 }
 
 }  // namespace oplens::ui

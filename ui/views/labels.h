@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/rows/row.h"
+#include "ui/screen/canvas.h"
 
 namespace oplens::ui {
 
@@ -18,5 +19,8 @@ std::string MainLocation(const Profile& profile, const Row& row, Cost cost);
 
 // "train.py:88 main > model.py:48 forward", outermost first. Not Printable.
 std::string StackText(const Profile& profile, Frame innermost);
+
+// `text`, with the marks of a step's stacked bar each in its part's colour.
+Line WithStepColours(std::string_view text, Style style = {});
 
 }  // namespace oplens::ui

@@ -1,50 +1,6 @@
 #include "ui/views/links.h"
 
 namespace oplens::ui {
-namespace {
-
-Dimension Finer(Dimension dimension, bool has_lines) {
-  switch (dimension) {
-    case Dimension::kFile:
-    case Dimension::kFunction:
-    case Dimension::kOp:
-      return has_lines ? Dimension::kLine : Dimension::kNode;
-    case Dimension::kNode:
-      return has_lines ? Dimension::kLine : Dimension::kExec;
-    case Dimension::kLine:
-      return Dimension::kNode;
-    default:
-      return Dimension::kOp;
-  }
-}
-
-}  // namespace
-
-Query WithSelectionOf(const Query& source, Query query) {
-  query.load = source.load;
-  query.filter = source.filter;
-  query.required_step.reset();
-  query.python = source.python;
-  query.time_unit = source.time_unit;
-  query.cost = source.cost;
-  return query;
-}
-
-Query Switched(const Query& query, std::string_view view) {
-  Query fresh;
-  fresh.view = view;
-  return WithSelectionOf(query, fresh);
-}
-
-Query Narrowed(const Profile& profile, Query query, Dimension dimension, Origin origin) {
-  for (const Field field : Spec(dimension).fields) {
-    const Value value = Spec(field).ValueOf(profile, origin);
-    // A term that asks for Python frames must stay, or they would be hidden again.
-    query.python |= field == Field::kKind && ParseFilter(query.filter).AsksForPython();
-    query.filter = WithTerm(WithoutTermsOn(query.filter, field), ExactTerm(field, value));
-  }
-  return query;
-}
 
 Outcome OpenSource(const Profile& profile, const Query& query, const Frame& location) {
   if (location.file == kNoString) {

@@ -3,18 +3,10 @@
 
 #include <span>
 
+#include "analysis/query/derived.h"
 #include "ui/views/view.h"
 
 namespace oplens::ui {
-
-// `query`, with the filter and all else that every view shares taken from `source`.
-Query WithSelectionOf(const Query& source, Query query);
-
-// `query` for another view: the same selection, with that view's own options at their defaults.
-Query Switched(const Query& query, std::string_view view);
-
-// `query`, keeping only what shares `origin`'s values of `dimension`.
-Query Narrowed(const Profile& profile, Query query, Dimension dimension, Origin origin);
 
 // Opens the source at `location`, or says why there is none.
 Outcome OpenSource(const Profile& profile, const Query& query, const Frame& location);

@@ -9,9 +9,18 @@
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "ui/views/detail_pane.h"
+#include "ui/views/labels.h"
 #include "ui/views/links.h"
 
 namespace oplens::ui {
+namespace {
+
+Style StyleOfCell(const Heading& heading, std::string_view text) {
+  if (heading.name == "severity" && text != "info") return text == "severe" ? kError : kWarning;
+  return text == kUnknown ? kMuted : Style();
+}
+
+}  // namespace
 
 TableView::Section::Section(Table whole, const Query& query, const Work& work)
     : table(std::move(whole)), order(table.size), widths(table.headings.size(), 0) {
@@ -90,6 +99,7 @@ std::vector<std::string_view> TableView::KeyHints() const {
   if (section().table.follow) hints.emplace_back("Enter open");
   if (section().table.location) hints.emplace_back("v source");
   hints.emplace_back("/ filter");
+  if (shown_.view == "diff") hints.emplace_back("= group");
   if (section().table.has_header()) hints.emplace_back("< > sort");
   hints.emplace_back("q back");
   return hints;
@@ -133,8 +143,10 @@ std::vector<Line> TableView::PaneLines(const Grid& grid, int width, int most_lin
   std::vector<Line> lines;
   const auto add = [&](std::string_view text, Style style) {
     if (text.empty() || std::ssize(lines) >= most_lines) return;
-    std::ranges::move(NameLines(text, width, most_lines - static_cast<int>(lines.size()), style),
-                      std::back_inserter(lines));
+    for (const std::string& part :
+         WrapWithin(text, width, most_lines - static_cast<int>(lines.size()))) {
+      lines.push_back(WithStepColours(part, style));
+    }
   };
 
   if (line_count() > 0 && environment_.shows_detail) {
@@ -149,6 +161,8 @@ std::vector<Line> TableView::PaneLines(const Grid& grid, int width, int most_lin
       }
     }
     add(Join(left_out, "  "), {});
+    if (table.command)
+      add("$ " + Printable(table.command(section().order[position_.cursor])), kMuted);
     const StackId stack =
         table.location ? table.location(section().order[position_.cursor]) : kNoStack;
     if (stack != kNoStack && std::ssize(lines) < most_lines)
@@ -181,9 +195,10 @@ void TableView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) co
     if (!grid.Shows(column)) continue;
     const Heading& heading = section().table.headings[column];
     const std::string text = TextAt(line, column);
+    const std::string fitted = FitValue(text, heading.unit, grid.WidthOf(column));
     grid.Put(canvas, column, y,
-             {{FitValue(text, heading.unit, grid.WidthOf(column)),
-               text == kUnknown ? kMuted : Style()}});
+             heading.unit == Unit::kStack ? WithStepColours(fitted)
+                                          : Line{{fitted, StyleOfCell(heading, text)}});
 
     const auto field = std::ranges::find(Fields(), heading.name,
                                          [](const FieldSpec& each) { return each.heading.name; });

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ui/views/files_view.h"
+#include "ui/views/overview_view.h"
 #include "ui/views/page_view.h"
 #include "ui/views/pictures/flame_view.h"
 #include "ui/views/pictures/memory_view.h"
@@ -17,6 +18,7 @@ namespace oplens::ui {
 
 std::span<const Tab> Tabs() {
   static constexpr std::array kTabs = std::to_array<Tab>({
+      {0, "Overview", "overview", KeyContext::kTable},
       {1, "Profile", "lp", KeyContext::kProfile},
       {2, "Source", "ps", KeyContext::kSource},
       {3, "Tree", "scope", KeyContext::kTree},
@@ -40,6 +42,7 @@ KeyContext KeyContextOf(const Query& query) {
 std::unique_ptr<View> MakeView(const Query& query, const Environment& environment,
                                const Position& position) {
   const std::string& view = query.view;
+  if (view == "overview") return std::make_unique<OverviewView>(environment, position);
   if (view == "lp") return std::make_unique<ProfileView>(environment, position);
   if (view == "ps" && query.source_file.empty())
     return std::make_unique<FilesView>(environment, position);

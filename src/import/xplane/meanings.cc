@@ -4,6 +4,7 @@
 
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
+#include "src/import/device_calls.h"
 #include "src/import/find_files.h"
 #include "src/import/tensorflow/step.h"
 #include "src/import/xplane/xla.h"
@@ -74,6 +75,7 @@ class Interpreter {
     } else {
       DescribeRuntime(label, meaning);
     }
+    site.synchronizes = site.kind == Kind::kRuntime && WaitsForDevice(name);
     site.shapes = label[Stat::kShape];
   }
 

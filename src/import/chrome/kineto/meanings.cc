@@ -3,6 +3,7 @@
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/kineto/flops.h"
+#include "src/import/device_calls.h"
 
 namespace oplens::chrome {
 namespace {
@@ -68,6 +69,7 @@ void DescribeHostWork(const Source& source, const Label& label, Meaning& meaning
   site.fetches_input = site.phase == Phase::kInput;
   meaning.call_stack = label[Part::kCallStack];
   meaning.launches_kernel = site.kind == Kind::kRuntime && Contains(name, "LaunchKernel");
+  site.synchronizes = site.kind == Kind::kRuntime && WaitsForDevice(name);
   site.shapes = label[Part::kShapes];
   site.flops =
       FlopsOf(name, source.Text(label, Part::kShapes), source.Text(label, Part::kConcreteInputs));

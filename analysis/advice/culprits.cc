@@ -1,0 +1,122 @@
+#include "analysis/advice/culprits.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/steps/activity.h"
+
+namespace oplens {
+namespace {
+
+class CulpritTally {
+ public:
+  explicit CulpritTally(const Profile& profile) : profile_(profile) {}
+
+  void Add(SiteId site, StringId op, Nanos time) {
+    const Frame& location = profile_.Location(profile_.sites[site]);
+    Culprit& culprit =
+        culprits_.try_emplace({location.file, location.line, op}, Culprit{site}).first->second;
+    culprit.time += time;
+    ++culprit.calls;
+  }
+
+  Culprit Costliest() const {
+    Culprit costliest;
+    for (const auto& [key, culprit] : culprits_) {
+      if (std::pair(culprit.time, costliest.site) > std::pair(costliest.time, culprit.site)) {
+        costliest = culprit;
+      }
+    }
+    return costliest;
+  }
+
+ private:
+  const Profile& profile_;
+  absl::flat_hash_map<std::tuple<StringId, int32_t, StringId>, Culprit> culprits_;
+};
+
+// The host executions that last for half of `span` or more, longest first.
+std::vector<ExecId> HostEventsCovering(const Profile& profile, SegmentId segment, Span span) {
+  const Executions& columns = profile.executions;
+  std::vector<ExecId> covering;
+  for (const ExecRange range : profile.segments[segment].ranges) {
+    for (ExecId execution = range.begin; execution < range.end; ++execution) {
+      const Span event = RecordedSpan(profile, execution);
+      const Span shared = {std::max(event.start, span.start), std::min(event.end, span.end)};
+      if (shared.length() < span.length() / 2) continue;
+      if (!profile.sites[columns.site[execution]].on_accelerator) covering.push_back(execution);
+    }
+  }
+  std::ranges::stable_sort(covering, std::greater(),
+                           [&](ExecId id) { return columns.exec_ns[id]; });
+  return covering;
+}
+
+}  // namespace
+
+HostWhereabouts WhereHostWas(const Profile& profile, SegmentId segment, Span span) {
+  const Executions& columns = profile.executions;
+  const std::vector<ExecId> covering = HostEventsCovering(profile, segment, span);
+  const auto site_of = [&](ExecId id) -> const Site& { return profile.sites[columns.site[id]]; };
+
+  // Threads that only wait have Python frames too, so an event chooses the thread.
+  const auto shortest_event = std::find_if(covering.rbegin(), covering.rend(), [&](ExecId id) {
+    return site_of(id).kind != Kind::kPython;
+  });
+  if (shortest_event == covering.rend()) return {};
+
+  HostWhereabouts found;
+  bool is_settled = false;
+  for (const ExecId id : covering) {
+    if (columns.lane[id] != columns.lane[*shortest_event]) continue;
+    const Site& site = site_of(id);
+    // The step's own marker says nothing of where in the step this was.
+    if (columns.exec_ns[id] >= profile.segments[segment].span.length()) continue;
+    if (site.stack != kNoStack) found.stack = site.stack;
+    if (!is_settled) found.op = columns.site[id];
+    is_settled |=
+        site.fetches_input || (site.kind != Kind::kAnnotation && site.kind != Kind::kPython);
+  }
+  return found;
+}
+
+Culprit CostliestInputLine(const Profile& profile, const RankSteps& rank) {
+  const Executions& columns = profile.executions;
+  CulpritTally tally(profile);
+  for (const SegmentId segment : rank.segments) {
+    for (const ExecRange range : profile.segments[segment].ranges) {
+      for (ExecId execution = range.begin; execution < range.end; ++execution) {
+        const Site& site = profile.sites[columns.site[execution]];
+        if (site.phase != Phase::kInput || site.stack == kNoStack || site.on_accelerator) continue;
+        tally.Add(columns.site[execution], kNoString, columns.op_ns_python[execution]);
+      }
+    }
+  }
+  return tally.Costliest();
+}
+
+bool AsksForBatches(const Profile& profile, StackId stack) {
+  return std::ranges::any_of(
+      profile.sites, [&](const Site& site) { return site.fetches_input && site.stack == stack; });
+}
+
+Culprit CostliestCall(const Profile& profile, const std::vector<ExecId>& calls) {
+  CulpritTally tally(profile);
+  for (const ExecId call : calls) {
+    const SiteId site = profile.executions.site[call];
+    tally.Add(site, profile.sites[site].node, profile.executions.exec_ns[call]);
+  }
+  return tally.Costliest();
+}
+
+const Site& OutermostOp(const Profile& profile, SiteId site) {
+  SiteId outermost = site;
+  for (; site != kNoSite; site = profile.sites[site].parent) {
+    if (profile.sites[site].kind == Kind::kOp) outermost = site;
+  }
+  return profile.sites[outermost];
+}
+
+}  // namespace oplens

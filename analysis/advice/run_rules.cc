@@ -1,0 +1,125 @@
+// The rules that look at the run as a whole: its files, its ranks, its memory and its hotspots.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/advice/rules.h"
+#include "analysis/advice/top_groups.h"
+#include "analysis/memory/peaks.h"
+#include "analysis/rows/row.h"
+#include "analysis/source/places.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+using NoticesByRank = std::map<std::optional<int64_t>, std::vector<const Notice*>>;
+
+// A file that could not be read has no rank, and is never filtered out.
+NoticesByRank WarningsOfSelectedFiles(const Inquiry& inquiry) {
+  const Profile& profile = inquiry.profile;
+  struct FileFacts {
+    std::optional<int64_t> rank;
+    bool is_selected = false;
+  };
+  std::map<std::string_view, FileFacts> files;
+  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
+    FileFacts& file = files[profile.strings[profile.files[profile.segments[id].file].path]];
+    file = {profile.RankOf(id), file.is_selected || inquiry.scope.segments[id] != 0};
+  }
+
+  NoticesByRank notices;
+  for (const Notice& notice : profile.notices) {
+    const FileFacts file = files.try_emplace(notice.path, FileFacts{{}, true}).first->second;
+    if (file.is_selected && notice.severity > Severity::kNote)
+      notices[file.rank].push_back(&notice);
+  }
+  return notices;
+}
+
+}  // namespace
+
+Findings FindDamage(const Inquiry& inquiry, double /*threshold*/) {
+  Findings findings;
+  for (const auto& [rank, notices] : WarningsOfSelectedFiles(inquiry)) {
+    const Notice& worst = *std::ranges::max(notices, {}, &Notice::severity);
+    const bool lost_data = worst.severity == Severity::kDataLost;
+    std::string message = fmt::format(
+        "The trace was repaired or is incomplete, so totals {} lower "
+        "bounds. {}: {}",
+        lost_data ? "are" : "may be", BaseName(worst.path), worst.message);
+    if (notices.size() > 1)
+      message += fmt::format(" (and {})", CountOf(notices.size() - 1, "other notice"));
+    findings.push_back({.rank = rank,
+                        .message = message + ".",
+                        .evidence = inquiry.Evidence("info"),
+                        .urgency = lost_data ? Urgency::kSevere : Urgency::kWarning});
+  }
+  return findings;
+}
+
+Findings FindSlowRank(const Inquiry& inquiry, double /*threshold*/) {
+  if (!inquiry.straggler) return {};
+  const Straggler& straggler = *inquiry.straggler;
+  const Excess* const cause = straggler.MainExcess();
+  return {{.value = straggler.percent,
+           .at_stake = straggler.wait,
+           .rank = straggler.rank,
+           .location = cause != nullptr ? inquiry.profile.sites[cause->site].stack : kNoStack,
+           .message = DescribeStraggler(inquiry.profile, straggler),
+           .evidence = inquiry.Evidence("ranks")}};
+}
+
+Findings FindMemoryPressure(const Inquiry& inquiry, double threshold) {
+  const Profile& profile = inquiry.profile;
+  Findings findings;
+  for (const Allocator& allocator : profile.allocators) {
+    if (!allocator.capacity_bytes) continue;
+    const std::optional<LevelId> peak = FindPeak(profile, allocator, inquiry.scope);
+    if (!peak) continue;
+    const int64_t bytes = allocator.levels[*peak].bytes;
+    const double percent = Percent(bytes, *allocator.capacity_bytes);
+    if (percent <= threshold) continue;
+
+    // A rank's allocators are neighbours, and only its fullest gets a row.
+    if (!findings.empty() && findings.back().rank == allocator.rank) {
+      if (findings.back().value >= percent) continue;
+      findings.pop_back();
+    }
+    constexpr size_t kBlocksListed = 20;
+    Query evidence = inquiry.Evidence("memory", allocator.rank);
+    evidence.allocator = profile.strings[allocator.name];
+    evidence.limit = kBlocksListed;
+    findings.push_back(
+        {.value = percent,
+         .rank = allocator.rank,
+         .message = fmt::format("{} peaks at {} of {} ({:.0f}%). A little more would run out.",
+                                NameInProse(profile, allocator.name), FormatBytes(bytes),
+                                FormatBytes(*allocator.capacity_bytes), percent),
+         .evidence = std::move(evidence)});
+  }
+  return findings;
+}
+
+Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
+  constexpr size_t kOfEach = 3;
+  constexpr std::array<std::pair<Dimension, std::string_view>, 3> kRankings = {
+      {{Dimension::kOp, "Op type"}, {Dimension::kScope, "Scope"}, {Dimension::kLine, "Line"}}};
+  Findings findings;
+  for (const auto& [dimension, noun] : kRankings) {
+    for (TopGroup& group :
+         TopGroups(inquiry.analyzer, inquiry.query, dimension, kOfEach, inquiry.work)) {
+      findings.push_back(
+          {.value = group.percent,
+           .at_stake = group.per_step,
+           .location = group.location,
+           .message = fmt::format("{} {} takes {:.0f}% of the {}.", noun, group.name, group.percent,
+                                  Spec(MainCost(inquiry.profile)).words),
+           .evidence = std::move(group.inside)});
+    }
+  }
+  return findings;
+}
+
+}  // namespace oplens

@@ -1,0 +1,46 @@
+#include "analysis/advice/top_groups.h"
+
+#include "analysis/query/derived.h"
+#include "analysis/rows/listing.h"
+#include "analysis/source/places.h"
+#include "analysis/text/display.h"
+
+namespace oplens {
+
+Cost MainCost(const Profile& profile) {
+  return profile.Has(Feature::kDeviceTime) ? Cost::kDevice : Cost::kOpTime;
+}
+
+std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
+                                size_t most, const Work& work) {
+  const Profile& profile = analyzer.profile();
+  const CostSpec& cost = Spec(MainCost(profile));
+  Query ranking = Listed(query, dimension);
+  if (cost.cost != Cost::kOpTime) ranking.sort = {std::string(cost.column), true};
+  const std::shared_ptr<const Listing> listing = List(analyzer, ranking, Layout::kFlat, work);
+  const int64_t steps = analyzer.Select(query, work).scope.StepCount(profile);
+
+  std::vector<TopGroup> groups;
+  for (size_t index = 0; index < listing->size() && groups.size() < most; ++index) {
+    const Row row = listing->At(index);
+    const Nanos time = cost.of(row.totals);
+    const std::optional<int64_t> name =
+        Spec(Spec(dimension).fields.front()).id(profile, row.origin);
+    if (!name || time <= 0) continue;
+
+    const bool is_line = dimension == Dimension::kLine;
+    const StackId stack = profile.sites[row.origin.site].stack;
+    const bool has_lines = dimension == Dimension::kOp && profile.Has(Feature::kStacks);
+    Query inside = Narrowed(profile, ranking, dimension, row.origin);
+    inside.by = {is_line ? Dimension::kOp : Finer(dimension, has_lines)};
+    groups.push_back({.name = is_line ? Printable(PlaceName(profile, profile.stacks[stack]))
+                                      : NameInProse(profile, static_cast<StringId>(*name)),
+                      .location = is_line ? stack : kNoStack,
+                      .per_step = time / steps,
+                      .percent = Percent(time, cost.of(listing->shown)),
+                      .inside = std::move(inside)});
+  }
+  return groups;
+}
+
+}  // namespace oplens

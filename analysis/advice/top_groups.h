@@ -1,0 +1,26 @@
+// The costliest groups of a selection, for the hotspots and the overview.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/query/analyzer.h"
+
+namespace oplens {
+
+struct TopGroup {
+  std::string name;  // Printable.
+  StackId location;  // Of a line; otherwise null.
+  Nanos per_step;
+  double percent;  // Of all that is selected.
+  Query inside;    // Lists what it is made of.
+};
+
+// Device time where there is any, and else op time.
+Cost MainCost(const Profile& profile);
+
+// By the main cost. A group that is unknown, or that costs nothing, is left out.
+std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
+                                size_t most, const Work& work);
+
+}  // namespace oplens

@@ -1,0 +1,40 @@
+// The facts of a run that fit on one screen, each with the view that says more.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/advice/finding.h"
+#include "analysis/advice/top_groups.h"
+
+namespace oplens {
+
+struct MemoryPeak {
+  const Allocator* allocator;
+  int64_t bytes;
+};
+
+// It never changes, so any thread may read it.
+struct Overview {
+  // A profile with no timings has an overview too, of its files and its memory.
+  Overview(Analyzer& analyzer, const Query& asked, const Work& work);
+
+  const Profile& profile;
+  Query query;
+  StepTimes steps;  // The sum of those selected.
+  Nanos shortest_step = 0;
+  Nanos longest_step = 0;
+  size_t ranks = 0;
+  std::optional<Straggler> straggler;
+  std::optional<MemoryPeak> memory;  // The highest, and a device's before the host's.
+  std::vector<TopGroup> ops;
+  std::vector<TopGroup> places;
+  Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.
+  Findings findings;  // Less the hotspots. Each rule's first comes before any rule's second.
+
+ private:
+  void MeasureSteps(const Inquiry& inquiry);
+};
+
+}  // namespace oplens

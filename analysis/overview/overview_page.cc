@@ -1,0 +1,179 @@
+#include "analysis/overview/overview_page.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/query/derived.h"
+#include "analysis/reports/summaries.h"
+#include "analysis/source/places.h"
+#include "analysis/steps/step_bar.h"
+#include "analysis/text/display.h"
+#include "analysis/text/short_name.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+using OverviewLines = std::vector<OverviewLine>;
+
+class OverviewTypesetter {
+ public:
+  OverviewTypesetter(const Overview& overview, int width)
+      : overview_(overview), profile_(overview.profile), room_(std::max(width - kLabelWidth, 1)) {}
+
+  OverviewLines Typeset(int height) && {
+    AddRun();
+    AddSteps();
+    AddRanks();
+    AddMemory();
+    if (!profile_.Has(Feature::kTimings)) return std::move(lines_);
+
+    // The findings may have half of what the three headings leave, and more if the lists are short.
+    constexpr int kHeadings = 3;
+    const int spare = height - static_cast<int>(lines_.size()) - kHeadings;
+    const auto listed = static_cast<int>(overview_.ops.size() + overview_.places.size());
+    const OverviewLines findings = FindingLines(std::max({spare / 2, spare - listed, 1}));
+    const auto rows = static_cast<size_t>(std::max<int64_t>(spare - std::ssize(findings), 2));
+    const size_t place_rows = std::min(rows / 2, overview_.places.size());
+
+    AddGroups("Ops", Dimension::kOp, overview_.ops, rows - place_rows);
+    AddGroups(PlacesLabel(), overview_.place_dimension, overview_.places, place_rows);
+    const size_t count = overview_.findings.size();
+    Add("Findings", count == 0 ? "none: no rule fired" : CountOf(count, "problem"), To("advise"));
+    lines_.insert(lines_.end(), findings.begin(), findings.end());
+    return std::move(lines_);
+  }
+
+ private:
+  static constexpr int kLabelWidth = 10;
+
+  Query To(std::string_view view) const { return Switched(overview_.query, view); }
+  std::string Time(Nanos time) const { return FormatTime(time, overview_.query.time_unit); }
+
+  OverviewLine LineOf(std::string_view label, std::string_view text, Query leads_to) const {
+    return {PadRight(label, kLabelWidth), ElideEnd(Printable(text), room_), std::move(leads_to)};
+  }
+  void Add(std::string_view label, std::string_view text, Query leads_to) {
+    lines_.push_back(LineOf(label, text, std::move(leads_to)));
+  }
+
+  void AddRun() {
+    std::vector<std::string> facts = Headline(profile_);
+    if (profile_.MeanStepTime()) facts.pop_back();  // It has a line of its own.
+    facts.push_back(CountOf(profile_.executions.size(), "execution"));
+    const std::string about = Join(facts, ", ");
+    const std::string paths = Printable(Join(profile_.paths, " "));
+    constexpr int kLeastPathWidth = 8;
+    const std::string name = ElideStart(paths, std::max(room_ - Width(about) - 2, kLeastPathWidth));
+    Add("Run", name.empty() ? about : fmt::format("{}: {}", name, about), To("info"));
+  }
+
+  void AddSteps() {
+    const StepTimes& steps = overview_.steps;
+    if (steps.count == 0) return;
+    std::string text = Time(steps.PerStep(steps.wall));
+    if (overview_.shortest_step != overview_.longest_step) {
+      text += fmt::format(" on average, from {} to {}", Time(overview_.shortest_step),
+                          Time(overview_.longest_step));
+    }
+    Add("Step", text, To("steps"));
+    constexpr int kWidestBar = 100;
+    Add("", StepBar(steps, std::min(room_, kWidestBar)), To("steps"));
+    for (const std::string& line : Wrap(StepLegend(steps), room_)) Add("", line, To("steps"));
+  }
+
+  void AddRanks() {
+    if (overview_.ranks < 2) return;
+    const std::optional<Straggler>& straggler = overview_.straggler;
+    Add("Ranks",
+        straggler ? fmt::format("rank {} is the straggler: the others wait {} a step for it",
+                                straggler->rank.value_or(0), Time(straggler->wait))
+                  : "no straggler",
+        To("ranks"));
+  }
+
+  void AddMemory() {
+    if (!overview_.memory) {
+      Add("Memory", profile_.Has(Feature::kAllocations) ? "none is selected" : "not recorded",
+          To("memory"));
+      return;
+    }
+    const Allocator& allocator = *overview_.memory->allocator;
+    std::string text = fmt::format("{} of {}", allocator.is_estimate ? "estimated peak" : "peak",
+                                   FormatBytes(overview_.memory->bytes));
+    if (const std::optional<int64_t> capacity = allocator.capacity_bytes) {
+      text += fmt::format(" ({:.0f}% of {})", Percent(overview_.memory->bytes, *capacity),
+                          FormatBytes(*capacity));
+    }
+    text += " on " + NameInProse(profile_, allocator.name);
+    if (overview_.ranks > 1 && allocator.rank) text += fmt::format(" of rank {}", *allocator.rank);
+    Add("Memory", text, To("memory"));
+  }
+
+  std::string_view PlacesLabel() const {
+    if (overview_.place_dimension == Dimension::kLine) return "Lines";
+    return overview_.place_dimension == Dimension::kScope ? "Scopes" : "Nodes";
+  }
+
+  void AddGroups(std::string_view label, Dimension dimension, const std::vector<TopGroup>& groups,
+                 size_t most) {
+    Add(label,
+        groups.empty() ? "none" : fmt::format("by {} per step", Spec(MainCost(profile_)).words),
+        Listed(overview_.query, dimension));
+    const std::span<const TopGroup> shown(groups.data(), std::min(most, groups.size()));
+    int time_width = 0;
+    for (const TopGroup& group : shown)
+      time_width = std::max(time_width, Width(Time(group.per_step)));
+    for (const TopGroup& group : shown) {
+      const std::string figures =
+          fmt::format("{} {:5.1f}%  ", PadLeft(Time(group.per_step), time_width), group.percent);
+      Add("", figures + ShortName(group.name, std::max(room_ - Width(figures), 1)), group.inside);
+      lines_.back().location = group.location;
+    }
+  }
+
+  // Each finding gets two lines or more, so that it can reach its cause.
+  OverviewLines FindingLines(int height) const {
+    OverviewLines lines;
+    const Findings& findings = overview_.findings;
+    for (size_t index = 0; index < findings.size() && std::ssize(lines) < height; ++index) {
+      const int left = height - static_cast<int>(lines.size());
+      const int share = std::max(left / static_cast<int>(findings.size() - index), 2);
+      if (left < 2 && index > 0) break;
+      AddFinding(findings[index], std::min(share, left), lines);
+    }
+    return lines;
+  }
+
+  void AddFinding(const Finding& finding, int most_lines, OverviewLines& lines) const {
+    const std::string rank =
+        overview_.ranks > 1 && finding.rank ? fmt::format(" on rank {}", *finding.rank) : "";
+    const std::vector<std::string> parts = WrapWithin(
+        Printable(fmt::format("{}{}: {}", finding.rule, rank, finding.message)), room_, most_lines);
+    Query evidence = finding.evidence;
+    evidence.limit = 0;
+    for (const std::string& part : parts) {
+      const bool is_first = &part == &parts.front();
+      OverviewLine line =
+          LineOf(is_first ? fmt::format("  {}", finding.urgency_name()) : "", part, evidence);
+      line.urgency = finding.urgency;
+      line.location = finding.location;
+      lines.push_back(std::move(line));
+    }
+  }
+
+  const Overview& overview_;
+  const Profile& profile_;
+  int room_;
+  OverviewLines lines_;
+};
+
+}  // namespace
+
+std::vector<OverviewLine> TypesetOverview(const Overview& overview, int width, int height) {
+  return OverviewTypesetter(overview, width).Typeset(height);
+}
+
+}  // namespace oplens

@@ -1,0 +1,38 @@
+#include "analysis/query/command_text.h"
+
+#include <re2/re2.h>
+
+#include "analysis/text/strings.h"
+
+namespace oplens {
+
+std::string QuoteForShell(std::string_view text) {
+  static const RE2 kPlain(R"([\w%+,./:@-][\w%+,./:=@-]*)");
+  if (RE2::FullMatch(text, kPlain)) return std::string(text);
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return quoted + "'";
+}
+
+std::string CommandText(const Profile& profile, const Query& query) {
+  std::vector<std::string> words = {"oplens", query.view};
+  for (const std::string& path : profile.paths) {
+    words.push_back(QuoteForShell(path.size() > 1 && path.starts_with('-') ? "./" + path : path));
+  }
+  const auto add = [&](std::string_view flag, std::string_view value) {
+    if (!value.empty()) words.insert(words.end(), {std::string(flag), QuoteForShell(value)});
+  };
+
+  if (query.states_by) add("--by", DimensionNames(query.by, ","));
+  add("--allocator", query.allocator);
+  add("--filter", query.filter);
+  if (query.python) words.emplace_back("--python");
+  if (query.sort) add("-s", query.sort->column);
+  if (query.limit > 0) add("--limit", std::to_string(query.limit));
+  add("--run", query.load.run);
+  for (const std::string& pattern : query.load.library_patterns) add("--library", pattern);
+  for (const std::string& folder : query.load.source_folders) add("--source", folder);
+  return Join(words, " ");
+}
+
+}  // namespace oplens

@@ -1,0 +1,70 @@
+// `advise`: the findings of every rule.
+#include <fmt/core.h>
+
+#include "analysis/advice/rules.h"
+#include "analysis/query/command_text.h"
+#include "analysis/query/table_of.h"
+#include "analysis/reports/reports.h"
+#include "analysis/source/places.h"
+
+namespace oplens {
+namespace {
+
+std::vector<TableColumn<Finding>> FindingColumns(const Profile& profile) {
+  const auto of_location = [&profile](Field field, auto Frame::* member) -> TableColumn<Finding> {
+    return {Spec(field).heading, [&profile, field, member](const Finding& finding) {
+              const int64_t id = profile.stacks[finding.location].*member;
+              return id == 0 ? Value() : Spec(field).ValueOf(profile, id);
+            }};
+  };
+  return {
+      {{"rule", "Rule", Unit::kCode}, [](const Finding& each) { return std::string(each.rule); }},
+      {{"severity", "Severity", Unit::kLabel},
+       [](const Finding& each) { return std::string(each.urgency_name()); }},
+      {{"value", "%", Unit::kPercent}, [](const Finding& each) { return OrNull(each.value); }},
+      {{"threshold", "Over", Unit::kPercent},
+       [](const Finding& each) { return OrNull(each.threshold); }},
+      {{"at_stake_ns", "At stake", Unit::kTime},
+       [](const Finding& each) { return OrNull(each.at_stake); }},
+      {{"rank", "Rank", Unit::kCount}, [](const Finding& each) { return OrNull(each.rank); }},
+      of_location(Field::kFile, &Frame::file),
+      of_location(Field::kLine, &Frame::line),
+      of_location(Field::kFunction, &Frame::function),
+      {{"message", "Finding", Unit::kCode}, [](const Finding& each) { return each.message; }},
+      {{"command", "Command", Unit::kCode},
+       [&profile](const Finding& each) { return CommandText(profile, each.evidence); }},
+  };
+}
+
+std::string TallyOfFindings(const Findings& findings) {
+  const auto problems = static_cast<uint64_t>(std::ranges::count_if(
+      findings, [](const Finding& finding) { return finding.urgency > Urgency::kInfo; }));
+  return fmt::format("{}. Times are per step, and overlap",
+                     problems == 0 ? "No rule fired" : CountOf(problems, "problem"));
+}
+
+}  // namespace
+
+Table Advise(const ViewInput& input) {
+  const Profile& profile = input.analyzer.profile();
+  const auto findings = Shared(FindAll(Inquiry(input.analyzer, input.query, input.work)));
+  Table table = TableOf(findings, FindingColumns(profile));
+  table.Limit(input.query.limit);
+  if (input.query.format != OutputFormat::kTable) return table;
+
+  table = ColumnsForPeople(table, {"severity", "at_stake_ns", "value", "rank", "rule", "message"});
+  table.title = TallyOfFindings(*findings);
+  table.ends_in_prose = true;
+  table.command = [&profile, findings](size_t row) {
+    return CommandText(profile, (*findings)[row].evidence);
+  };
+  table.location = [findings](size_t row) { return (*findings)[row].location; };
+  table.follow = [findings](size_t row, Query& query) {
+    query = (*findings)[row].evidence;
+    query.limit = 0;
+    return true;
+  };
+  return table;
+}
+
+}  // namespace oplens

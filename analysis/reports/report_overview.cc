@@ -1,0 +1,108 @@
+// `overview`: one screen of text for people, and a row for each of its items for programs.
+#include <fmt/core.h>
+
+#include "analysis/overview/overview_page.h"
+#include "analysis/query/command_text.h"
+#include "analysis/query/derived.h"
+#include "analysis/query/table_of.h"
+#include "analysis/reports/reports.h"
+#include "analysis/reports/summaries.h"
+#include "analysis/steps/step_bar.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+struct OverviewItem {
+  std::string_view section;
+  std::string name;
+  Query leads_to;
+  std::optional<Nanos> time = {};
+  std::optional<double> percent = {};
+  std::optional<int64_t> bytes = {};
+  std::optional<int64_t> rank = {};
+  std::string message = {};
+};
+
+void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
+  const StepTimes& steps = overview.steps;
+  if (steps.count == 0) return;
+  const Query to_steps = Switched(overview.query, "steps");
+  items.push_back({"step", "wall", to_steps, steps.PerStep(steps.wall)});
+  for (size_t index = 0; index < kStepPartCount; ++index) {
+    const auto part = static_cast<StepPart>(index);
+    if (!steps.has_device && (part == StepPart::kCompute || part == StepPart::kCopies)) continue;
+    items.push_back({"split", std::string(StepPartName(part, steps.has_device)), to_steps,
+                     steps.PerStep(steps.part(part)), Percent(steps.part(part), steps.length)});
+  }
+}
+
+std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
+  const Profile& profile = overview.profile;
+  std::vector<OverviewItem> items = {{.section = "run",
+                                      .name = Join(profile.paths, " "),
+                                      .leads_to = Switched(overview.query, "info"),
+                                      .message = Join(Headline(profile), ", ")}};
+  AddStepItems(overview, items);
+  if (const std::optional<MemoryPeak>& peak = overview.memory) {
+    const std::optional<int64_t> capacity = peak->allocator->capacity_bytes;
+    items.push_back(
+        {.section = "memory",
+         .name = std::string(profile.strings[peak->allocator->name]),
+         .leads_to = Switched(overview.query, "memory"),
+         .percent = capacity ? std::optional(Percent(peak->bytes, *capacity)) : std::nullopt,
+         .bytes = peak->bytes,
+         .rank = peak->allocator->rank});
+  }
+  const auto add_groups = [&](Dimension dimension, const std::vector<TopGroup>& groups) {
+    for (const TopGroup& group : groups) {
+      items.push_back(
+          {Spec(dimension).name, group.name, group.inside, group.per_step, group.percent});
+    }
+  };
+  add_groups(Dimension::kOp, overview.ops);
+  add_groups(overview.place_dimension, overview.places);
+  for (const Finding& finding : overview.findings) {
+    items.push_back({"finding", std::string(finding.rule), finding.evidence, finding.at_stake,
+                     finding.value, std::nullopt, finding.rank, finding.message});
+  }
+  return items;
+}
+
+Table OverviewForPrograms(const Overview& overview) {
+  using Item = OverviewItem;
+  const Profile& profile = overview.profile;
+  return TableOf<Item>(
+      Shared(ItemsOfOverview(overview)),
+      {{{"section", "", Unit::kName}, [](const Item& item) { return std::string(item.section); }},
+       {{"name", "", Unit::kName}, [](const Item& item) { return item.name; }},
+       {{"time_ns", "", Unit::kTime}, [](const Item& item) { return OrNull(item.time); }},
+       {{"percent", "", Unit::kPercent}, [](const Item& item) { return OrNull(item.percent); }},
+       {{"bytes", "", Unit::kBytes}, [](const Item& item) { return OrNull(item.bytes); }},
+       {{"rank", "", Unit::kIndex}, [](const Item& item) { return OrNull(item.rank); }},
+       {{"message", "", Unit::kCode}, [](const Item& item) { return TextOrNull(item.message); }},
+       {{"command", "", Unit::kCode},
+        [&profile](const Item& item) { return CommandText(profile, item.leads_to); }}});
+}
+
+Table OverviewForPeople(const Overview& overview) {
+  constexpr int kWidth = 80;
+  constexpr int kHeight = 23;  // The shell's prompt takes the last of 24 lines.
+  std::vector<std::vector<Value>> rows;
+  for (const OverviewLine& line : TypesetOverview(overview, kWidth, kHeight)) {
+    rows.push_back({line.label + line.text});
+  }
+  return Table::FromRows({{"text", "", Unit::kCode}}, std::move(rows));
+}
+
+}  // namespace
+
+Table ReportOverview(const ViewInput& input) {
+  const Overview overview(input.analyzer, input.query, input.work);
+  Table table = input.query.format == OutputFormat::kTable ? OverviewForPeople(overview)
+                                                           : OverviewForPrograms(overview);
+  table.Limit(input.query.limit);
+  return table;
+}
+
+}  // namespace oplens

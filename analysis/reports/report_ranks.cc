@@ -1,0 +1,154 @@
+// `ranks`: the ranks side by side, and the one that the others wait for.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/query/derived.h"
+#include "analysis/reports/reports.h"
+#include "analysis/reports/step_columns.h"
+#include "analysis/source/places.h"
+#include "analysis/steps/straggler.h"
+
+namespace oplens {
+namespace {
+
+using SharedStraggler = std::shared_ptr<const std::optional<Straggler>>;
+
+// Null in every row but the straggler's.
+std::vector<TableColumn<StepRow>> StragglerColumns(const Profile& profile,
+                                                   const SharedStraggler& straggler) {
+  const auto straggler_in = [straggler](const StepRow& row) -> const Straggler* {
+    const std::optional<Straggler>& found = *straggler;
+    return found && found->rank == row.rank ? &*found : nullptr;
+  };
+  const auto excess_in = [=](const StepRow& row) {
+    return straggler_in(row) != nullptr ? straggler_in(row)->MainExcess() : nullptr;
+  };
+  std::vector<TableColumn<StepRow>> columns = {
+      {{"straggler", "", Unit::kLabel},
+       [=](const StepRow& row) { return straggler_in(row) != nullptr; }},
+      {{"others_wait_ns", "Others wait", Unit::kTime},
+       [=](const StepRow& row) {
+         return straggler_in(row) ? Value(straggler_in(row)->wait) : Value();
+       }},
+      {{"excess_ns", "", Unit::kTime}, [=](const StepRow& row) {
+         return excess_in(row) ? Value(excess_in(row)->extra()) : Value();
+       }}};
+  for (const Field field : {Field::kOpType, Field::kFile, Field::kLine, Field::kFunction}) {
+    columns.push_back({Spec(field).heading, [=, &profile](const StepRow& row) {
+                         const Excess* const excess = excess_in(row);
+                         return excess ? Spec(field).ValueOf(profile, Origin{.site = excess->site})
+                                       : Value();
+                       }});
+  }
+  return columns;
+}
+
+Table ExcessTable(const Profile& profile, const Straggler& straggler) {
+  const auto excesses = Shared(straggler.excesses);
+  const auto site_of = [&profile](const Excess& excess) -> const Site& {
+    return profile.sites[excess.site];
+  };
+  const auto place = [&profile, site_of](const Excess& excess) {
+    const Frame& location = profile.Location(site_of(excess));
+    return location.file == kNoString ? Value() : PlaceName(profile, location);
+  };
+  Table table = TableOf<Excess>(
+      excesses,
+      {{{"extra_ns", "Longer by", Unit::kTime}, [](const Excess& each) { return each.extra(); }},
+       {{"own_ns", "Own", Unit::kTime}, [](const Excess& each) { return each.own; }},
+       {{"others_ns", "Others", Unit::kTime}, [](const Excess& each) { return each.others; }},
+       {{"on", "On", Unit::kLabel},
+        [site_of](const Excess& each) {
+          return std::string(site_of(each).on_accelerator ? "device" : "host");
+        }},
+       {{"op_type", "Op or frame", Unit::kName},
+        [&profile, site_of](const Excess& each) {
+          return TextOrNull(profile.strings[site_of(each).op_type]);
+        }},
+       {{"place", "Line", Unit::kName}, place}});
+  constexpr size_t kRows = 10;
+  table.Limit(kRows);
+  table = ColumnsForPeople(table, {"extra_ns", "own_ns", "others_ns", "on", "op_type", "place"});
+  table.title = fmt::format("What rank {} did for longer, per step", straggler.rank.value_or(0));
+  table.location = [excesses, site_of](size_t row) { return site_of((*excesses)[row]).stack; };
+  table.follow = [&profile, excesses](size_t row, Query& query) {
+    const Origin origin = {.site = (*excesses)[row].site};
+    query = Narrowed(profile, Listed(query, Dimension::kRank), Dimension::kOp, origin);
+    if (profile.Has(Feature::kStacks)) query = Narrowed(profile, query, Dimension::kLine, origin);
+    query.python = profile.Has(Feature::kPythonFrames);
+    return true;
+  };
+  return table;
+}
+
+std::string WhyNoStraggler(const std::vector<RankSteps>& ranks) {
+  if (ranks.size() < 2) return "There is no other rank to compare with. Open every rank's trace.";
+  if (TotalOfRanks(ranks).comm == 0) return "No collective was recorded, so no wait can be seen.";
+  return fmt::format(
+      "No straggler: no one rank makes the others wait for over {}% of most steps, beyond noise.",
+      kStragglerThreshold);
+}
+
+// Among hundreds of ranks, the suspects come first, and the rest are summed up.
+void KeepFirstRanks(const std::vector<StepRow>& rows, Table& table) {
+  constexpr size_t kRows = 16;
+  if (table.size <= kRows) return;
+  table.Limit(kRows);
+  const auto comm = [](const StepRow& row) {
+    return FormatTime(row.times.PerStep(row.times.comm));
+  };
+  table.notes.insert(
+      table.notes.begin(),
+      fmt::format("{}, with Comm from {} to {}. --limit 0 lists them",
+                  CountOf(rows.size() - kRows, "more rank"), comm(rows[kRows]), comm(rows.back())));
+}
+
+}  // namespace
+
+Table ReportRanks(const ViewInput& input) {
+  const Profile& profile = input.analyzer.profile();
+  const Query& query = input.query;
+  const Scope scope = input.analyzer.Select(query, input.work).scope;
+  const std::vector<RankSteps> ranks = StepsByRank(input.analyzer, scope, input.work);
+  const auto straggler =
+      std::make_shared<const std::optional<Straggler>>(FindStraggler(profile, ranks, input.work));
+  const bool for_people = query.format == OutputFormat::kTable;
+
+  std::vector<StepRow> all;
+  all.reserve(ranks.size());
+  for (const RankSteps& rank : ranks) all.push_back({.rank = rank.rank, .times = rank.total});
+  if (for_people) {
+    std::ranges::stable_sort(all, {},
+                             [](const StepRow& row) { return row.times.PerStep(row.times.comm); });
+  }
+  const auto rows = Shared(std::move(all));
+
+  std::vector<TableColumn<StepRow>> columns = {
+      {Spec(Field::kRank).heading, [](const StepRow& row) { return OrNull(row.rank); }},
+      {{"steps", "Steps", Unit::kCount}, [](const StepRow& row) { return row.times.count; }}};
+  std::ranges::move(StepTimeColumns(), std::back_inserter(columns));
+  std::ranges::move(StragglerColumns(profile, straggler), std::back_inserter(columns));
+  if (for_people) columns.push_back(StepBarColumn());
+  Table table = TableOf(rows, std::move(columns));
+  table.Limit(query.limit);
+  if (!for_people) return table;
+
+  table =
+      ColumnsForPeople(table, {"rank", "wall_ns", "comm_ns", "others_wait_ns", "split", "data_ns",
+                               "idle_ns", "compute_ns", "memcpy_ns", "overlap_pct", "steps"});
+  table.title = "Per step, the least time in collectives first";
+  table.sheds_columns = true;
+  table.notes = StepNotes(ranks, query);
+  if (!query.states_limit) KeepFirstRanks(*rows, table);
+  table.follow = [rows](size_t row, Query& next) {
+    next = Narrowed(Switched(next, "steps"), Field::kRank, OrNull((*rows)[row].rank));
+    return true;
+  };
+  const std::optional<Straggler>& found = *straggler;
+  table.notes.push_back(found ? DescribeStraggler(profile, *found) : WhyNoStraggler(ranks));
+  if (found) table.sequels.push_back(ExcessTable(profile, *found));
+  return table;
+}
+
+}  // namespace oplens

@@ -1,0 +1,42 @@
+// `steps`: where the wall time of each step of each rank went.
+#include "analysis/query/derived.h"
+#include "analysis/reports/reports.h"
+#include "analysis/reports/step_columns.h"
+
+namespace oplens {
+
+Table ReportSteps(const ViewInput& input) {
+  const Scope scope = input.analyzer.Select(input.query, input.work).scope;
+  const std::vector<RankSteps> ranks = StepsByRank(input.analyzer, scope, input.work);
+  std::vector<StepRow> all;
+  for (const RankSteps& rank : ranks) {
+    for (const Step& step : rank.steps) all.push_back({rank.rank, step.number, step.times});
+  }
+  const auto rows = Shared(std::move(all));
+
+  std::vector<TableColumn<StepRow>> columns = {
+      {Spec(Field::kRank).heading, [](const StepRow& row) { return OrNull(row.rank); }},
+      {Spec(Field::kStep).heading, [](const StepRow& row) { return row.step; }}};
+  std::ranges::move(StepTimeColumns(), std::back_inserter(columns));
+  const bool for_people = input.query.format == OutputFormat::kTable;
+  if (for_people) columns.push_back(StepBarColumn());
+  Table table = TableOf(rows, std::move(columns));
+  table.Limit(input.query.limit);
+  if (!for_people) return table;
+
+  table = ColumnsForPeople(
+      table, {"rank", "step", "wall_ns", "split", "idle_ns", "data_ns", "comm_ns", "compute_ns",
+              "memcpy_ns", "busy_ns", "overlap_pct", "overlap_ns", "span_ns", "gap_ns"});
+  table.sheds_columns = true;
+  table.notes = StepNotes(ranks, input.query);
+  const bool has_ranks = input.analyzer.profile().Ranks().size() > 1;
+  table.follow = [rows, has_ranks](size_t index, Query& query) {
+    const StepRow& row = (*rows)[index];
+    query = Narrowed(Listed(query, Dimension::kOp), Field::kStep, row.step);
+    if (has_ranks) query = Narrowed(query, Field::kRank, OrNull(row.rank));
+    return true;
+  };
+  return table;
+}
+
+}  // namespace oplens

@@ -1,0 +1,26 @@
+// The columns that `steps` and `ranks` share.
+#pragma once
+
+#include <vector>
+
+#include "analysis/query/table_of.h"
+#include "analysis/steps/step_times.h"
+
+namespace oplens {
+
+// A step of a rank, or all of a rank's steps.
+struct StepRow {
+  std::optional<int64_t> rank;
+  int64_t step = 0;
+  StepTimes times;
+};
+
+// From `wall_ns` to `overlap_pct`, each per step.
+std::vector<TableColumn<StepRow>> StepTimeColumns();
+
+TableColumn<StepRow> StepBarColumn();
+
+// The legend of the bars, and a word on any terms of the filter that cannot apply.
+std::vector<std::string> StepNotes(const std::vector<RankSteps>& ranks, const Query& query);
+
+}  // namespace oplens

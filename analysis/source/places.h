@@ -1,0 +1,22 @@
+// The words for a place in the source, and for a name in a sentence.
+#pragma once
+
+#include <string>
+
+#include "analysis/model/profile.h"
+
+namespace oplens {
+
+// "model.py:48". Like the next two, it is not Printable.
+std::string FileAndLine(const Profile& profile, const Frame& frame);
+
+// "model.py:48 (forward)".
+std::string PlaceName(const Profile& profile, const Frame& frame);
+
+// " at model.py:48 (forward)"; empty with no stack.
+std::string AtPlace(const Profile& profile, StackId stack);
+
+// Printable, and short enough for a sentence: a kernel's name can run to thousands of characters.
+std::string NameInProse(const Profile& profile, StringId name);
+
+}  // namespace oplens

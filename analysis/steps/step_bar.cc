@@ -1,0 +1,43 @@
+#include "analysis/steps/step_bar.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/text/strings.h"
+
+namespace oplens {
+
+std::string_view StepPartName(StepPart part, bool has_device) {
+  constexpr std::array<std::string_view, kStepPartCount> kNames = {"compute", "communication",
+                                                                   "copies", "input", "idle"};
+  if (part == StepPart::kRest && !has_device) return "other host time";
+  return kNames.at(static_cast<size_t>(part));
+}
+
+std::string StepBar(const StepTimes& times, int width) {
+  std::string bar;
+  double share = 0;
+  int drawn = 0;
+  for (size_t part = 0; part < kStepPartCount; ++part) {
+    // Rounding where each part ends, and not its length, keeps the bar's own length.
+    share += Percent(times.parts.at(part), times.length) / 100;
+    const int64_t end = std::min<int64_t>(std::lround(share * width), width);
+    for (; drawn < end; ++drawn) bar += kStepPartMarks.at(part);
+  }
+  return bar;
+}
+
+std::string StepLegend(const StepTimes& times) {
+  std::vector<std::string> entries;
+  for (size_t part = 0; part < kStepPartCount; ++part) {
+    if (times.parts.at(part) == 0) continue;
+    const double percent = Percent(times.parts.at(part), times.length);
+    entries.push_back(fmt::format("{} {} {}%", kStepPartMarks.at(part),
+                                  StepPartName(static_cast<StepPart>(part), times.has_device),
+                                  percent < 1 ? "<1" : fmt::format("{:.0f}", percent)));
+  }
+  return Join(entries, "  ");
+}
+
+}  // namespace oplens
