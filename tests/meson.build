@@ -45,6 +45,7 @@ suites = {
       'analysis/listing_test.cc',
       'analysis/memory_chart_test.cc',
       'analysis/nesting_test.cc',
+      'analysis/periods_test.cc',
       'analysis/source_test.cc',
       'analysis/text_test.cc',
       'analysis/timeline_test.cc',
@@ -59,6 +60,7 @@ suites = {
       'ui/memory_view_test.cc',
       'ui/profile_view_test.cc',
       'ui/source_view_test.cc',
+      'ui/step_views_test.cc',
       'ui/timeline_view_test.cc',
       'ui/tree_view_test.cc',
     ],
@@ -66,6 +68,7 @@ suites = {
   'program': {
     'needs': [ui_support, commands, xspace],
     'sources': [
+      'program/advice_test.cc',
       'program/chrome_test.cc',
       'program/command_line_test.cc',
       'program/damaged_json_test.cc',
@@ -75,6 +78,7 @@ suites = {
       'program/model_test.cc',
       'program/pytorch_test.cc',
       'program/random_keys_test.cc',
+      'program/steps_test.cc',
       'program/tensorflow_test.cc',
       'program/terminal_test.cc',
       'program/tfprof_test.cc',

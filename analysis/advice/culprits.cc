@@ -61,21 +61,29 @@ HostWhereabouts WhereHostWas(const Profile& profile, SegmentId segment, Span spa
   const std::vector<ExecId> covering = HostEventsCovering(profile, segment, span);
   const auto site_of = [&](ExecId id) -> const Site& { return profile.sites[columns.site[id]]; };
 
-  // Threads that only wait have Python frames too, so an event chooses the thread.
+  // Threads that only wait have Python frames too, so an event chooses the thread if one can.
+  if (covering.empty()) return {};
   const auto shortest_event = std::find_if(covering.rbegin(), covering.rend(), [&](ExecId id) {
     return site_of(id).kind != Kind::kPython;
   });
-  if (shortest_event == covering.rend()) return {};
+  const bool has_event = shortest_event != covering.rend();
+  const LaneId thread = columns.lane[has_event ? *shortest_event : covering.front()];
+  const auto is_on_thread = [&](ExecId id) { return columns.lane[id] == thread; };
+  if (!has_event && !std::ranges::all_of(covering, is_on_thread)) return {};
 
   HostWhereabouts found;
   bool is_settled = false;
   for (const ExecId id : covering) {
-    if (columns.lane[id] != columns.lane[*shortest_event]) continue;
+    if (!is_on_thread(id)) continue;
     const Site& site = site_of(id);
     // The step's own marker says nothing of where in the step this was.
     if (columns.exec_ns[id] >= profile.segments[segment].span.length()) continue;
+    // A user's frame is named by its place already.
+    const bool is_place =
+        site.kind == Kind::kPython && site.stack != kNoStack &&
+        (site.caller == kNoSite || profile.sites[site.caller].stack != site.stack);
     if (site.stack != kNoStack) found.stack = site.stack;
-    if (!is_settled) found.op = columns.site[id];
+    if (!is_settled && !is_place) found.op = columns.site[id];
     is_settled |=
         site.fetches_input || (site.kind != Kind::kAnnotation && site.kind != Kind::kPython);
   }

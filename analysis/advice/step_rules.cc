@@ -66,15 +66,21 @@ void ExplainIdleDevice(const Inquiry& inquiry, const RankSteps& rank, Finding& f
   } else {
     finding.message += " The trace has no host op in that time.";
   }
-  finding.message += fmt::format(" The longest gap is {}, {} into the trace",
-                                 FormatTime(gap.length()), FormatTime(gap.start - profile.origin));
+  finding.message += fmt::format(" The longest gap is {}, starting at {}", FormatTime(gap.length()),
+                                 FormatTime(gap.start - profile.origin));
 
   const HostWhereabouts host = WhereHostWas(profile, times.longest_quiet_segment, gap);
   if (host.op != kNoSite) {
     finding.message += ", in " + NameInProse(profile, profile.sites[host.op].node);
   }
+  if (host.op == kNoSite && host.stack != kNoStack) finding.message += ", in no op";
   finding.message += AtPlace(profile, host.stack) + ".";
   finding.location = host.stack;
+  if (times.count > 2 && 2 * gap.length() > times.quiet) {
+    finding.message += fmt::format(" That gap alone is {:.0f}% of it, so step {} may be a warm-up.",
+                                   Percent(gap.length(), times.quiet),
+                                   profile.segments[times.longest_quiet_segment].step.value_or(0));
+  }
   if (times.lacks_kernels) finding.message += " Some kernels were not recorded, so it may be less.";
 }
 
@@ -92,8 +98,8 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, Finding& fi
   const std::string place = PlaceName(profile, profile.stacks[finding.location]);
   if (AsksForBatches(profile, finding.location)) {
     finding.message += fmt::format(
-        " {} waits for the loader, whose own code or workers take the time. Add workers, or record "
-        "with none to see your functions.",
+        " {} waits for the loader, and the trace shows no function of yours in it. Add workers, or "
+        "record Python frames with no workers to find the function.",
         place);
   } else {
     finding.message += fmt::format(" {} takes {} a step. Make it faster, or run it in workers.",
@@ -118,13 +124,13 @@ void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, Finding& f
   const StepTimes& times = rank.total;
   finding.message += fmt::format(
       " {} of {} a step run for under {}.", FormatCount(times.PerStep(times.tiny_kernels)),
-      CountOf(times.PerStep(times.kernels), "kernel"), SpellTime(kTinyKernel));
+      CountOf(times.PerStep(times.kernels), "kernel"), FormatTime(kTinyKernel));
 
-  // Fusing kernels would not shorten one long stall of the host.
-  const bool is_mostly_stalls = 2 * times.longest_launch_wait > times.launch_wait;
-  if (is_mostly_stalls) {
-    finding.message +=
-        " Most of the wait is a step's one longest gap, so see what the host does then.";
+  // Fusing kernels would not shorten the host's stalls.
+  if (2 * times.stalled > times.launch_wait) {
+    finding.message += fmt::format(
+        " But {:.0f}% of the wait is in gaps of {} or more: see what the host does in those.",
+        Percent(times.stalled, times.launch_wait), FormatTime(kStall));
     return;
   }
   finding.message +=

@@ -24,11 +24,11 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
   for (size_t index = 0; index < listing->size() && groups.size() < most; ++index) {
     const Row row = listing->At(index);
     const Nanos time = cost.of(row.totals);
-    const std::optional<int64_t> name =
-        Spec(Spec(dimension).fields.front()).id(profile, row.origin);
+    const bool is_line = dimension == Dimension::kLine;
+    const FieldSpec& field = is_line ? Spec(Field::kFile) : Spec(dimension).main_field();
+    const std::optional<int64_t> name = field.id(profile, row.origin);
     if (!name || time <= 0) continue;
 
-    const bool is_line = dimension == Dimension::kLine;
     const StackId stack = profile.sites[row.origin.site].stack;
     const bool has_lines = dimension == Dimension::kOp && profile.Has(Feature::kStacks);
     Query inside = Narrowed(profile, ranking, dimension, row.origin);

@@ -148,8 +148,10 @@ class OverviewTypesetter {
   }
 
   void AddFinding(const Finding& finding, int most_lines, OverviewLines& lines) const {
-    const std::string rank =
-        overview_.ranks > 1 && finding.rank ? fmt::format(" on rank {}", *finding.rank) : "";
+    const bool names_rank = finding.message.starts_with("Rank ");
+    const std::string rank = overview_.ranks > 1 && finding.rank && !names_rank
+                                 ? fmt::format(" on rank {}", *finding.rank)
+                                 : "";
     const std::vector<std::string> parts = WrapWithin(
         Printable(fmt::format("{}{}: {}", finding.rule, rank, finding.message)), room_, most_lines);
     Query evidence = finding.evidence;

@@ -26,7 +26,7 @@ struct LoadOptions {
   std::string run;              // Empty for the last by name.
   bool library_frames = false;  // Stacks keep every frame.
   OpSpan op_span = OpSpan::kSchedule;
-  std::string baseline;  // The path of the run that `diff` compares with; empty for none.
+  std::string baseline = {};  // The path of the run that `diff` compares with; empty for none.
 
   // Whether a profile loaded with `other` will do. Source text is found when it is shown.
   bool ImportsAlike(const LoadOptions& other) const {

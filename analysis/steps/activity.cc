@@ -27,8 +27,7 @@ Occupation OccupationOf(const Profile& profile, const Site& site) {
   }
   if (site.on_accelerator) return site.kind == Kind::kMemcpy ? kCopying : kComputing;
   if (site.fetches_input) return kFetchingInput;
-  if (!profile.Has(Feature::kDeviceTime)) return kNoOccupation;
-  if (site.synchronizes) return kSynchronizing;
+  if (site.synchronizes && profile.Has(Feature::kDeviceTime)) return kSynchronizing;
 
   const bool is_work = site.kind == Kind::kOp || site.kind == Kind::kRuntime;
   const bool is_outermost =

@@ -26,7 +26,7 @@ struct SegmentActivity {
 
   Periods host_collectives;
   Periods input;
-  Periods host_ops;           // Left empty where there is no device to explain.
+  Periods host_ops;
   std::vector<ExecId> syncs;  // The calls in which the host waited for a device.
 };
 

@@ -59,7 +59,8 @@ void MeasureWaits(const Profile& profile, Span wall, const SegmentActivity& step
   times.longest_quiet = quiet.Longest();
   const Periods waits = Periods({wall}).Within(rank.launch_waits).Without(step.input.With(syncs));
   times.launch_wait = waits.length();
-  times.longest_launch_wait = waits.Longest().length();
+  for (const Span wait : waits.spans())
+    times.stalled += wait.length() >= kStall ? wait.length() : 0;
   times.sync = syncs.length();
   times.syncs = step.syncs;
 }
@@ -75,6 +76,7 @@ StepTimes MeasureSegment(const Profile& profile, const Activity& activity, Segme
   times.wall = times.length = segment.span.length();
   times.data = step.input.length();
   times.comm = collectives.length();
+  times.blocked = step.host_collectives.Without(step.host_ops).spans();
   times.lacks_kernels = segment.lacks_kernels;
   times.longest_quiet_segment = id;
   // A step whose kernels were all dropped did not leave the device idle.
@@ -115,7 +117,7 @@ void StepTimes::Add(const StepTimes& other) {
        {&Times::count, &Times::wall, &Times::data, &Times::comm, &Times::length, &Times::span,
         &Times::busy, &Times::compute, &Times::memcpy, &Times::overlap, &Times::exposed_collectives,
         &Times::kernels, &Times::tiny_kernels, &Times::quiet, &Times::quiet_in_input,
-        &Times::quiet_in_ops, &Times::launch_wait, &Times::longest_launch_wait, &Times::sync}) {
+        &Times::quiet_in_ops, &Times::launch_wait, &Times::stalled, &Times::sync}) {
     this->*sum = SaturatingSum(this->*sum, other.*sum);
   }
   std::ranges::transform(parts, other.parts, parts.begin(), SaturatingSum);
@@ -125,6 +127,7 @@ void StepTimes::Add(const StepTimes& other) {
     longest_quiet = other.longest_quiet;
     longest_quiet_segment = other.longest_quiet_segment;
   }
+  blocked.insert(blocked.end(), other.blocked.begin(), other.blocked.end());
   syncs.insert(syncs.end(), other.syncs.begin(), other.syncs.end());
 }
 

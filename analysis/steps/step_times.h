@@ -14,6 +14,9 @@ namespace oplens {
 enum class StepPart : uint8_t { kCompute, kCommunication, kCopies, kInput, kRest };
 inline constexpr size_t kStepPartCount = 5;
 
+// No launch takes this long, so in such a gap the host was doing something else.
+inline constexpr Nanos kStall = 1'000'000;
+
 // Of one step of one rank, or the sum of several. Each time is the length of a union of spans.
 struct StepTimes {
   int64_t count = 0;  // Of the steps that were added up.
@@ -22,6 +25,7 @@ struct StepTimes {
   Nanos comm = 0;
   Nanos length = 0;  // What shares are taken of: the wall time, or the device's span if longer.
   std::array<Nanos, kStepPartCount> parts = {};
+  std::vector<Span> blocked;  // The host ran a collective, and no op.
 
   // The rest are 0 unless `has_device`. These are of the work that the step launched.
   bool has_device = false;
@@ -40,8 +44,8 @@ struct StepTimes {
   Nanos quiet_in_input = 0;
   Nanos quiet_in_ops = 0;
   Nanos launch_wait = 0;
-  Nanos longest_launch_wait = 0;  // The sum of each step's longest.
-  Span longest_quiet;             // On the files' clock.
+  Nanos stalled = 0;   // The part of that in gaps of kStall or more.
+  Span longest_quiet;  // On the files' clock.
   SegmentId longest_quiet_segment = 0;
 
   Nanos sync = 0;

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "analysis/source/places.h"
+#include "analysis/steps/activity.h"
 #include "analysis/steps/noise.h"
 #include "analysis/text/decimal.h"
 
@@ -86,6 +87,7 @@ class SiteTimes {
   void Add(const RankSteps& rank) {
     for (const SegmentId id : rank.segments) AddSegment(id, 0);
     steps_ += std::ssize(rank.steps);
+    if (!profile_.Has(Feature::kPythonFrames)) DiscountWaits(rank);
 
     // The function with the training loop starts before the steps, and can be slow by itself. Its
     // time cannot be split among them, so it counts only when all are selected.
@@ -103,6 +105,30 @@ class SiteTimes {
   Nanos PerStep(SiteId site) const { return sums_[site] / steps_; }
 
  private:
+  // With no frames, a wait for a collective is self time of the annotation around it. There it
+  // would cancel the straggler's own time in no op.
+  void DiscountWaits(const RankSteps& rank) {
+    const Periods blocked(rank.total.blocked);
+    if (blocked.spans().empty()) return;
+    for (const SegmentId id : rank.segments) {
+      for (const ExecRange range : profile_.segments[id].ranges) {
+        for (ExecId execution = range.begin; execution < range.end; ++execution) {
+          DiscountWait(execution, blocked);
+        }
+      }
+    }
+  }
+
+  void DiscountWait(ExecId execution, const Periods& blocked) {
+    const SiteId site = profile_.executions.site[execution];
+    if (profile_.sites[site].kind != Kind::kAnnotation) return;
+    const Nanos wait = Periods({RecordedSpan(profile_, execution)}).Within(blocked).length();
+    sums_[site] -= wait;
+    const SiteId parent = profile_.sites[site].parent;
+    if (parent != kNoSite && profile_.sites[parent].kind == Kind::kAnnotation)
+      sums_[parent] += wait;
+  }
+
   void AddSegment(SegmentId id, Nanos shortest) {
     const Executions& columns = profile_.executions;
     for (const ExecRange range : profile_.segments[id].ranges) {
@@ -151,7 +177,7 @@ std::vector<Excess> ExcessesOf(const Profile& profile, const std::vector<RankSte
 }  // namespace
 
 const Excess* Straggler::MainExcess() const {
-  return !excesses.empty() && excesses.front().extra() >= wait / 10 ? excesses.data() : nullptr;
+  return !excesses.empty() && excesses.front().extra() >= wait / 4 ? excesses.data() : nullptr;
 }
 
 std::optional<Straggler> FindStraggler(const Profile& profile, const std::vector<RankSteps>& ranks,
@@ -172,8 +198,12 @@ std::string DescribeStraggler(const Profile& profile, const Straggler& straggler
   const Excess* const largest = straggler.MainExcess();
   if (largest == nullptr) return text + " No one op or function explains that.";
   const Site& site = profile.sites[largest->site];
-  return text + fmt::format(" It spends {} longer in {}{}.", FormatTime(largest->extra()),
-                            NameInProse(profile, site.op_type), AtPlace(profile, site.stack));
+  text += fmt::format(" It spends {} longer in {}{}", FormatTime(largest->extra()),
+                      NameInProse(profile, site.op_type), AtPlace(profile, site.stack));
+  if (site.kind != Kind::kAnnotation) return text + ".";
+  return text + (profile.Has(Feature::kPythonFrames)
+                     ? ", in no op."
+                     : ", in no op. Record Python frames to see in which function.");
 }
 
 }  // namespace oplens

@@ -29,7 +29,7 @@ struct Straggler {
   size_t steps = 0;
   std::vector<Excess> excesses = {};  // The largest first.
 
-  // The largest; null if it explains under a tenth of the wait, and so is no diagnosis.
+  // The largest; null if it explains under a quarter of the wait, and so is no diagnosis.
   const Excess* MainExcess() const;
 };
 

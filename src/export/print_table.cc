@@ -43,7 +43,14 @@ void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width,
     output.WriteLine(layout.Line(row));
     for (const std::string& line : layout.LinesUnder(row)) output.WriteLine(line);
   }
-  for (const std::string& note : table.notes) output.WriteLine(Printable(note));
+  for (const std::string& note : table.notes) {
+    const std::string text = Printable(note);
+    if (!width || Width(text) <= *width) {
+      output.WriteLine(text);
+      continue;
+    }
+    for (const std::string& line : Wrap(text, *width)) output.WriteLine(line);
+  }
   for (const Table& sequel : table.sequels) {
     output.WriteLine("");
     PrintText(sequel, time_unit, width, output);

@@ -28,6 +28,13 @@ def run_once(command: list[str | Path]) -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024)
 
 
+def ratio_of_times(command: list[str | Path], baseline: list[str | Path], runs: int = 7) -> float:
+    """The median ratio. The two take turns, since a machine's speed drifts."""
+    return statistics.median(
+        run_once(command).seconds / run_once(baseline).seconds for _ in range(runs)
+    )
+
+
 def open_by_op(path: Path, runs: int = 5) -> Cost:
     """The median time, and the highest peak, of `oplens lp PATH --by op`."""
     costs = [run_once([OPLENS, "lp", path, "--by", "op"]) for _ in range(runs)]

@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import ROOT, Cost, open_by_op, run_once
+from measure import OPLENS, ROOT, Cost, open_by_op, ratio_of_times, run_once
 
 BLOCK = 1 << 24
 JSON_LOAD = """
@@ -105,6 +105,8 @@ def compare(trace: Path, scratch: Path, options: argparse.Namespace) -> None:
     print(f"{trace.name}: {size / 1e9:.2f} GB; json.load takes {baseline:.2f} s")
     plain = open_by_op(trace)
     report("plain", plain, size, f"{baseline / plain.seconds:.1f} times as fast as json.load")
+    overview = ratio_of_times([OPLENS, "overview", trace], [OPLENS, "lp", trace])
+    print(f"overview takes {overview:.2f} times as long as lp", flush=True)
 
     for name, write in {} if options.plain_only else FORMS.items():
         write(trace, scratch / "form")

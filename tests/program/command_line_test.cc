@@ -12,8 +12,8 @@ namespace {
 const std::string kAggregate =
     " tests/fixtures/tf-aggregate/two-nodes.pbtxt tests/fixtures/tf-aggregate/tfprof_log";
 
-TEST(CommandLine, WithNoTerminalAPathPrintsLp) {
-  const Finished run = Shell("oplens" + kAggregate);
+TEST(CommandLine, LpPrintsAnAlignedTable) {
+  const Finished run = Shell("oplens lp" + kAggregate);
   EXPECT_EQ(run.status, 0);
   EXPECT_EQ("\n" + run.out, R"(
 Op time     %  Exec time  Calls     Mean  Device name  Node     Op type    File         Line

@@ -16,7 +16,7 @@ class RandomKeys : public testing::TestWithParam<const char*> {};
 TEST_P(RandomKeys, AlwaysGiveAScreenOfThatSize) {
   std::vector<std::string> scripts = {"/mm|Mul<Enter>",  "/step:1<Enter>", "/ at:1ms-9ms<Enter>",
                                       "/nothing<Enter>", "7j<Enter>",      "7jjj<Enter>",
-                                      "7G<Enter>"};
+                                      "7G<Enter>",       "7<Enter>",       "7jj<Enter>"};
   for (const ui::BindingGroup& group : ui::BindingGroups()) {
     for (const ui::Binding& binding : group.bindings) {
       const std::string_view key = binding.keys.front();
@@ -41,6 +41,7 @@ TEST_P(RandomKeys, AlwaysGiveAScreenOfThatSize) {
 
 INSTANTIATE_TEST_SUITE_P(Formats, RandomKeys,
                          testing::Values("examples/pytorch", "examples/jax", "examples/tensorflow",
+                                         "examples/slow-step/slow-rank",
                                          "tests/fixtures/tfprof-gpu",
                                          "tests/fixtures/tfprof-gpu-profile",
                                          "tests/fixtures/tf-devices-timeline",

@@ -112,7 +112,7 @@ TEST_F(TerminalTest, ALoadThatWaitsForAPipeShowsProgressAndCanBeCancelled) {
 TEST_F(TerminalTest, ADumbTerminalGetsText) {
   Start("TERM=dumb oplens examples/tensorflow --limit 1");
   EXPECT_TRUE(Comes("status 0"));
-  EXPECT_TRUE(Comes("1 of "));
+  EXPECT_TRUE(Comes("Run  "));
 }
 
 TEST_F(TerminalTest, TakesKeysWhileTheTraceIsOnStandardInput) {
@@ -129,7 +129,7 @@ TEST_F(TerminalTest, FollowsAResizeAndTakesClicksFarToTheRight) {
   ASSERT_TRUE(Comes("Flops"));
   Keys("-l \"$(printf '\\033[<0;255;3M\\033[<0;255;3m')\"");
   EXPECT_TRUE(Comes("cost: exec time"));
-  Keys("-l \"$(printf '\\033[M 1\\042\\033[M#Q\\042')\"");  // The old form, on the second tab.
+  Keys("-l \"$(printf '\\033[M >\\042\\033[M#Q\\042')\"");  // The old form, on the Source tab.
   EXPECT_TRUE(Comes("files by"));
 }
 

@@ -107,7 +107,7 @@ TEST(App, NoticesAreInTheHeaderAndOneClickAway) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step             1 notice: truncated
  ! cut short (trace)
- 1  2  3  4  5  6 [7 More]
+ 0  1  2  3  4  5  6 [7 More]
  info
  Test, 1 step, 1.00 ms/step, 1 execution, 1 site           ┃
  Has: timings                                              ┃

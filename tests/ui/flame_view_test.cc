@@ -19,7 +19,7 @@ TEST(FlameView, WidthsFollowCost) {
   app.Type("4H");
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  5.00 ms/step
- 1 Profile   2 Source   3 Tree  [4 Flame]  5 Timeline   6 Memory   7 More
+ 0 Overview  1 Profile  2 Source  3 Tree [4 Flame] 5 Timeline  6 Memory  7 More
  flame: calls                                                       cost: op time
  ▏all                                                                       100%▕
  ▏main (train.py:2)                                          80%▕▏Arg        20%▕

@@ -36,7 +36,7 @@ TEST(MemoryView, OpensOnThePeakAndKeepsSpikesAndGaps) {
   TestApp app = MemoryApp({72, 18}, {SecondMemoryStep(), FirstMemoryStep()});
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  40.0 us/step
- 1 Profile  2 Source  3 Tree  4 Flame  5 Timeline [6 Memory] 7 More
+ 0  1  2  3  4  5 [6 Memory] 7
  allocator: gpu
          ▏0ns        ▏20us       ▏40us        ▏60us       ▏80us
          ┌ step 0 ───▼───────────────────           ┌ step 1 ──────────
@@ -61,7 +61,7 @@ TEST(MemoryView, DimsOtherStepsAndFindsThePeakOfTheSelectedOne) {
   app.Type("}}sss");
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  40.0 us/step
- 1 Profile  2 Source  3 Tree  4 Flame  5 Timeline [6 Memory] 7 More
+ 0  1  2  3  4  5 [6 Memory] 7
  allocator: gpu   filter: step:1
          ▏0ns        ▏20us       ▏40us        ▏60us       ▏80us
          ┌ step 0 ───────────────────────           ┌ step 1 ▼─────────
@@ -89,7 +89,7 @@ TEST(MemoryView, ShowsReservedBytesCapacityAndThatItIsAnEstimate) {
   TestApp app = MemoryApp({72, 18}, {recording});
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  50.0 us/step
- 1 Profile  2 Source  3 Tree  4 Flame  5 Timeline [6 Memory] 7 More
+ 0  1  2  3  4  5 [6 Memory] 7
  allocator: gpu (estimate)  capacity 16.0 kB
          ▏0ns        ▏10us       ▏20us        ▏30us       ▏40us
          ┌ step 0 ───────────────▼─────────────────────────────────────
@@ -142,7 +142,7 @@ TEST(MemoryView, EnterListsBlocksAndLeadsToTheSource) {
   const std::string blocks = app.Screen();
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  50.0 us/step
- 1 Profile  2 Source  3 Tree  4 Flame  5 Timeline [6 Memory] 7 More
+ 0  1  2  3  4  5 [6 Memory] 7
  allocator: gpu  blocks of model.py:5 (forward)
          ▏0ns        ▏10us       ▏20us        ▏30us       ▏40us
          ┌ step 0 ───────────────▼─────────────────────────────────────
@@ -223,7 +223,7 @@ TEST(MemoryView, DrawsNegativeLevelsBeforeTheOriginWithNoExecutions) {
                  {.allocations = {{1000, 0, 20_us}}, .untracked_bytes = -2000}});
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  15.0 us/step
- 1 Profile  2 Source  3 Tree  4 Flame  5 Timeline [6 Memory] 7 More
+ 0  1  2  3  4  5 [6 Memory] 7
  allocator: gpu
                    ▏-40us               ▏-20us              ▏0ns
          ┌ step 0 ────────────                              ▼ step 1 ──

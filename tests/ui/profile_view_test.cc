@@ -10,7 +10,7 @@ TEST(ProfileView, ShowsRowsDetailAndTotal) {
   TestApp app = SampleApp({80, 16});
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  5.00 ms/step
-[1 Profile]  2 Source   3 Tree   4 Flame   5 Timeline   6 Memory   7 More
+ 0 Overview [1 Profile] 2 Source  3 Tree  4 Flame  5 Timeline  6 Memory  7 More
  by: node                                                         cost: op time
  Node      Op time v     %               Calls     Mean  Op type    Location
  up/mm       5.00 ms  50.0  ████████████     2  2.50 ms  MatMul     model.py:3

@@ -65,7 +65,7 @@ class TimelineView : public testing::Test {
 TEST_F(TimelineView, DrawsNestedSpansShadesAndIdleTime) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
- 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ 0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
  rank 0  main  busy 25.0%
                  ▏0ns                ▏20ms               ▏40ms
                  ┌ step 1 ───────────────────────▼───────────────────────────────
@@ -88,7 +88,7 @@ TEST_F(TimelineView, FindsTheLongestGapAndSaysWhatTheHostDid) {
   app.Type("H");
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
- 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ 0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
  rank 0  stream 7  busy 33.0%
                  ▏0ns        ▏10ms       ▏20ms       ▏30ms       ▏40ms
                  ┌ step 1 ──────────────▼────────────────────────────────────────
@@ -126,7 +126,7 @@ TEST_F(TimelineView, DimsWhatTheFilterHidesAndStepsOverIt) {
   app.Type("/warm|relu<Enter>");
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
- 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ 0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
  rank 0  main  busy 25.0%   filter: warm|relu
                  ▏0ns                ▏20ms               ▏40ms
                  ┌ step 1 ───────────────────────▼───────────────────────────────
@@ -151,7 +151,7 @@ TEST_F(TimelineView, AFoldedLaneShowsItsWorkWithoutAnnotations) {
   app.Type("i-");
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
- 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ 0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
  rank 0  main  busy 25.0%
                  ▏0ns                ▏20ms               ▏40ms
                  ┌ step 1 ───────────────────────▼───────────────────────────────
@@ -199,7 +199,7 @@ TEST(TimelineOfRanks, ARowsExecutionsComeSlowestFirstFromAnyRank) {
   app.Type("/gemm<Enter>e");
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  4 ranks  1 step  64.0 ms/step
- 1 Profile   2 Source   3 Tree   4 Flame  [5 Timeline]  6 Memory   7 More
+ 0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
  rank 3  stream 7  busy 58.6%   filter: gemm dev=gpu:0 node=gemm
                           ▏30ms               ▏40ms               ▏50ms
                  ─ step 1 ───────────────────────▼───────────────────────────────

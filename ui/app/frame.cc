@@ -103,7 +103,8 @@ void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
       query.filter.empty() ? 0 : Width(kFilterLabel) + Width(Printable(query.filter));
   row = DrawModes(canvas, row, session, WidthOf(caption) + filter_width);
   if (!caption.empty()) {
-    const Rect drawn = canvas.Put(row, caption);
+    const int room = row.width - std::min(filter_width, row.width / 2);
+    const Rect drawn = canvas.Put({row.x, row.y, room}, caption);
     if (KeyContextOf(query) == KeyContext::kProfile) canvas.Link(drawn, {Action::kPickGrouping});
     row = After(row, drawn, 3);
   }

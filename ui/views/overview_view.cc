@@ -41,7 +41,7 @@ std::string OverviewView::Summary() const {
 }
 
 std::vector<std::string_view> OverviewView::KeyHints() const {
-  return {"v source", "/ filter", "[ ] step", "q back"};
+  return {"v source", "/ filter", "{ } step", "q back"};
 }
 
 std::function<std::string(size_t)> OverviewView::LineTexts() const {
