@@ -10,7 +10,7 @@ Regenerate the README's pictures, in docs/pictures/:
 Take one picture. Keys have tmux's names (Enter, Escape, C-f), and any other word is typed:
 
     python3 scripts/screenshot.py -o flame.svg --size 200x50 --theme light \\
-        --keys '4 j j Enter' -- examples/pytorch/trace.json.gz
+        --keys '4 j j Enter' -- examples/pytorch
 
 Draw a screen that is already open:
 

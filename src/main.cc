@@ -12,10 +12,13 @@
 #include "src/cli/command.h"
 #include "src/cli/help.h"
 #include "src/cli/progress_line.h"
+#include "src/cli/tell.h"
 #include "src/export/destination.h"
 #include "src/export/plan.h"
 #include "src/file_host.h"
 #include "src/import/bytes/byte_source.h"
+#include "src/record/embedded.h"
+#include "src/record/record.h"
 #include "ui/terminal/interface.h"
 
 namespace oplens {
@@ -28,10 +31,6 @@ constexpr int kExitFailedGate = 3;
 // Ends without running destructors: freeing gigabytes, or waiting for a cancelled load, would only
 // keep the user from the shell.
 [[noreturn]] void Exit(int status) { std::_Exit(status); }
-
-void Tell(std::string_view message) {
-  std::fputs(fmt::format("oplens: {}\n", Printable(message)).c_str(), stderr);
-}
 
 void TellNotices(const Profile& profile) {
   for (const Notice& notice : profile.notices) {
@@ -124,7 +123,15 @@ std::vector<std::string> TakePaths(Command& command) {
   Exit(failure ? kExitBadInput : EXIT_SUCCESS);
 }
 
+[[noreturn]] void RunRecord(const std::vector<std::string>& words) {
+  const record::Request request = record::ParseRequest(words);
+  if (request.wants_help) PrintAndExit(RecordHelp());
+  if (request.prints_module) PrintAndExit(record::RecorderModule());
+  record::Record(request);
+}
+
 [[noreturn]] void Run(const std::vector<std::string>& words) {
+  if (!words.empty() && words.front() == "record") RunRecord({words.begin() + 1, words.end()});
   TuneAllocator();
   const bool unicode = UseUtf8Locale();
   Command command = ParseCommand(words);

@@ -36,6 +36,8 @@ importers = declare_dependency(
     'import/chrome/kineto/meanings.cc',
     'import/find_files.cc',
     'import/formats.cc',
+    'import/lines/exact_lines.cc',
+    'import/lines/line_log.cc',
     'import/load.cc',
     'import/source_files.cc',
     'import/tensorflow/attributes.cc',
@@ -72,7 +74,9 @@ importers = declare_dependency(
   dependencies: importers_needs,
 )
 
-commands_needs = [importers, ui, dependency('CLI11')]
+subdir('record')
+
+commands_needs = [importers, ui, recorder, dependency('CLI11')]
 
 commands = declare_dependency(
   link_with: static_library(
@@ -96,6 +100,11 @@ commands = declare_dependency(
     'export/stacks/pprof.cc',
     'export/stacks/stack_costs.cc',
     'file_host.cc',
+    'record/child.cc',
+    'record/hook_folder.cc',
+    'record/record.cc',
+    'record/request.cc',
+    'record/roll_call.cc',
     cpp_pch: '../pch/libraries.h',
     implicit_include_directories: false,
     include_directories: root,

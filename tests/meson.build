@@ -72,6 +72,7 @@ suites = {
       'program/chrome_test.cc',
       'program/command_line_test.cc',
       'program/damaged_json_test.cc',
+      'program/exact_lines_test.cc',
       'program/export_test.cc',
       'program/load_test.cc',
       'program/memory_test.cc',

@@ -37,6 +37,7 @@ class ProfileBuilder {
   std::string_view text(StringId id) const { return profile_.strings[id]; }
   const Frame& frame(StackId id) const { return profile_.stacks[id]; }
   const Site& site(SiteId id) const { return profile_.sites[id]; }
+  std::string_view PathOf(FileId file) const { return text(profile_.files[file].path); }
   size_t site_count() const { return profile_.sites.size(); }
   SiteId SiteOf(ExecId execution) const { return profile_.executions.site[execution]; }
 

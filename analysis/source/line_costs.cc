@@ -11,11 +11,6 @@
 namespace oplens {
 namespace {
 
-bool EndsInComponents(std::string_view path, std::string_view ending) {
-  if (!path.ends_with(ending)) return false;
-  return path.size() == ending.size() || path[path.size() - ending.size() - 1] == '/';
-}
-
 // For each stack, the sum of the selected executions whose stack starts with it.
 std::vector<Totals> TotalsUnderStacks(Analyzer& analyzer, const Query& query, const Work& work) {
   const Profile& profile = analyzer.profile();

@@ -28,6 +28,12 @@ inline std::string_view DirName(std::string_view path) {
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
+// "a/net.py" ends in "net.py", and "convnet.py" does not.
+inline bool EndsInComponents(std::string_view path, std::string_view ending) {
+  if (!path.ends_with(ending)) return false;
+  return path.size() == ending.size() || path[path.size() - ending.size() - 1] == '/';
+}
+
 inline std::string_view WithoutByteOrderMark(std::string_view text) {
   constexpr std::string_view kMark = "\xef\xbb\xbf";
   return text.starts_with(kMark) ? text.substr(kMark.size()) : text;

@@ -1,4 +1,4 @@
-"""A small transformer. PyTorch records a function's def, not its lines, so each job has its own."""
+"""A small transformer."""
 
 import torch
 from torch import nn
@@ -12,13 +12,13 @@ class Attention(nn.Module):
         self.project_in = nn.Linear(width, 3 * width)
         self.project_out = nn.Linear(width, width)
 
-    def mix(self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-        scores = query @ key.transpose(-2, -1) / query.shape[-1] ** 0.5
-        return scores.softmax(dim=-1) @ value
-
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        parts = self.project_in(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        return self.project_out(self.mix(*parts).transpose(1, 2).flatten(2))
+        parts = self.project_in(x).unflatten(-1, (3, self.heads, -1))
+        query, key, value = parts.permute(2, 0, 3, 1, 4)
+        scores = query @ key.transpose(-2, -1) / query.shape[-1] ** 0.5
+        weights = scores.softmax(dim=-1)
+        mixed = weights @ value
+        return self.project_out(mixed.transpose(1, 2).flatten(2))
 
 
 class FeedForward(nn.Module):
@@ -28,7 +28,9 @@ class FeedForward(nn.Module):
         self.down = nn.Linear(4 * width, width)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.down(functional.gelu(self.up(x)))
+        hidden = self.up(x)
+        hidden = functional.gelu(hidden)
+        return self.down(hidden)
 
 
 class Block(nn.Module):
@@ -51,4 +53,6 @@ class Transformer(nn.Module):
         self.head = nn.Linear(width, tokens)
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
-        return self.head(self.blocks(self.embed(tokens)))
+        x = self.embed(tokens)
+        x = self.blocks(x)
+        return self.head(x)

@@ -1,4 +1,4 @@
-// Sorts a command's words into flags and operands. The one file that uses CLI11.
+// Sorts a command's words into flags and operands.
 #pragma once
 
 #include <string>

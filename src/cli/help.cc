@@ -4,6 +4,7 @@
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "src/record/request.h"
 
 namespace oplens {
 namespace {
@@ -21,12 +22,14 @@ std::string Entry(std::string_view name, std::string_view explanation, int name_
 
 constexpr int kFlagWidth = 31;
 
+std::string FlagTitle(char letter, std::string_view name, std::string_view value) {
+  return fmt::format("{:3} --{} {}", letter != 0 ? fmt::format("-{},", letter) : "", name, value);
+}
+
 std::string FlagEntry(const Option& option) {
-  const std::string letter = option.letter != 0 ? fmt::format("-{},", option.letter) : "";
   std::string explanation(option.help);
   if (option.choices != nullptr) explanation += fmt::format(" ({})", Join(option.choices(), ", "));
-  return Entry(fmt::format("{:3} --{} {}", letter, option.name, option.value), explanation,
-               kFlagWidth);
+  return Entry(FlagTitle(option.letter, option.name, option.value), explanation, kFlagWidth);
 }
 
 }  // namespace
@@ -35,6 +38,7 @@ std::string ProgramHelp() {
   std::string text =
       "oplens shows which line, op or device costs the time in a machine-learning trace.\n\n"
       "Usage:\n"
+      "  oplens record -- COMMAND...   run a Python program, and record some of its steps\n"
       "  oplens PATH...                open the interface\n"
       "  oplens VIEW PATH... [FLAGS]   print one view; with -i, open the interface on it\n"
       "  oplens VIEW --help            list that view's flags\n"
@@ -46,6 +50,15 @@ std::string ProgramHelp() {
     text += Entry(fmt::format("{} {}", view.name, view.operand), view.summary, kViewWidth);
   }
   return text + fmt::format("\nExamples:\n  oplens logs/\n  {}\n", Views().front().example);
+}
+
+std::string RecordHelp() {
+  std::string text = fmt::format("{}.\n\nUsage: {}\n\nFlags:\n", record::kSummary, record::kUsage);
+  constexpr int kRecordFlagWidth = 19;
+  for (const record::Flag& flag : record::Flags()) {
+    text += Entry(FlagTitle(flag.letter, flag.name, flag.value), flag.help, kRecordFlagWidth);
+  }
+  return text + fmt::format("\nExample:\n  {}\n", record::kExample);
 }
 
 std::string ViewHelp(const ViewSpec& view) {

@@ -8,6 +8,7 @@
 namespace oplens {
 
 std::string ProgramHelp();
+std::string RecordHelp();
 std::string ViewHelp(const ViewSpec& view);
 
 }  // namespace oplens

@@ -4,6 +4,7 @@
 #include "src/import/bytes/wire_message.h"
 #include "src/import/chrome/chrome.h"
 #include "src/import/importer.h"
+#include "src/import/lines/line_log.h"
 #include "src/import/tensorflow/event_file.h"
 #include "src/import/tensorflow/marks.h"
 #include "src/import/tensorflow/readers.h"
@@ -33,6 +34,7 @@ constexpr std::array kFormats = std::to_array<Format>({
     {.name = "graph-debug-info",
      .recognises = tf::IsDebugInfo,
      .read_companion = tf::ReadDebugInfo},
+    {.name = "oplens-lines", .recognises = lines::IsLineLog, .read_companion = lines::NoteLineLog},
     {.name = "chrome", .recognises = chrome::MayBeTraceJson, .read_timings = chrome::ReadTraceJson},
 });
 

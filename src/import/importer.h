@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "analysis/model/builder.h"
@@ -11,6 +12,12 @@
 #include "src/import/user_code.h"
 
 namespace oplens {
+
+// A file of oplens's own, from a later release. It fails the whole load, even in a folder.
+class NewerFormat : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 // The state of one load, shared by all its files.
 struct Import {
@@ -25,7 +32,8 @@ struct Import {
   tensorflow::Companions companions;
   Work work;
   OpSpan op_span;
-  std::vector<std::string> source_folders;  // Where the user's code may be.
+  std::vector<std::string> source_folders;       // Where the user's code may be.
+  std::map<std::string, std::string> line_logs;  // The paths of those among the PATHs, by id.
   // For the file being read, if it states no rank and its place among its neighbours gives one.
   std::optional<int64_t> rank_by_place;
   // How much of a file a thread takes at a time. It stays in that core's cache.

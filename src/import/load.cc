@@ -9,6 +9,7 @@
 #include "analysis/text/strings.h"
 #include "src/import/find_files.h"
 #include "src/import/importer.h"
+#include "src/import/source_files.h"
 #include "src/import/xplane/log_folder.h"
 #include "src/import/xplane/xplane.h"
 
@@ -23,6 +24,10 @@ bool IsNamedLikeATrace(std::string_view path) {
 bool IsFolder(const std::string& path) {
   std::error_code error;
   return std::filesystem::is_directory(path, error);
+}
+
+bool IsSourceCopy(const FoundFile& file) {
+  return file.folder && Contains(file.path, fmt::format("{}/", kSourceCopies));
 }
 
 struct Candidate {
@@ -56,6 +61,7 @@ class Loader {
  private:
   void ChooseFiles(std::span<const std::string> paths) {
     std::vector<FoundFile> files = FindFiles(paths, import_.work);
+    std::erase_if(files, IsSourceCopy);
     xplane::KeepOneRun(files, options_.run, import_.builder);
     for (FoundFile& file : files) {
       Candidate candidate = {.file = std::move(file)};
@@ -117,6 +123,8 @@ class Loader {
       (this->*stage)(candidate);
     } catch (const ProfileTooLarge&) {
       throw;
+    } catch (const NewerFormat&) {
+      throw;
     } catch (const InputError& error) {
       if (!file.folder) throw;
       candidate.failed = true;
@@ -133,7 +141,7 @@ class Loader {
   }
 
   void RequireTraceIn(const std::string& path) const {
-    if (!IsFolder(path)) return;
+    if (!IsFolder(path) || Contains(path, kSourceCopies)) return;  // "DIR/*" names that too.
     const auto gave_data = [&](const Candidate& each) {
       return !each.failed && each.file.folder == path;
     };

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "analysis/text/strings.h"
+#include "src/import/find_files.h"
 
 namespace oplens {
 namespace {
@@ -22,9 +23,21 @@ std::optional<SourceText> ReadIfSource(const fs::path& path) {
   return SourceText::FromBytes(path.string(), bytes);
 }
 
+// The folders of copies beside the files among `paths`, and under the folders.
+std::vector<std::string> FoldersOfCopies(const std::vector<std::string>& paths) {
+  std::vector<std::string> folders;
+  for (const FoundFile& file : FindFiles(paths, {})) {
+    std::error_code error;
+    const std::string copies = fs::path(file.path).replace_filename(kSourceCopies);
+    if (std::ranges::count(folders, copies) == 0 && fs::is_directory(copies, error)) {
+      folders.push_back(copies);
+    }
+  }
+  return folders;
+}
+
 std::optional<SourceText> Search(std::string_view recorded,
                                  const std::vector<std::string>& folders) {
-  if (auto text = ReadIfSource(recorded)) return text;
   for (std::string_view ending = recorded; !ending.empty();) {
     for (const std::string& folder : folders) {
       if (ending.starts_with('/')) continue;
@@ -45,11 +58,15 @@ SourceReader SourceReaderFor(std::span<const std::string> trace_paths) {
     usual.emplace_back(fs::is_directory(path, error) ? path : DirName(path));
   }
   usual.emplace_back(".");
-  return [usual](std::string_view recorded, std::vector<std::string> folders) {
+  return [usual, paths = std::vector(trace_paths.begin(), trace_paths.end())](
+             std::string_view recorded, std::vector<std::string> folders) {
     // PyTorch records paths such as "train.py", which the current folder may have by chance.
     for (const std::string& folder : folders) {
+      if (recorded.starts_with('/')) break;
       if (auto text = ReadIfSource(fs::path(folder) / recorded)) return text;
     }
+    if (auto text = Search(recorded, FoldersOfCopies(paths))) return text;
+    if (auto text = ReadIfSource(recorded)) return text;
     folders.insert(folders.end(), usual.begin(), usual.end());
     return Search(recorded, folders);
   };

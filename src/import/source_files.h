@@ -9,9 +9,12 @@
 
 namespace oplens {
 
-// Looks at the recorded path, and then under the folders it is given, the folders of `trace_paths`
-// and the current folder, for the longest ending of that path. A trace is untrusted, so only a
-// regular file of at most 16 MiB is read.
+// The folder in which `oplens record` keeps the source files as they ran.
+inline constexpr std::string_view kSourceCopies = "oplens-sources";
+
+// Looks among a recording's copies; then at the recorded path; and then under the folders it is
+// given, the folders of `trace_paths` and the current folder, for the longest ending of that path.
+// A trace is untrusted, so only a regular file of at most 16 MiB is read.
 SourceReader SourceReaderFor(std::span<const std::string> trace_paths);
 
 }  // namespace oplens

@@ -53,8 +53,9 @@ Authorship UserCode::Classify(std::string_view path) const {
   const auto matches = [&](const RE2& pattern) { return RE2::PartialMatch(path, pattern); };
   if (path.empty() || std::ranges::any_of(library_patterns_, matches) ||
       IsLibraryPackage(package) ||
-      ContainsAny(path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/",
-                         "/keras/src/", "__autograph_generated_file", "torchinductor_"})) {
+      ContainsAny(
+          path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/", "/keras/src/",
+                 "__autograph_generated_file", "torchinductor_", "oplens_record.py"})) {
     return Authorship::kLibrary;
   }
   if (within_packages != path || path.starts_with("<ipython-input") || path == "<stdin>") {

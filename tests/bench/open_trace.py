@@ -34,7 +34,7 @@ OTHER_STRIDE = 10**5
 
 def generate(path: Path, size: int) -> None:
     """Repeats the example's three steps, each copy later than the last."""
-    text = gzip.decompress((ROOT / "examples/pytorch/trace.json.gz").read_bytes())
+    text = gzip.decompress((ROOT / "examples/pytorch/recording/trace.json.gz").read_bytes())
     begin = text.index(b"[", text.index(b'"traceEvents"')) + 1
     end = text.rindex(b"}", 0, text.rindex(b"]")) + 1
     events = text[begin:end].replace(b"%", b"%%")

@@ -135,7 +135,7 @@ TEST(PyTorch, TheRecordedExampleHasEveryPhaseAndItsModules) {
   EXPECT_EQ(Lp(analyzer,
                {{"by", "function,scope"}, {"filter", "op:^aten::_softmax_backward scope:Block_1"}},
                "function scope execs"),
-            Lines{"mix Transformer_0/Sequential_0/Block_1/Attention_1 3"});
+            Lines{"forward Transformer_0/Sequential_0/Block_1/Attention_1 3"});
 }
 
 }  // namespace

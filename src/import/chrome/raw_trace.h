@@ -68,6 +68,7 @@ struct Members {
   bool has_kineto_mark = false;
   bool has_clang_mark = false;
   std::optional<int64_t> rank;
+  std::string line_log;  // The id of the side file, if `oplens record` made the trace.
   std::optional<Nanos> stated_base_time;
   std::map<int64_t, int64_t> device_memory;  // Bytes, by the GPU's number.
 

@@ -84,6 +84,9 @@ void Keep(std::string_view text, const Member& member, const Scan& value, Member
     members.rank = FindNumber(
         text.substr(member.value_at, value.end - member.value_at + kReachIfBroken), "rank");
   }
+  if (key == "oplens_lines" && value.status == Status::kComplete) {
+    members.line_log = Unquoted(value.copy);
+  }
   if (key == "deviceProperties" && value.status == Status::kComplete)
     KeepDeviceMemory(value.copy, members);
   if (key == "baseTimeNanoseconds" && value.status == Status::kComplete &&

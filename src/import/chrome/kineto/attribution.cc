@@ -2,12 +2,21 @@
 
 #include <algorithm>
 
+#include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 
 namespace oplens::chrome {
 
-Attributor::Attributor(Import& import, const Meanings& meanings)
-    : import_(import), meanings_(meanings), backward_ops_(meanings.tracks.size()) {}
+Attributor::Attributor(Import& import, const Meanings& meanings, lines::ExactLines* exact_lines)
+    : import_(import),
+      meanings_(meanings),
+      exact_lines_(exact_lines),
+      backward_ops_(meanings.tracks.size()) {
+  thread_ids_.reserve(meanings.tracks.size());
+  for (const Meanings::Track& track : meanings.tracks) {
+    thread_ids_.push_back(ParseInteger(import.builder.text(track.thread.second)).value_or(0));
+  }
+}
 
 const Attributor::BackwardOp* Attributor::OpenBackwardOp(uint32_t track, Nanos time) {
   std::vector<BackwardOp>& open = backward_ops_[track];
@@ -27,16 +36,17 @@ StringId Attributor::Extend(StringId scope, StringId module) {
   return entry->second;
 }
 
-FrameState Attributor::Enter(FrameState state, const FrameName& frame, uint32_t track, Nanos time,
+FrameState Attributor::Enter(FrameState state, const FrameName& frame, uint32_t track, Span span,
                              uint32_t place) {
   if (frame.frame.file != kNoString) {
     state.stack = import_.user_code.Push(state.stack, frame.frame);
     if (frame.authorship == Authorship::kUser) state.user_place = place;
+    if (exact_lines_ != nullptr) exact_lines_->Enter(thread_ids_[track], frame.frame, span);
   }
   if (frame.module == kNoString) return state;
 
   // Checkpointing runs a module again from the backward pass, without the modules around it.
-  const BackwardOp* const backward = OpenBackwardOp(track, time);
+  const BackwardOp* const backward = OpenBackwardOp(track, span.start);
   StringId& last_scope = last_scope_of_module_[frame.module];
   const bool is_rerun = backward != nullptr && state.module_place < backward->place;
   if (!is_rerun || last_scope == kNoString) last_scope = Extend(state.scope, frame.module);
@@ -59,6 +69,19 @@ FrameState Attributor::StateOfCallStack(StringId call_stack) {
   return state;
 }
 
+StackId Attributor::OwnStack(const RawEvent& event, const Meaning& meaning, const FrameState& state,
+                             uint32_t place) {
+  const StackId stack = state.stack.Reduced();
+  if (exact_lines_ == nullptr) return stack;
+  // The recorder starts a step from the optimizer's call, whose line is not to blame for all the
+  // time that the step spends in no op.
+  if (meaning.step_number) return kNoStack;
+  const int64_t thread = thread_ids_[meaning.track];
+  const bool is_users_frame = meaning.role == Meaning::Role::kFrame && state.user_place == place;
+  return is_users_frame ? exact_lines_->AtEntry(thread, stack, event.start)
+                        : exact_lines_->At(thread, stack, event.start);
+}
+
 Attribution Attributor::Attribute(const RawEvent& event, const Meaning& meaning,
                                   const FrameState& state, uint32_t place) {
   const std::pair sequence(meanings_.tracks[meaning.track].thread.first, event.link);
@@ -71,7 +94,7 @@ Attribution Attributor::Attribute(const RawEvent& event, const Meaning& meaning,
   }
 
   // Python that runs inside a backward op, as a hook does, answers for itself.
-  Attribution attribution = {state.stack.Reduced(), state.scope};
+  Attribution attribution = {OwnStack(event, meaning, state, place), state.scope};
   if (backward != nullptr && state.user_place < backward->place)
     attribution.stack = backward->forward.stack;
   if (backward != nullptr && state.module_place < backward->place)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/import/chrome/kineto/meanings.h"
+#include "src/import/lines/exact_lines.h"
 
 namespace oplens::chrome {
 
@@ -26,10 +27,11 @@ struct FrameState {
 // Must see the executions of a file in nesting order, all threads together.
 class Attributor {
  public:
-  Attributor(Import& import, const Meanings& meanings);
+  // `exact_lines` may be null.
+  Attributor(Import& import, const Meanings& meanings, lines::ExactLines* exact_lines);
 
-  // The state inside a frame that starts at `time` on `track`.
-  FrameState Enter(FrameState state, const FrameName& frame, uint32_t track, Nanos time,
+  // The state inside a frame that lasts for `span` on `track`.
+  FrameState Enter(FrameState state, const FrameName& frame, uint32_t track, Span span,
                    uint32_t place);
 
   // The state that a `Call stack` argument describes.
@@ -48,10 +50,14 @@ class Attributor {
 
   // The nearest one that is open at `time` and has a forward op.
   const BackwardOp* OpenBackwardOp(uint32_t track, Nanos time);
+  StackId OwnStack(const RawEvent& event, const Meaning& meaning, const FrameState& state,
+                   uint32_t place);
   StringId Extend(StringId scope, StringId module);
 
   Import& import_;
   const Meanings& meanings_;
+  lines::ExactLines* exact_lines_;
+  std::vector<int64_t> thread_ids_;                    // By track.
   std::vector<std::vector<BackwardOp>> backward_ops_;  // By track.
   absl::flat_hash_map<std::pair<StringId, uint64_t>, Attribution>
       forward_ops_;  // By pid and number.

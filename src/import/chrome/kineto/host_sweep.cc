@@ -20,6 +20,15 @@ struct Context {
   Phase phase = Phase::kForward;
 };
 
+// Null unless `oplens record` made the trace.
+std::unique_ptr<lines::ExactLines> ExactLinesOf(Source& source, FileId file) {
+  const std::string& id = source.trace.members.line_log;
+  if (id.empty()) return nullptr;
+  ProfileBuilder& builder = source.import.builder;
+  return std::make_unique<lines::ExactLines>(
+      lines::ReadLineLog(id, std::string(builder.PathOf(file)), source.import), builder);
+}
+
 class HostSweep {
  public:
   HostSweep(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work,
@@ -28,7 +37,8 @@ class HostSweep {
         meanings_(meanings),
         steps_(steps),
         device_work_(device_work),
-        attributor_(source.import, meanings),
+        exact_lines_(ExactLinesOf(source, file)),
+        attributor_(source.import, meanings, exact_lines_.get()),
         allocations_(source, meanings, file) {
     tracks_.reserve(meanings.tracks.size());
     for (const Meanings::Track& track : meanings.tracks)
@@ -80,8 +90,8 @@ class HostSweep {
     }
     starting.place = ++places_;
     if (meaning.role != Meaning::Role::kFrame) return;
-    starting.frames =
-        attributor_.Enter(track.frames, meaning.frame, meaning.track, event.start, places_);
+    starting.frames = attributor_.Enter(track.frames, meaning.frame, meaning.track,
+                                        {event.start, event.start + event.length}, places_);
     if (event.length > 0) track.frames = starting.frames;
   }
 
@@ -172,6 +182,7 @@ class HostSweep {
   const Meanings& meanings_;
   StepMap& steps_;
   DeviceWork& device_work_;
+  std::unique_ptr<lines::ExactLines> exact_lines_;
   Attributor attributor_;
   Allocations allocations_;
   std::vector<Track> tracks_;

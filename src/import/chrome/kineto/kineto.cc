@@ -12,7 +12,7 @@ const Recorder kKinetoRecorder = {
     .name = "PyTorch",
     .how_to_record = {
         "The profiler recorded no op. Check that its schedule reaches the active steps",
-        "Record with torch.profiler.profile(with_stack=True)",
+        "Use oplens record, or torch.profiler.profile(with_stack=True)",
         "On a GPU, record with ProfilerActivity.CUDA among the activities",
         "",
         "Record with with_stack=True",

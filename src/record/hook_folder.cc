@@ -1,0 +1,80 @@
+#include "src/record/hook_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+#include "analysis/base/error.h"
+#include "src/record/embedded.h"
+
+namespace oplens::record {
+
+HookFolder::HookFolder() {
+  const char* const stated = std::getenv("TMPDIR");
+  const std::filesystem::path parent = stated != nullptr && *stated != 0 ? stated : "/tmp";
+  std::string pattern = std::filesystem::absolute(parent) / "oplens-XXXXXX";
+  const bool is_made = mkdtemp(pattern.data()) != nullptr;
+  if (is_made) path_ = pattern;
+  if (is_made && Fill()) return;
+
+  const std::string cause = std::strerror(errno);
+  Remove();
+  throw InputError("cannot write to {}: {}. Set TMPDIR to another folder", parent.string(), cause);
+}
+
+bool HookFolder::Fill() {
+  const auto write = [&](const char* name, std::string_view text) {
+    std::ofstream file(path_ / name);
+    return (file << text << std::flush).good();
+  };
+  const std::filesystem::path pipe = path_ / "events";
+  if (!write("oplens_record.py", RecorderModule()) || !write("sitecustomize.py", SiteCustomize()) ||
+      mkfifo(pipe.c_str(), S_IRUSR | S_IWUSR) != 0) {
+    return false;
+  }
+  // Open for writing too, or it would read as ended between one report and the next.
+  events_ = Descriptor(open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  return events_.get() >= 0;
+}
+
+void HookFolder::Remove() const {
+  std::error_code ignored;
+  if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
+}
+
+void HookFolder::Export(const Request& request, const std::filesystem::path& recording) const {
+  const auto set = [](const char* name, const std::string& value) {
+    setenv(name, value.c_str(), 1);
+  };
+  const char* const earlier = std::getenv("PYTHONPATH");
+  const bool has_earlier = earlier != nullptr && *earlier != 0;
+  set("PYTHONPATH", has_earlier ? fmt::format("{}:{}", path_.string(), earlier) : path_.string());
+  set("OPLENS_RECORD_LAUNCHER", path_);
+  set("OPLENS_RECORD_FOLDER", std::filesystem::absolute(recording));
+  set("OPLENS_RECORD_SKIP", std::to_string(request.skip));
+  set("OPLENS_RECORD_STEPS", std::to_string(request.steps));
+  set("OPLENS_RECORD_DELAY", fmt::format("{}", request.delay));
+  set("OPLENS_RECORD_SECONDS", request.seconds ? fmt::format("{}", *request.seconds) : "");
+  set("OPLENS_RECORD_STOP", request.stops ? "1" : "0");
+}
+
+std::vector<std::string> HookFolder::TakeEvents() {
+  std::array<char, 4096> buffer = {};
+  for (ssize_t count = 0; (count = read(events_.get(), buffer.data(), buffer.size())) > 0;) {
+    unread_.append(buffer.data(), static_cast<size_t>(count));
+  }
+  std::vector<std::string> lines;
+  for (size_t end = 0; (end = unread_.find('\n')) != std::string::npos; unread_.erase(0, end + 1)) {
+    lines.push_back(unread_.substr(0, end));
+  }
+  return lines;
+}
+
+void HookFolder::OrderStop() const { std::ofstream(path_ / "stop").flush(); }
+
+}  // namespace oplens::record

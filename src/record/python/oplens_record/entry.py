@@ -1,0 +1,86 @@
+"""The two ways in: `install` for the launcher, and `record` for a program that marks its own."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+
+from .automatic import Automatic
+from .compiler import hide_from_compiler
+from .launcher import LAUNCHER, Settings
+from .patching import ImportWatcher, call_before
+from .recording import Capture, Recording, give_way_to_program
+from .torch_capture import TorchCapture, watch_torch_profilers
+from .xplane_capture import JaxCapture, TensorFlowCapture
+
+CAPTURES: dict[str, type[Capture]] = {
+    "jax": JaxCapture,
+    "torch": TorchCapture,
+    "tensorflow": TensorFlowCapture,
+}
+AUTOMATIC = Automatic()
+
+
+@functools.cache
+def protect_program() -> None:
+    """Keeps a recording out of the way of the program's own profilers, and of its compiler."""
+
+    def watch_start(name: str, module: ModuleType) -> None:
+        call_before(module, name, lambda *_: give_way_to_program())
+
+    # Kineto would announce each start and stop among the program's own output.
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")
+    ImportWatcher(
+        {
+            "torch.autograd.profiler": watch_torch_profilers,
+            "torch._dynamo": hide_from_compiler,
+            "jax._src.profiler": functools.partial(watch_start, "start_trace"),
+            "tensorflow.python.profiler.profiler_v2": functools.partial(watch_start, "start"),
+        }
+    ).install()
+
+
+@functools.cache
+def install() -> None:
+    protect_program()
+    AUTOMATIC.install()
+
+
+def capture_in_use(framework: str | None) -> Capture:
+    names = [name for name in CAPTURES if name in sys.modules and framework in (None, name)]
+    if not names:
+        raise ValueError(f"import {framework or 'torch, jax or tensorflow'} before recording")
+    captures = [CAPTURES[name]() for name in names]
+    return next((capture for capture in captures if capture.is_in_use()), captures[-1])
+
+
+@contextlib.contextmanager
+def record(
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    skip: int = 0,
+    steps: int | None = None,
+    framework: str | None = None,
+) -> Iterator[Recording]:
+    """Records the block or, of the steps that `.step()` ends in it, `steps` after the first `skip`.
+
+    `framework` is "torch", "jax" or "tensorflow"; by default, the one in use. Under
+    `oplens record`, this takes the place of the automatic recording, and has its folder by default.
+    """
+    AUTOMATIC.switch_off()
+    protect_program()
+    settings = Settings()
+    settings.folder = os.path.abspath(settings.folder if folder is None else folder)
+    if folder is not None:
+        LAUNCHER.tell("folder", settings.folder)
+    settings.skip, settings.steps = skip, steps or 0
+    recording = Recording(capture_in_use(framework), settings)
+    recording.step(0)
+    try:
+        yield recording
+    finally:
+        recording.finish()

@@ -1,0 +1,63 @@
+"""What `oplens record` asks for, and what it is told in return."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import time
+
+
+class Settings:
+    """Without the launcher, these are the defaults of `record()`."""
+
+    def __init__(self) -> None:
+        seconds = os.environ.get("OPLENS_RECORD_SECONDS")
+        self.folder = os.environ.get("OPLENS_RECORD_FOLDER", "oplens-recording")
+        self.skip = int(os.environ.get("OPLENS_RECORD_SKIP", "0"))
+        self.steps = int(os.environ.get("OPLENS_RECORD_STEPS", "0"))  # 0 has no end.
+        self.delay = float(os.environ.get("OPLENS_RECORD_DELAY", "0"))
+        self.seconds = float(seconds) if seconds else None
+        self.stops = os.environ.get("OPLENS_RECORD_STOP") == "1"
+
+
+class Launcher:
+    """The `oplens record` process, if there is one. It reads lines from a pipe in its folder."""
+
+    def __init__(self) -> None:
+        self.folder = os.environ.get("OPLENS_RECORD_LAUNCHER")
+
+    def tell(self, event: str, detail: object = "") -> bool:
+        """Never waits. False if nobody is listening."""
+        if self.folder is None:
+            return False
+        # A write this short is never interleaved with another rank's.
+        line = f"{event} {os.getpid()} {detail}".replace("\n", " ").encode(errors="replace")[:1000]
+        try:
+            pipe = os.open(os.path.join(self.folder, "events"), os.O_WRONLY | os.O_NONBLOCK)
+            try:
+                os.write(pipe, line + b"\n")
+            finally:
+                os.close(pipe)
+        except OSError:
+            return False
+        return True
+
+    def warn(self, message: str) -> None:
+        if not self.tell("warning", message):
+            with contextlib.suppress(OSError, ValueError):
+                print(f"oplens: warning: {message}", file=sys.stderr)
+
+    def await_stop(self, seconds: float) -> bool:
+        """Whether, within that time, every rank has saved and the program is to end."""
+        deadline = time.monotonic() + seconds
+        while self.folder is not None and os.path.isdir(self.folder):
+            if os.path.exists(os.path.join(self.folder, "stop")):
+                return True
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.01)
+        return False
+
+
+LAUNCHER = Launcher()

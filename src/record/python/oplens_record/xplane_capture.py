@@ -1,0 +1,143 @@
+"""Drives the profilers of JAX and TensorFlow 2, which both write an XPlane."""
+
+from __future__ import annotations
+
+import gc
+import glob
+import inspect
+import os
+import shutil
+import sys
+import tempfile
+from typing import Any
+
+from .folder import Folder
+from .recording import CannotRecord, Capture
+from .user_code import is_user_file, user_files_named_in
+
+
+class XPlaneCapture(Capture):
+    """The frameworks choose the file's name, so they write to a folder of their own."""
+
+    def __init__(self) -> None:
+        self.logs = ""
+        self.marker: Any = None
+        self.profile = b""
+
+    def start_profiler(self) -> None:
+        raise NotImplementedError
+
+    def stop_profiler(self) -> None:
+        raise NotImplementedError
+
+    def step_marker(self, number: int) -> Any:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        self.logs = tempfile.mkdtemp(prefix="oplens-")
+        try:
+            self.start_profiler()
+        except Exception as error:
+            shutil.rmtree(self.logs, ignore_errors=True)
+            self.logs = ""
+            raise CannotRecord(f"the profiler did not start: {error}") from error
+
+    def begin_step(self, number: int) -> None:
+        self.end_step()
+        self.marker = self.step_marker(number)
+        self.marker.__enter__()
+
+    def end_step(self) -> None:
+        marker, self.marker = self.marker, None
+        if marker is not None:
+            marker.__exit__(None, None, None)
+
+    def stop(self, is_between_steps: bool) -> None:
+        self.end_step()
+        logs, self.logs = self.logs, ""
+        if not logs:
+            return
+        try:
+            self.stop_profiler()
+            for path in glob.glob(os.path.join(glob.escape(logs), "plugins/profile/*/*.xplane.pb")):
+                with open(path, "rb") as file:
+                    self.profile = file.read()
+        finally:
+            shutil.rmtree(logs, ignore_errors=True)
+
+    def save(self, folder: Folder) -> bool:
+        profile, self.profile = self.profile, b""
+        if not profile:
+            raise CannotRecord("the profiler wrote no XPlane. Is the temporary folder full?")
+        folder.write("profile.xplane.pb", profile)
+        folder.copy_sources(user_files_named_in(profile))
+        return True
+
+
+class JaxCapture(XPlaneCapture):
+    delicate_paths = ("/jax/_src/xla_bridge", "/jax/_src/profiler")
+
+    def is_in_use(self) -> bool:
+        # Starting the profiler any earlier would fix the backend before the program configures it.
+        return bool(sys.modules["jax._src.xla_bridge"]._backends)
+
+    def start_profiler(self) -> None:
+        profiler = sys.modules["jax"].profiler
+        start = inspect.unwrap(profiler.start_trace)
+        if not hasattr(profiler, "ProfileOptions"):
+            start(self.logs)
+            return
+        options = profiler.ProfileOptions()
+        options.python_tracer_level = 0  # XLA's ops have exact lines without it.
+        start(self.logs, profiler_options=options)
+
+    def stop_profiler(self) -> None:
+        sys.modules["jax"].profiler.stop_trace()
+
+    def step_marker(self, number: int) -> Any:
+        return sys.modules["jax"].profiler.StepTraceAnnotation("step", step_num=number)
+
+
+class TensorFlowCapture(XPlaneCapture):
+    delicate_paths = ("/tensorflow/python/eager/context", "/tensorflow/python/profiler/")
+
+    def is_in_use(self) -> bool:
+        context = sys.modules["tensorflow.python.eager.context"].context_safe()
+        return context is not None and bool(context._initialized)
+
+    def start_profiler(self) -> None:
+        profiler = sys.modules["tensorflow"].profiler.experimental
+        # Eager ops have no source but the Python frames.
+        inspect.unwrap(profiler.start)(self.logs, profiler.ProfilerOptions(python_tracer_level=1))
+
+    def stop_profiler(self) -> None:
+        sys.modules["tensorflow"].profiler.experimental.stop()
+
+    def step_marker(self, number: int) -> Any:
+        return sys.modules["tensorflow"].profiler.experimental.Trace("step", step_num=number, _r=1)
+
+    def save(self, folder: Folder) -> bool:
+        super().save(folder)
+        info = self.debug_info()
+        if info.files:
+            folder.write("debug_info.pb", info.SerializeToString())
+            folder.copy_sources(info.files)
+        return True
+
+    def debug_info(self) -> Any:
+        """Where each op of each live tf.function was built. The XPlane itself does not say."""
+        framework = "tensorflow.core.framework.graph_debug_info_pb2"
+        info = __import__(framework, fromlist=["GraphDebugInfo"]).GraphDebugInfo()
+        concrete = sys.modules["tensorflow"].types.experimental.ConcreteFunction
+        files: dict[str, int] = {}
+        for function in [each for each in gc.get_objects() if concrete in type(each).__mro__]:
+            for op in function.graph.get_operations():
+                frames = [frame for frame in op.traceback or () if is_user_file(frame.filename)]
+                for frame in frames:
+                    info.traces[f"{op.name}@{os.fsdecode(function.name)}"].file_line_cols.add(
+                        file_index=files.setdefault(frame.filename, len(files)),
+                        line=frame.lineno,
+                        func=frame.name,
+                    )
+        info.files.extend(files)
+        return info

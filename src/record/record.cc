@@ -1,0 +1,167 @@
+#include "src/record/record.h"
+
+#include <fmt/chrono.h>
+#include <poll.h>
+#include <re2/re2.h>
+
+#include <array>
+#include <chrono>
+#include <filesystem>
+#include <memory>
+
+#include "analysis/base/error.h"
+#include "analysis/query/command_text.h"
+#include "analysis/query/views.h"
+#include "src/cli/tell.h"
+#include "src/record/child.h"
+#include "src/record/hook_folder.h"
+#include "src/record/roll_call.h"
+
+namespace oplens::record {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> EntriesNamed(const fs::path& folder, const RE2& name) {
+  std::vector<fs::path> found;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
+       entry.increment(error)) {
+    if (RE2::PartialMatch(entry->path().filename().string(), name)) found.push_back(entry->path());
+  }
+  return found;
+}
+
+// Two recordings in one folder would be read as one run.
+void RefuseEarlierRecording(const std::string& folder) {
+  static const RE2 kRecorded(R"(trace\.json|\.xplane\.pb$|step_\d+\.pb$|oplens-(lines|sources)$)");
+  if (EntriesNamed(folder, kRecorded).empty()) return;
+  throw InputError("{}: it holds an earlier recording. Name another folder with -O, or remove it",
+                   folder);
+}
+
+class RecordingFolder {
+ public:
+  explicit RecordingFolder(const std::string& named) : path_(named) {
+    std::error_code error;
+    if (!named.empty()) is_ours_ = fs::create_directories(path_, error);
+    const std::string stem =
+        fmt::format("oplens-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+    for (int attempt = 1; named.empty() && !is_ours_ && !error; ++attempt) {
+      path_ = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
+      is_ours_ = fs::create_directory(path_, error);
+    }
+    if (error) throw InputError("cannot write to {}: {}", path_.string(), error.message());
+  }
+
+  const fs::path& path() const { return path_; }
+
+  // Removes the drafts of ranks that were killed, and a folder of our making that stayed empty.
+  void Tidy(const std::set<pid_t>& ranks) const {
+    std::error_code ignored;
+    for (const pid_t rank : ranks) {
+      for (const fs::path& draft :
+           EntriesNamed(path_, RE2(fmt::format(R"(^\.partial-{}-)", rank)))) {
+        fs::remove_all(draft, ignored);
+      }
+    }
+    if (is_ours_) fs::remove(path_, ignored);
+  }
+
+ private:
+  fs::path path_;
+  bool is_ours_ = false;
+};
+
+class Supervisor {
+ public:
+  explicit Supervisor(const Request& request)
+      : request_(request), folder_(request.folder), roll_call_(request) {}
+
+  // Gives the wait status to end with.
+  int Run() {
+    hook_.Export(request_, folder_.path());
+    Child child(request_.command);
+    std::optional<int> status;
+    while (!status) {
+      // Nothing announces that a rank has died, or that a grace has run out.
+      constexpr int kLookAgainMillis = 250;
+      const bool is_watching = roll_call_.saves() > 0 && (!announced_at_ || stop_ordered_at_);
+      std::array<pollfd, 2> ready = {{{child.signals(), POLLIN, 0}, {hook_.events(), POLLIN, 0}}};
+      poll(ready.data(), ready.size(), is_watching ? kLookAgainMillis : -1);
+      status = child.Attend();
+      for (const std::string& event : hook_.TakeEvents()) {
+        if (const auto warning = roll_call_.Take(event)) Tell("warning: " + *warning);
+      }
+      if (!announced_at_ && roll_call_.IsComplete()) Announce();
+      if (!status && announced_at_ && roll_call_.awaits_stop()) Stop(child);
+    }
+    Conclude(*status);
+    return stop_ordered_at_ ? 0 : *status;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Announce() {
+    announced_at_ = Clock::now();
+    const std::string path = roll_call_.own_folder().value_or(folder_.path());
+    const bool reads_as_word =
+        path.starts_with('-') || FindView(path) != nullptr || path == "record";
+    Tell(fmt::format("recorded {}. To open it: oplens {}", roll_call_.WhatWasSaved(),
+                     QuoteForShell(reads_as_word ? "./" + path : path)));
+  }
+
+  // The ranks exit by themselves, which lets their launcher end quietly. Signals are the fallback.
+  void Stop(const Child& child) {
+    if (!stop_ordered_at_) {
+      hook_.OrderStop();
+      stop_ordered_at_ = Clock::now();
+    }
+    constexpr std::chrono::seconds kGrace(8);
+    constexpr std::array kSignals = {SIGTERM, SIGKILL};
+    if (signals_sent_ == kSignals.size() ||
+        Clock::now() - *stop_ordered_at_ < kGrace * (signals_sent_ + 1)) {
+      return;
+    }
+    const int signal = kSignals.at(signals_sent_++);
+    child.Send(signal);
+    for (const pid_t rank : roll_call_.ranks()) kill(rank, signal);
+  }
+
+  void Conclude(int status) {
+    folder_.Tidy(roll_call_.ranks());
+    // After a long run, the first announcement has scrolled away.
+    const bool is_recent = announced_at_ && Clock::now() - *announced_at_ < std::chrono::minutes(1);
+    if (roll_call_.saves() > 0 && !is_recent) Announce();
+    if (roll_call_.saves() == 0 && !roll_call_.has_failure() && !IsFailureToRun(status)) {
+      Tell("nothing was recorded: " + roll_call_.WhyNothingWasSaved());
+    }
+  }
+
+  const Request& request_;
+  HookFolder hook_;
+  RecordingFolder folder_;
+  RollCall roll_call_;
+  std::optional<Clock::time_point> announced_at_;
+  std::optional<Clock::time_point> stop_ordered_at_;
+  size_t signals_sent_ = 0;
+};
+
+}  // namespace
+
+void Record(const Request& request) {
+  if (!request.folder.empty()) RefuseEarlierRecording(request.folder);
+  std::unique_ptr<Supervisor> supervisor;
+  try {
+    supervisor = std::make_unique<Supervisor>(request);
+  } catch (const InputError& error) {
+    Tell(fmt::format("warning: the program runs unrecorded: {}", error.what()));
+    Become(request.command);
+  }
+  const int status = supervisor->Run();
+  supervisor.reset();
+  EndAs(status);
+}
+
+}  // namespace oplens::record

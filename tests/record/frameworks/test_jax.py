@@ -1,0 +1,50 @@
+"""End to end, on the real JAX."""
+
+import os
+
+from harness import OPLENS, RecordTest
+
+MODEL = """
+    import jax
+    jax.config.update("jax_platforms", "cpu")  # It must still be possible after the import.
+
+    @jax.jit
+    def step(x):
+        y = x @ x
+        return jax.numpy.sin(y)
+
+    x = jax.numpy.ones((256, 256))
+"""
+
+
+class Jax(RecordTest):
+    python = os.environ["OPLENS_JAX_PYTHON"]
+
+    def test_a_window_of_time_has_exact_lines_and_its_source(self):
+        self.write("train.py", MODEL, "while True: step(x).block_until_ready()")
+        self.record("--delay", "1", "--seconds", "1", "--stop")
+        self.assertIn(self.line_of("x @ x"), self.calls("line", "op:dot"))
+        self.write("train.py", "# Edited since.")
+        self.assertIn("x @ x", self.run_command(OPLENS, "ps", "train.py", "out").stdout)
+
+    def test_the_programs_own_profiler_takes_over(self):
+        main = """
+            step(x).block_until_ready()
+            with jax.profiler.trace("own"):
+                step(x).block_until_ready()
+        """
+        self.write("train.py", MODEL, main)
+        self.assertEqual(self.record("--seconds", "99").stderr.count("oplens: warning"), 1)
+        self.assertTrue(list(self.folder.glob("own/**/*.xplane.pb")))
+
+    def test_steps_can_be_marked_by_hand(self):
+        main = """
+            import oplens_record
+            with oplens_record.record(skip=1, steps=2) as recording:
+                for _ in range(5):
+                    step(x).block_until_ready()
+                    recording.step()
+        """
+        self.write("train.py", MODEL, main)
+        self.record("--delay", "99")
+        self.assertEqual(set(self.calls("step", "op:dot")), {1, 2})

@@ -1,0 +1,86 @@
+"""Runs the built oplens on small programs, each test in a folder of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import textwrap
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+OPLENS = os.environ.get("OPLENS", str(ROOT / "build" / "oplens"))
+PATIENCE = 600  # Seconds. Only a hang takes this long.
+
+
+class RecordTest(unittest.TestCase):
+    python = sys.executable
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def write(self, name, *parts):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(textwrap.dedent(part) for part in parts))
+
+    def line_of(self, text, name="train.py"):
+        lines = (self.folder / name).read_text().splitlines()
+        (number,) = (number for number, line in enumerate(lines, 1) if text in line)
+        return number
+
+    def start(self, *command, env=None):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env={**os.environ, **(env or {})},
+            text=True,
+            start_new_session=True,
+            **pipes,
+        )
+        self.addCleanup(self.end, process)
+        return process
+
+    def end(self, process):
+        with process:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def finish(self, process, stdin=""):
+        out, err = process.communicate(stdin, timeout=PATIENCE)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def run_command(self, *command, stdin="", env=None):
+        return self.finish(self.start(*command, env=env), stdin)
+
+    def start_recording(self, *flags, command=None, env=None):
+        command = command or [self.python, "train.py"]
+        return self.start(OPLENS, "record", "-O", "out", *flags, "--", *command, env=env)
+
+    def record(self, *flags, status=0, **options):
+        result = self.finish(self.start_recording(*flags, **options))
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def messages(self, result):
+        return [line for line in result.stderr.splitlines() if line.startswith("oplens:")]
+
+    def rows(self, by, terms="", *flags):
+        result = self.run_command(
+            OPLENS, "lp", "out", "--by", by, "--filter", terms, "--format", "json", *flags
+        )
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        return json.loads(result.stdout)
+
+    def calls(self, by, terms="", *flags):
+        """The number of executions for each value of the keys."""
+        keys = by.split(",")
+        return {
+            tuple(row[key] for key in keys) if len(keys) > 1 else row[by]: row["execs"]
+            for row in self.rows(by, terms, *flags)
+        }

@@ -1,0 +1,139 @@
+"""The launcher, with no framework: a stand-in for JAX has a profiler that writes a few bytes."""
+
+import os
+import signal
+
+from harness import OPLENS, RecordTest
+
+STAND_IN = """
+    import os, sys, types
+    bridge = sys.modules["jax._src.xla_bridge"] = types.SimpleNamespace(_backends={"cpu": 1})
+
+    class profiler:
+        logs = None
+
+        def start_trace(logs):
+            if os.environ.get("BUSY"):
+                raise RuntimeError("one is running")
+            profiler.logs = logs
+
+        def stop_trace():
+            os.makedirs(profiler.logs + "/plugins/profile/run")
+            with open(profiler.logs + "/plugins/profile/run/host.xplane.pb", "w") as file:
+                file.write(os.path.abspath("train.py"))
+"""
+UNTIL_RECORDING = """
+    import jax, os, time
+    while jax.profiler.logs is None:
+        time.sleep(0.01)
+"""
+
+
+class PassingThrough(RecordTest):
+    def test_arguments_streams_and_status(self):
+        self.write("a.py", "import sys; print(sys.argv[1:], input()); sys.exit(7)")
+        words = ["a b", "$(false)", "*", "--help", "--", ""]
+        result = self.finish(self.start_recording(command=[self.python, "a.py", *words]), "in\n")
+        self.assertEqual((result.returncode, result.stdout), (7, f"{words} in\n"))
+
+    def test_the_command_needs_no_separator(self):
+        result = self.run_command(OPLENS, "record", "--skip", "1", "echo", "--steps", "--", "x")
+        self.assertEqual(result.stdout, "--steps -- x\n")
+        self.assertEqual(os.listdir(self.folder), [])
+
+    def test_death_by_signal(self):
+        self.record(command=["sh", "-c", "kill -USR1 $$"], status=-signal.SIGUSR1)
+
+    def test_a_missing_command(self):
+        result = self.record(command=["no-such-program"], status=127)
+        self.assertEqual(len(self.messages(result)), 1, result.stderr)
+        self.assertIn("cannot run 'no-such-program'", result.stderr)
+
+    def test_a_signal_arrives_once_whether_sent_to_oplens_or_to_its_group(self):
+        self.write(
+            "train.py",
+            """
+            import signal
+            watched = {signal.SIGINT, signal.SIGTERM}
+            signal.pthread_sigmask(signal.SIG_BLOCK, watched)
+            print("ready", flush=True)
+            while (number := signal.sigwait(watched)) == signal.SIGINT:
+                print("interrupted", flush=True)
+            """,
+        )
+        for send in (os.kill, os.killpg):
+            process = self.start_recording()
+            process.stdout.readline()
+            send(process.pid, signal.SIGINT)
+            self.assertEqual(process.stdout.readline(), "interrupted\n")
+            process.terminate()  # It is passed on after any second SIGINT would have been.
+            self.assertEqual((process.stdout.read(), process.wait()), ("", 0))
+
+    def test_pythonpath_and_sitecustomize_keep_working(self):
+        self.write("site/sitecustomize.py", "WORD = 'own'")
+        self.write(
+            "train.py",
+            "import sys, sitecustomize\n",
+            "print(sitecustomize.WORD, sys.path, 'torch' in sys.modules)",
+        )
+        env = {"PYTHONPATH": str(self.folder / "site")}
+        plain = self.run_command(self.python, "train.py", env=env)
+        self.assertTrue(plain.stdout.startswith("own"))
+        self.assertEqual(self.record(env=env).stdout, plain.stdout)
+
+
+class Refusing(RecordTest):
+    def test_wrong_flags(self):
+        for flags in (["--steps", "0"], ["--skip", "-1"], ["--seconds", "x"], ["--stpo"]):
+            result = self.record(*flags, command=["echo", "ran"], status=2)
+            self.assertEqual(result.stdout, "")
+            self.assertIn(flags[0], result.stderr)
+
+    def test_an_earlier_recording(self):
+        self.write("out/trace.json.gz", "earlier")
+        self.assertIn("earlier recording", self.record(command=["true"], status=1).stderr)
+        self.assertEqual((self.folder / "out/trace.json.gz").read_text(), "earlier")
+
+
+class Recording(RecordTest):
+    def setUp(self):
+        super().setUp()
+        self.write("jax.py", STAND_IN)
+
+    def saved(self):
+        out = self.folder / "out"
+        return sorted(str(path.relative_to(out)) for path in out.rglob("*") if path.is_file())
+
+    def test_it_says_why_nothing_was_recorded(self):
+        for command, reason in (
+            (["true"], "ran no Python"),
+            ([self.python, "-c", "pass"], "did not import"),
+            ([self.python, "-c", "import jax, time; time.sleep(1)"], "--delay"),
+        ):
+            self.assertIn(reason, self.record("--delay", "99", command=command).stderr)
+            self.assertFalse((self.folder / "out").exists())
+
+    def test_stop_ends_the_program_after_its_own_cleanup(self):
+        self.write("train.py", "import jax, time\ntry: time.sleep(999)\nfinally: print('tidy')")
+        result = self.record("--seconds", "0.1", "--stop")
+        self.assertEqual(result.stdout, "tidy\n")
+        self.assertEqual(result.stderr, "oplens: recorded a profile. To open it: oplens out\n")
+        self.assertEqual(self.saved(), ["oplens-sources/train.py", "profile.xplane.pb"])
+
+    def test_a_crash_is_saved_and_keeps_its_status(self):
+        self.write("train.py", UNTIL_RECORDING, "raise SystemExit(5)")
+        self.record("--seconds", "99", "--stop", status=5)
+        self.assertIn("profile.xplane.pb", self.saved())
+
+    def test_a_termination_is_saved_and_still_terminates(self):
+        self.write("train.py", UNTIL_RECORDING, "os.kill(os.getpid(), 15); time.sleep(99)")
+        self.record("--seconds", "99", status=-signal.SIGTERM)
+        self.assertIn("profile.xplane.pb", self.saved())
+
+    def test_a_failure_gives_one_warning_and_the_program_goes_on(self):
+        self.write("train.py", "import jax, time; time.sleep(1); print('done')")
+        busy = self.record("--stop", env={"BUSY": "1"})
+        self.write("out", "a file, where the folder should be")
+        for result in (busy, self.record("--stop")):
+            self.assertEqual(result.stdout, "done\n")
+            self.assertRegex(result.stderr, r"^oplens: warning: [^\n]*\n$")

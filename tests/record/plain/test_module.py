@@ -1,0 +1,70 @@
+"""The printed module's parts that need no framework."""
+
+import importlib.util
+import json
+import threading
+import time
+
+from harness import OPLENS, RecordTest
+
+
+def callee():
+    return json.dumps(time.time_ns())
+
+
+def caller():
+    first = callee()
+    return first, callee()
+
+
+class Optimizer:
+    pass
+
+
+class Module(RecordTest):
+    def setUp(self):
+        super().setUp()
+        self.write("oplens_record.py", self.run_command(OPLENS, "record", "--print-module").stdout)
+        spec = importlib.util.spec_from_file_location("printed", self.folder / "oplens_record.py")
+        self.module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(self.module)
+
+    def log_of_caller(self, log):
+        self.assertTrue(log.start())
+        times = caller()
+        log.stop()
+        caller()
+        return [json.loads(line) for line in log.text(lambda code: False)], times
+
+    def test_the_log_has_user_lines_only_on_the_wall_clock(self):
+        (header, *records), times = self.log_of_caller(self.module.LineLog())
+        self.assertEqual((header["version"], records.pop()), (1, {"end": True}))
+        functions = [record for record in records if isinstance(record, dict)]
+        self.assertFalse([each for each in functions if "/json/" in each["file"]])
+
+        changes = [record for record in records if isinstance(record, list)]
+        ours = [each for each in changes if functions[each[2]]["function"] in ("caller", "callee")]
+        self.assertEqual(
+            [(functions[f]["function"], line - functions[f]["first_line"]) for *_, f, line in ours],
+            [("caller", 1), ("callee", 1), ("caller", 2), ("callee", 1)],
+        )
+        self.assertLess(ours[1][0], int(times[0]) - header["start_ns"])
+        self.assertLess(int(times[0]) - header["start_ns"], ours[2][0])
+        self.assertEqual(ours[0][1], threading.get_native_id())
+
+    def test_a_log_that_filled_up_reads_as_cut(self):
+        records, _ = self.log_of_caller(self.module.LineLog(most_changes=2))
+        self.assertEqual(sum(isinstance(record, list) for record in records), 2)
+        self.assertNotIn({"end": True}, records)
+
+    def steps_ended(self, made, calls):
+        optimizers = {name: Optimizer() for name in made}
+        cycle = self.module.StepCycle()
+        cycle.expected.update(optimizers.values())
+        return "".join(str(cycle.ends_after(optimizers[name])) for name in calls)
+
+    def test_a_step_ends_with_the_last_optimizer_of_the_loop(self):
+        self.assertEqual(self.steps_ended("a", "aaa"), "111")
+        self.assertEqual(self.steps_ended("ab", "bababa"), "010101")
+        self.assertEqual(self.steps_ended("abc", "ababab"), "001101", "c is never used")
+        self.assertEqual(self.steps_ended("ab", "aaabbb"), "021021", "b takes over")
