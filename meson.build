@@ -16,6 +16,11 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
+
 root = include_directories('.')
 
 # Each layer is a library that links only those below it.
@@ -24,14 +29,28 @@ subdir('ui')
 subdir('proto')
 subdir('src')
 
+# A library of its own, so that a new commit recompiles nothing else.
+commit = static_library(
+  'commit',
+  vcs_tag(
+    input: 'src/version.cc.in',
+    output: 'version.cc',
+    command: ['git', 'describe', '--always', '--dirty', '--abbrev=12', '--exclude=*'],
+    fallback: 'unknown',
+  ),
+)
+
 program = executable(
   'oplens',
   'src/main.cc',
   cpp_args: '-DOPLENS_VERSION="@0@"'.format(meson.project_version()),
+  link_with: commit,
   dependencies: commands,
   install: true,
 )
 
+subdir('src/manual')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/oplens')
 
 if get_option('tests')
   subdir('tests')

@@ -2,6 +2,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
@@ -19,6 +20,7 @@
 #include "src/import/bytes/byte_source.h"
 #include "src/record/embedded.h"
 #include "src/record/record.h"
+#include "src/version.h"
 #include "ui/terminal/interface.h"
 
 namespace oplens {
@@ -133,10 +135,12 @@ std::vector<std::string> TakePaths(Command& command) {
 [[noreturn]] void Run(const std::vector<std::string>& words) {
   if (!words.empty() && words.front() == "record") RunRecord({words.begin() + 1, words.end()});
   TuneAllocator();
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the size limit then fails with a message.
   const bool unicode = UseUtf8Locale();
   Command command = ParseCommand(words);
   RejectMistypedView(command);
-  if (command.version) PrintAndExit("oplens " OPLENS_VERSION "\n");
+  if (command.version)
+    PrintAndExit(fmt::format("oplens {} (commit {})\n", OPLENS_VERSION, Commit()));
   if (command.help) {
     PrintAndExit(command.names_view ? ViewHelp(*FindView(command.query.view)) : ProgramHelp());
   }

@@ -35,6 +35,21 @@ xspace = declare_dependency(
   dependencies: protobuf,
 )
 
+program_support = declare_dependency(
+  link_with: static_library(
+    'program_support',
+    'fuzz/targets.cc', 'support/files.cc', 'support/kineto_text.cc', 'support/space_writer.cc',
+    dependencies: [ui_support, commands, xspace],
+  ),
+  dependencies: [ui_support, commands, xspace],
+)
+
+if get_option('fuzz')
+  executable('fuzzer', 'fuzz/main.cc', link_args: '-fsanitize=fuzzer', dependencies: program_support)
+else
+  static_library('fuzzer', 'fuzz/main.cc', dependencies: program_support)  # For the linters.
+endif
+
 suites = {
   'analysis': {
     'needs': [analysis_support],
@@ -66,7 +81,7 @@ suites = {
     ],
   },
   'program': {
-    'needs': [ui_support, commands, xspace],
+    'needs': [program_support],
     'sources': [
       'program/advice_test.cc',
       'program/chrome_test.cc',
@@ -74,6 +89,7 @@ suites = {
       'program/damaged_json_test.cc',
       'program/exact_lines_test.cc',
       'program/export_test.cc',
+      'program/fuzz_findings_test.cc',
       'program/load_test.cc',
       'program/memory_test.cc',
       'program/model_test.cc',
@@ -84,9 +100,6 @@ suites = {
       'program/terminal_test.cc',
       'program/tfprof_test.cc',
       'program/xplane_test.cc',
-      'support/files.cc',
-      'support/kineto_text.cc',
-      'support/space_writer.cc',
     ],
   },
 }

@@ -1,5 +1,12 @@
 ui_needs = [analysis, dependency('ncursesw')]
 
+terminfo = run_command('infocmp', '-x', '-0', '-q', '-Q2', 'xterm-256color', check: true).stdout()
+configure_file(
+  input: 'terminal/built_in_terminfo.h.in',
+  output: 'built_in_terminfo.h',
+  configuration: {'ENTRY': 'b64:' + terminfo.split('b64:')[1].strip()},
+)
+
 ui = declare_dependency(
   link_with: static_library(
     'ui',

@@ -61,10 +61,13 @@ std::string RecordHelp() {
   return text + fmt::format("\nExample:\n  {}\n", record::kExample);
 }
 
+std::string UsageOf(const ViewSpec& view) {
+  return fmt::format("oplens {} {}{}{} [FLAGS]", view.name, view.operand,
+                     view.operand.empty() ? "" : " ", view.name == "diff" ? "AFTER" : "PATH...");
+}
+
 std::string ViewHelp(const ViewSpec& view) {
-  std::string text =
-      fmt::format("{}.\n\nUsage: oplens {} {}{}{} [FLAGS]\n", view.summary, view.name, view.operand,
-                  view.operand.empty() ? "" : " ", view.name == "diff" ? "AFTER" : "PATH...");
+  std::string text = fmt::format("{}.\n\nUsage: {}\n", view.summary, UsageOf(view));
   if (!view.alias.empty()) text += fmt::format("Also called {}.\n", view.alias);
   text += "\nFlags (- may stand for _):\n";
   for (const Option* option : view.AllOptions()) text += FlagEntry(*option);

@@ -9,6 +9,7 @@ namespace oplens {
 
 std::string ProgramHelp();
 std::string RecordHelp();
+std::string UsageOf(const ViewSpec& view);
 std::string ViewHelp(const ViewSpec& view);
 
 }  // namespace oplens

@@ -1,4 +1,5 @@
 // The join of a trace with the side file of `oplens record`.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "analysis/text/strings.h"

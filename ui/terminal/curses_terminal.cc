@@ -1,4 +1,5 @@
 #include "ui/terminal/curses_terminal.h"
+#include "ui/built_in_terminfo.h"
 
 #include <unistd.h>
 #include <utf8.h>
@@ -252,13 +253,15 @@ CursesTerminal::CursesTerminal(bool unicode)
   // Exported, these would pin the size through every resize.
   unsetenv("LINES");
   unsetenv("COLUMNS");
-  for (const char* name : {static_cast<const char*>(nullptr), "xterm-256color", "xterm"}) {
+  for (const char* name : {static_cast<const char*>(nullptr), "xterm-256color"}) {
     if (screen_ == nullptr) screen_ = newterm(name, stdout, keyboard_);
   }
   if (screen_ == nullptr) {
-    throw InputError(
-        "this host has no terminfo entry for TERM, nor for xterm. Name a view, as in: oplens lp "
-        "PATH");
+    setenv("TERMINFO", kBuiltInTerminfo, 1);
+    screen_ = newterm("xterm-256color", stdout, keyboard_);
+  }
+  if (screen_ == nullptr) {
+    throw InputError("cannot set up the terminal. Name a view, as in: oplens lp PATH");
   }
   SignalGuard::SetFarewell(Capability("sgr0") + Capability("cnorm") + Capability("rmkx") +
                            Capability("rmcup"));

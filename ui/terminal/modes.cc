@@ -57,7 +57,6 @@ SignalGuard::SignalGuard() {
     if (earlier.sa_handler != SIG_IGN) std::signal(kFatalSignals.at(index), RestoreAndDie);
   }
   std::signal(SIGTSTP, NoteStop);
-  std::signal(SIGXFSZ, SIG_IGN);  // A save past the size limit then fails with a message.
 }
 
 SignalGuard::~SignalGuard() {

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import OPLENS, RecordTest
+from harness import OPLENS, ProgramTest
 
 MODEL = """
     import os, sys, time, torch
@@ -42,7 +42,7 @@ ONE_OPTIMIZER = "train(net, [sgd(net.large, net.small)], {})"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
 
-class PyTorch(RecordTest):
+class PyTorch(ProgramTest):
     python = os.environ["OPLENS_TORCH_PYTHON"]
 
     def assert_matmuls_on_their_lines(self, steps, terms=""):

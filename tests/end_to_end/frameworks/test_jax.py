@@ -2,7 +2,7 @@
 
 import os
 
-from harness import OPLENS, RecordTest
+from harness import OPLENS, ProgramTest
 
 MODEL = """
     import jax
@@ -17,7 +17,7 @@ MODEL = """
 """
 
 
-class Jax(RecordTest):
+class Jax(ProgramTest):
     python = os.environ["OPLENS_JAX_PYTHON"]
 
     def test_a_window_of_time_has_exact_lines_and_its_source(self):

@@ -15,7 +15,7 @@ OPLENS = os.environ.get("OPLENS", str(ROOT / "build" / "oplens"))
 PATIENCE = 600  # Seconds. Only a hang takes this long.
 
 
-class RecordTest(unittest.TestCase):
+class ProgramTest(unittest.TestCase):
     python = sys.executable
 
     def setUp(self):
@@ -58,6 +58,15 @@ class RecordTest(unittest.TestCase):
     def run_command(self, *command, stdin="", env=None):
         return self.finish(self.start(*command, env=env), stdin)
 
+    def shell(self, line, *arguments):
+        return self.run_command("bash", "-c", line, "bash", *arguments)
+
+    def output(self, *arguments):
+        """Of an oplens command that must succeed with no warning."""
+        result = self.run_command(OPLENS, *arguments)
+        self.assertEqual((result.returncode, result.stderr), (0, ""), arguments)
+        return result.stdout
+
     def start_recording(self, *flags, command=None, env=None):
         command = command or [self.python, "train.py"]
         return self.start(OPLENS, "record", "-O", "out", *flags, "--", *command, env=env)
@@ -70,17 +79,13 @@ class RecordTest(unittest.TestCase):
     def messages(self, result):
         return [line for line in result.stderr.splitlines() if line.startswith("oplens:")]
 
-    def rows(self, by, terms="", *flags):
-        result = self.run_command(
-            OPLENS, "lp", "out", "--by", by, "--filter", terms, "--format", "json", *flags
-        )
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
-        return json.loads(result.stdout)
+    def rows(self, by, terms=""):
+        return json.loads(self.output("lp", "out", "--by", by, "--filter", terms, "--format=json"))
 
-    def calls(self, by, terms="", *flags):
+    def calls(self, by, terms=""):
         """The number of executions for each value of the keys."""
         keys = by.split(",")
         return {
             tuple(row[key] for key in keys) if len(keys) > 1 else row[by]: row["execs"]
-            for row in self.rows(by, terms, *flags)
+            for row in self.rows(by, terms)
         }

@@ -2,7 +2,7 @@
 
 import os
 
-from harness import OPLENS, RecordTest
+from harness import OPLENS, ProgramTest
 
 SESSION = """
     import tensorflow.compat.v1 as tf
@@ -31,7 +31,7 @@ FUNCTION = """
 """
 
 
-class TensorFlow(RecordTest):
+class TensorFlow(ProgramTest):
     python = os.environ["OPLENS_TENSORFLOW_PYTHON"]
 
     def test_each_run_of_a_session_is_a_step(self):

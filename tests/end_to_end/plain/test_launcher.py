@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import OPLENS, RecordTest
+from harness import OPLENS, ProgramTest
 
 STAND_IN = """
     import os, sys, types
@@ -29,7 +29,7 @@ UNTIL_RECORDING = """
 """
 
 
-class PassingThrough(RecordTest):
+class PassingThrough(ProgramTest):
     def test_arguments_streams_and_status(self):
         self.write("a.py", "import sys; print(sys.argv[1:], input()); sys.exit(7)")
         words = ["a b", "$(false)", "*", "--help", "--", ""]
@@ -82,7 +82,7 @@ class PassingThrough(RecordTest):
         self.assertEqual(self.record(env=env).stdout, plain.stdout)
 
 
-class Refusing(RecordTest):
+class Refusing(ProgramTest):
     def test_wrong_flags(self):
         for flags in (["--steps", "0"], ["--skip", "-1"], ["--seconds", "x"], ["--stpo"]):
             result = self.record(*flags, command=["echo", "ran"], status=2)
@@ -95,7 +95,7 @@ class Refusing(RecordTest):
         self.assertEqual((self.folder / "out/trace.json.gz").read_text(), "earlier")
 
 
-class Recording(RecordTest):
+class Recording(ProgramTest):
     def setUp(self):
         super().setUp()
         self.write("jax.py", STAND_IN)

@@ -5,7 +5,7 @@ import json
 import threading
 import time
 
-from harness import OPLENS, RecordTest
+from harness import OPLENS, ProgramTest
 
 
 def callee():
@@ -21,7 +21,7 @@ class Optimizer:
     pass
 
 
-class Module(RecordTest):
+class Module(ProgramTest):
     def setUp(self):
         super().setUp()
         self.write("oplens_record.py", self.run_command(OPLENS, "record", "--print-module").stdout)

@@ -1,0 +1,49 @@
+"""The manual's commands run, and its links lead somewhere."""
+
+import os
+import re
+
+from harness import OPLENS, ROOT, ProgramTest
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+class Docs(ProgramTest):
+    def test_each_command_on_an_example_gives_rows(self):
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        path = {"PATH": f"{os.path.dirname(OPLENS)}:{os.environ['PATH']}"}
+        text = "".join(page.read_text() for page in PAGES)
+        commands = re.findall(r"^ *(?:\$ |build/)?(oplens .*examples/.*)$", text, re.MULTILINE)
+        self.assertGreater(len(commands), 15)
+        for command in commands:
+            result = self.run_command("sh", "-c", command, env=path)
+            self.assertEqual((result.returncode, result.stderr), (0, ""), command)
+            self.assertNotIn("Nothing matches", result.stdout, command)
+            self.assertTrue(" -O " in command or result.stdout.count("\n") > 1, command)
+
+    def test_each_other_command_is_well_formed(self):
+        text = "".join(re.findall(r"```sh\n(.*?)```", "".join(map(self.read, PAGES)), re.DOTALL))
+        commands = re.findall(r"^oplens (?!.*examples/)([^#\n]*)", text, re.MULTILINE)
+        self.assertGreater(len(commands), 5)
+        self.write("logs/notes.txt", "")
+        for command in commands:
+            # Their files are the reader's, so only a wrong use counts.
+            status = self.shell(f'"$1" {command}', OPLENS).returncode
+            self.assertTrue(status != 2 or command.endswith(".py"), command)
+
+    def test_the_walk_shows_what_advise_prints(self):
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        shown = re.search(r"```\n(  severe.*?)```", self.read("docs/slow-steps.md"), re.DOTALL)[1]
+        self.assertIn(shown, self.output("advise", "examples/slow-step/slow-input"))
+
+    def test_links(self):
+        for page in PAGES:
+            for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+                target = page.parent / file if file else page
+                self.assertTrue(target.exists(), f"{page.name}: {file}")
+                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+                self.assertIn(anchor, ["", *anchors], page.name)
+
+    def read(self, page):
+        return (ROOT / page).read_text()
