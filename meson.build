@@ -17,7 +17,8 @@ add_project_arguments(
 )
 
 if get_option('fuzz')
-  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+  # Tracing comparisons halves the speed, and the mutator supplies the numbers that matter.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-coverage=trace-cmp', language: 'cpp')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
 

@@ -78,7 +78,7 @@ void CheckDiffCommand(const Command& command, const ViewSpec& view) {
 // Moves the view's own operand into the query, and returns the paths.
 std::vector<std::string> TakePaths(Command& command) {
   const ViewSpec& view = *FindView(command.query.view);
-  if (view.name == "diff") CheckDiffCommand(command, view);
+  if (view.compares()) CheckDiffCommand(command, view);
   std::vector<std::string> paths = command.operands;
   // The interface can start on the list of files, so there `ps` needs none.
   const bool has_operand = !view.operand.empty() && (!command.interactive || paths.size() != 1);

@@ -44,10 +44,11 @@ program_support = declare_dependency(
   dependencies: [ui_support, commands, xspace],
 )
 
+fuzzer_sources = ['fuzz/main.cc', 'fuzz/mutator.cc']
 if get_option('fuzz')
-  executable('fuzzer', 'fuzz/main.cc', link_args: '-fsanitize=fuzzer', dependencies: program_support)
+  executable('fuzzer', fuzzer_sources, link_args: '-fsanitize=fuzzer', dependencies: program_support)
 else
-  static_library('fuzzer', 'fuzz/main.cc', dependencies: program_support)  # For the linters.
+  static_library('fuzzer', fuzzer_sources, dependencies: program_support)  # For the linters.
 endif
 
 suites = {

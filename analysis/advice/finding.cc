@@ -1,7 +1,7 @@
 #include "analysis/advice/finding.h"
 
 #include "analysis/query/derived.h"
-#include "analysis/query/filter.h"
+#include "analysis/query/filter_text.h"
 
 namespace oplens {
 
@@ -26,7 +26,7 @@ Query Inquiry::Listing(std::vector<Dimension> by, std::string_view terms,
   constexpr size_t kRows = 10;
   Query listing = Evidence("lp", rank);
   listing.by = std::move(by);
-  listing.states_by = true;
+  listing.is_by_given = true;
   listing.filter = WithTerm(listing.filter, terms);
   listing.limit = kRows;
   return listing;

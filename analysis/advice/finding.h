@@ -21,6 +21,7 @@ struct Finding {
   std::optional<int64_t> rank = {};
   StackId location = kNoStack;
   std::string message = {};
+  bool names_rank = false;  // In the message.
   Query evidence = {};
 
   // These come from the rule's entry, though a rule may raise the urgency itself.

@@ -7,6 +7,7 @@
 #include "analysis/advice/rules.h"
 #include "analysis/advice/top_groups.h"
 #include "analysis/memory/peaks.h"
+#include "analysis/reports/summaries.h"
 #include "analysis/rows/row.h"
 #include "analysis/source/places.h"
 #include "analysis/text/strings.h"
@@ -68,6 +69,7 @@ Findings FindSlowRank(const Inquiry& inquiry, double /*threshold*/) {
            .rank = straggler.rank,
            .location = cause != nullptr ? inquiry.profile.sites[cause->site].stack : kNoStack,
            .message = DescribeStraggler(inquiry.profile, straggler),
+           .names_rank = true,
            .evidence = inquiry.Evidence("ranks")}};
 }
 

@@ -3,7 +3,7 @@
 
 #include "analysis/advice/culprits.h"
 #include "analysis/advice/rules.h"
-#include "analysis/query/filter.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/source/places.h"
 #include "analysis/steps/activity.h"
 #include "analysis/text/strings.h"

@@ -1,15 +1,12 @@
 #include "analysis/advice/top_groups.h"
 
 #include "analysis/query/derived.h"
+#include "analysis/reports/summaries.h"
 #include "analysis/rows/listing.h"
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"
 
 namespace oplens {
-
-Cost MainCost(const Profile& profile) {
-  return profile.Has(Feature::kDeviceTime) ? Cost::kDevice : Cost::kOpTime;
-}
 
 std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
                                 size_t most, const Work& work) {

@@ -16,9 +16,6 @@ struct TopGroup {
   Query inside;    // Lists what it is made of.
 };
 
-// Device time where there is any, and else op time.
-Cost MainCost(const Profile& profile);
-
 // By the main cost. A group that is unknown, or that costs nothing, is left out.
 std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
                                 size_t most, const Work& work);

@@ -72,7 +72,7 @@ std::optional<bool> GroupChange::within_noise() const {
 }
 
 std::vector<Dimension> DiffGrouping(const Query& query) {
-  if (!query.states_by) return {Dimension::kOp};
+  if (!query.is_by_given) return {Dimension::kOp};
   if (query.by.front() == Dimension::kExec) {
     throw UsageError("--by: 'exec' is not for diff, since two runs share no execution. Try node");
   }

@@ -143,8 +143,7 @@ class FlamePlacer {
 
 std::optional<Cost> FlameCost(const Profile& profile, const Query& query) {
   if (query.flame_by_bytes) return std::nullopt;
-  const Cost usual = profile.Has(Feature::kDeviceTime) ? Cost::kDevice : Cost::kOpTime;
-  return AdditiveCost(profile, query.cost.value_or(usual));
+  return AdditiveCost(profile, query.cost.value_or(MainCost(profile)));
 }
 
 Flame GrowFlame(Analyzer& analyzer, const Query& query, const CallNamer& name_call,

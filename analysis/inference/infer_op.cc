@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/model/figures.h"
+#include "analysis/base/saturating.h"
 
 namespace oplens::inference {
 namespace {

@@ -86,7 +86,7 @@ Rules WindowRules();
 
 // Null if the op type has none.
 const Rule* FindRule(std::string_view op_type);
-// Every op type that has one, in no order.
+// Every op type that has one, in no order. Tests try them all.
 std::vector<std::string_view> OpTypesWithRules();
 
 }  // namespace oplens::inference

@@ -1,6 +1,7 @@
 #include "analysis/memory/level_chart.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/memory/peaks.h"
 
@@ -103,15 +104,10 @@ HighestLevels LevelChart::HighestOf(size_t begin, size_t end) const {
 }
 
 LevelId LevelChart::FirstFrom(Recording recording, Nanos time) const {
-  while (recording.begin < recording.end) {
-    const LevelId middle = recording.begin + (recording.end - recording.begin) / 2;
-    if (TimeOf(middle) < time) {
-      recording.begin = middle + 1;
-    } else {
-      recording.end = middle;
-    }
-  }
-  return recording.begin;
+  const auto levels = std::views::iota(recording.begin, recording.end);
+  const auto first =
+      std::ranges::partition_point(levels, [&](LevelId level) { return TimeOf(level) < time; });
+  return recording.begin + static_cast<LevelId>(first - levels.begin());
 }
 
 std::vector<HighestLevels> LevelChart::Columns(std::span<const Nanos> edges) const {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "analysis/base/saturating.h"
 #include "analysis/memory/peaks.h"
-#include "analysis/model/figures.h"
 
 namespace oplens {
 namespace {

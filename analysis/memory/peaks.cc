@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/base/error.h"
+#include "analysis/base/saturating.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {

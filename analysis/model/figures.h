@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "analysis/base/saturating.h"
+
 namespace oplens {
 
 enum class Figure : uint8_t {
@@ -22,20 +24,6 @@ enum class Figure : uint8_t {
   kDefinitions,
 };
 inline constexpr size_t kFigureCount = 11;
-
-// Byte counts and flops come from a file unchecked, so their sums stop at the limits.
-constexpr int64_t SaturatingSum(int64_t a, int64_t b) {
-  using Limits = std::numeric_limits<int64_t>;
-  int64_t sum = 0;
-  if (!__builtin_add_overflow(a, b, &sum)) return std::max(sum, -Limits::max());
-  return a < 0 ? -Limits::max() : Limits::max();
-}
-
-// For factors that are not negative.
-constexpr int64_t SaturatingProduct(int64_t a, int64_t b) {
-  int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? std::numeric_limits<int64_t>::max() : product;
-}
 
 class Figures {
  public:

@@ -85,8 +85,9 @@ struct GraphFunction {
 
 // What the other files say of an op.
 struct OpRecord {
-  SiteId site = 0;          // Its name, type, scope and stack, for filters.
-  std::string device = {};  // In lower case; empty if it never ran.
+  SiteId site = 0;                   // Its name, type, scope and stack, for filters.
+  StackId forward_stack = kNoStack;  // For a gradient, that of the op which it differentiates.
+  std::string device = {};           // In lower case; empty if it never ran.
   StringId recorded_device = kNoString;
   std::vector<std::string> tags = {};  // Such as "_trainable_variables".
   int64_t stated_flops = 0;            // Of one run; 0 if no file states them.

@@ -148,8 +148,7 @@ class OverviewTypesetter {
   }
 
   void AddFinding(const Finding& finding, int most_lines, OverviewLines& lines) const {
-    const bool names_rank = finding.message.starts_with("Rank ");
-    const std::string rank = overview_.ranks > 1 && finding.rank && !names_rank
+    const std::string rank = overview_.ranks > 1 && finding.rank && !finding.names_rank
                                  ? fmt::format(" on rank {}", *finding.rank)
                                  : "";
     const std::vector<std::string> parts = WrapWithin(

@@ -23,7 +23,7 @@ std::string CommandText(const Profile& profile, const Query& query) {
     if (!value.empty()) words.insert(words.end(), {std::string(flag), QuoteForShell(value)});
   };
 
-  if (query.states_by) add("--by", DimensionNames(query.by, ","));
+  if (query.is_by_given) add("--by", DimensionNames(query.by, ","));
   add("--allocator", query.allocator);
   add("--filter", query.filter);
   if (query.python) words.emplace_back("--python");

@@ -1,6 +1,7 @@
 #include "analysis/query/derived.h"
 
 #include "analysis/query/filter.h"
+#include "analysis/query/filter_text.h"
 
 namespace oplens {
 
@@ -53,7 +54,7 @@ Dimension Finer(Dimension dimension, bool has_lines) {
 Query Listed(const Query& query, Dimension dimension) {
   Query listed = Switched(query, "lp");
   listed.by = {dimension};
-  listed.states_by = true;
+  listed.is_by_given = true;
   return listed;
 }
 

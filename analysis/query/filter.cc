@@ -169,74 +169,10 @@ std::unique_ptr<RE2> CompileRegex(std::string_view pattern) {
   return regex;
 }
 
-std::string QuoteForFilter(std::string_view text) {
-  if (text.find_first_of(" \"") == kNowhere && text != kUnknown) return std::string(text);
-  std::string quoted = "\"";
-  for (size_t at = 0; at < text.size(); ++at) {
-    const size_t after_backslashes = text.find_first_not_of('\\', at);
-    if (text[at] == '\\' && (after_backslashes == kNowhere || text[after_backslashes] == '"')) {
-      quoted += R"("\")";  // Outside the quotes, where it cannot escape the quote that follows.
-    } else {
-      quoted += text[at] == '"' ? R"(\")" : text.substr(at, 1);
-    }
-  }
-  return quoted + '"';
-}
-
-std::string ExactTerm(Field field, const Value& value) {
-  const std::string_view name = Spec(field).term;
-  if (const auto* number = std::get_if<int64_t>(&value)) {
-    return fmt::format("{}{}{}", name, *number < 0 ? '=' : ':', *number);
-  }
-  const auto* text = std::get_if<std::string>(&value);
-  return fmt::format("{}={}", name, text ? QuoteForFilter(*text) : std::string(kUnknown));
-}
-
-std::string SubtreeTerm(Field field, std::string_view path) {
-  // QuoteMeta would also escape every "/", which users must then read.
-  static const RE2 kSpecial(R"([\\.+*?()|\[\]{}^$])");
-  std::string literal(path);
-  RE2::GlobalReplace(&literal, kSpecial, R"(\\\0)");
-  return fmt::format("{}:{}", Spec(field).term, QuoteForFilter(fmt::format("^{}(/|$)", literal)));
-}
-
-std::string WithTerm(std::string_view filter, std::string_view term) {
-  const std::vector<Word> words = SplitWords(filter);
-  if (words.empty()) return std::string(term);
-  if (std::ranges::find(words, term, &Word::as_typed) != words.end()) return std::string(filter);
-  return fmt::format("{} {}", Trim(filter), term);
-}
-
-std::string WithWindow(std::string_view filter, Span window) {
-  std::vector<std::string> kept;
-  for (const Word& word : SplitWords(filter)) {
-    if (!ParseFilter(word.as_typed).Window()) kept.emplace_back(word.as_typed);
-  }
-  kept.push_back(fmt::format("at:{}-{}", SpellTime(std::max<Nanos>(window.start, 0)),
-                             SpellTime(std::max<Nanos>(window.end, 0))));
-  return Join(kept, " ");
-}
-
-std::string OnlyStepTerms(std::string_view filter) {
-  std::vector<std::string> kept;
-  for (const Word& word : SplitWords(filter)) {
-    const std::vector<FieldTerm> terms = ParseFilter(word.as_typed).field_terms;
-    if (!terms.empty() && Spec(terms.front().fields.front()).grain != Grain::kSite) {
-      kept.emplace_back(word.as_typed);
-    }
-  }
-  return Join(kept, " ");
-}
-
-std::string WithoutTermsOn(std::string_view filter, Field field) {
-  std::vector<std::string> kept;
-  for (const Word& word : SplitWords(filter)) {
-    const std::vector<FieldTerm> terms = ParseFilter(word.as_typed).field_terms;
-    if (terms.empty() || terms.front().negated || terms.front().fields != std::vector{field}) {
-      kept.emplace_back(word.as_typed);
-    }
-  }
-  return Join(kept, " ");
+std::vector<std::string_view> TermsAsTyped(std::string_view filter) {
+  std::vector<std::string_view> terms;
+  std::ranges::transform(SplitWords(filter), std::back_inserter(terms), &Word::as_typed);
+  return terms;
 }
 
 }  // namespace oplens

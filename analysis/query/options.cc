@@ -6,6 +6,7 @@
 
 #include "analysis/base/error.h"
 #include "analysis/query/columns.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/query/option_values.h"
 #include "analysis/query/tfdbg_flags.h"
 #include "analysis/text/decimal.h"
@@ -64,7 +65,7 @@ void SetStep(Query& query, Text value) {
 
 void SetGrouping(Query& query, Text list) {
   query.by.clear();
-  query.states_by = true;
+  query.is_by_given = true;
   for (const Text name : Split(list, ',')) {
     const auto dimension = Choose<Dimension>(Trim(name), DimensionChoices());
     if (std::ranges::count(query.by, dimension) == 0) query.by.push_back(dimension);
@@ -81,7 +82,7 @@ void SetSort(Query& query, Text column) {
 
 void SetLimit(Query& query, Text value) {
   query.limit = Amount(value);
-  query.states_limit = true;
+  query.is_limit_given = true;
 }
 
 void AddLibrary(Query& query, Text pattern) {

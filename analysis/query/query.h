@@ -86,11 +86,11 @@ struct Query {
   bool python = false;
 
   std::vector<Dimension> by = {Dimension::kNode};
-  bool states_by = false;  // Otherwise a view may have a grouping of its own.
+  bool is_by_given = false;  // Otherwise a view may have a grouping of its own.
   std::optional<SortOrder> sort;
   bool reverse = false;
-  size_t limit = 0;           // 0 is all.
-  bool states_limit = false;  // Otherwise a view may have one of its own.
+  size_t limit = 0;             // 0 is all.
+  bool is_limit_given = false;  // Otherwise a view may have one of its own.
   TimeUnit time_unit = TimeUnit::kAuto;
   std::optional<Cost> cost;
 

@@ -4,6 +4,7 @@
 
 #include "analysis/base/error.h"
 #include "analysis/query/filter.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {

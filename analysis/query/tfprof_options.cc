@@ -1,4 +1,5 @@
 // The flags of tfprof's four views.
+#include "analysis/base/saturating.h"
 #include "analysis/query/option_values.h"
 #include "analysis/query/options.h"
 #include "analysis/trees/figure_specs.h"

@@ -79,7 +79,7 @@ std::span<const ViewSpec> Views() {
        .options = {"time_unit"},
        .run = ReportRanks},
       {.name = "diff",
-       .operand = "BEFORE",
+       .operand = kBaselineOperand,
        .summary = "Compare two runs, per step, and mark what is within noise",
        .example = "oplens diff before/ after/ --by line --fail_above 5%",
        .options = {"by", "total", "fail_above", "time_unit"},

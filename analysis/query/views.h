@@ -1,6 +1,7 @@
 // The table of commands. The shell, the prompt, help and completion all read it.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,8 @@ struct ViewInput {
   SourceReader read_source;
 };
 
+inline constexpr std::string_view kBaselineOperand = "BEFORE";
+
 struct ViewSpec {
   std::string_view name;
   std::string_view alias = {};    // tfdbg's long name, if it has one.
@@ -28,6 +31,10 @@ struct ViewSpec {
   std::vector<std::string_view> options = {};  // Beyond those that every view takes.
   Table (*run)(const ViewInput&);              // Null if it has no rows.
   bool is_picture = false;                     // It exists only in the interface.
+
+  // Its operand is another run, which is loaded as the baseline.
+  bool compares() const { return operand == kBaselineOperand; }
+  bool groups() const { return std::ranges::count(options, "by") > 0; }
 
   // Its own options, and then the common ones.
   std::vector<const Option*> AllOptions() const;

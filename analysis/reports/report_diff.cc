@@ -5,6 +5,7 @@
 
 #include "analysis/diff/verdict.h"
 #include "analysis/query/derived.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"
 
@@ -101,7 +102,7 @@ void LinkDiffRows(const std::shared_ptr<const Comparison>& comparison, Table& ta
       query = Narrowed(profile, query, dimension, example.origin);
     }
     query.by = {finer};
-    query.states_by = true;
+    query.is_by_given = true;
     return true;
   };
   // Stacks are those of AFTER, whose source is the one that can be shown.

@@ -1,6 +1,7 @@
 // `memory`: each allocator's peak, or the blocks that are live at it.
 #include <fmt/core.h>
 
+#include "analysis/base/saturating.h"
 #include "analysis/memory/peaks.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"

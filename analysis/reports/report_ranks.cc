@@ -140,7 +140,7 @@ Table ReportRanks(const ViewInput& input) {
   table.title = "Per step, the least time in collectives first";
   table.sheds_columns = true;
   table.notes = StepNotes(ranks, query);
-  if (!query.states_limit) KeepFirstRanks(*rows, table);
+  if (!query.is_limit_given) KeepFirstRanks(*rows, table);
   table.follow = [rows](size_t row, Query& next) {
     next = Narrowed(Switched(next, "steps"), Field::kRank, OrNull((*rows)[row].rank));
     return true;

@@ -16,6 +16,10 @@ std::vector<std::string> Headline(const Profile& profile) {
   return facts;
 }
 
+Cost MainCost(const Profile& profile) {
+  return profile.Has(Feature::kDeviceTime) ? Cost::kDevice : Cost::kOpTime;
+}
+
 Cost AdditiveCost(const Profile& profile, Cost cost) {
   return cost == Cost::kExecTime && profile.Has(Feature::kNesting) ? Cost::kOpTime : cost;
 }

@@ -11,6 +11,9 @@ namespace oplens {
 // Such as {"PyTorch", "2 ranks", "3 steps", "412 ms/step"}.
 std::vector<std::string> Headline(const Profile& profile);
 
+// Device time where there is any, and else op time.
+Cost MainCost(const Profile& profile);
+
 // The figure that shares of `cost` are taken from. Nested spans overlap, so exec time gives way to
 // op time.
 Cost AdditiveCost(const Profile& profile, Cost cost);

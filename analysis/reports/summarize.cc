@@ -2,6 +2,8 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/base/saturating.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"
 #include "analysis/summary/tallies.h"
@@ -71,7 +73,7 @@ class Summarizer {
 
   size_t TopLimit() const {
     constexpr size_t kUsualRows = 10;
-    return query_.states_limit ? query_.limit : kUsualRows;
+    return query_.is_limit_given ? query_.limit : kUsualRows;
   }
 
   bool for_people() const { return query_.format == OutputFormat::kTable; }

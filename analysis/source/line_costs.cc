@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analysis/base/error.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/model/figures.h"
+#include "analysis/base/saturating.h"
 #include "analysis/steps/activity.h"
 
 namespace oplens {

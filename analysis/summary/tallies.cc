@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "analysis/base/saturating.h"
+
 namespace oplens {
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/base/saturating.h"
 #include "analysis/text/strings.h"
 #include "analysis/trees/figure_specs.h"
 #include "analysis/trees/name_patterns.h"
@@ -30,27 +31,11 @@ std::vector<Figures> MeanRunFigures(const Graph& graph, const Scope& scope) {
   return figures;
 }
 
-// The name of the op that "gradients/NAME_grad/..." differentiates; empty for any other name.
-std::string_view ForwardName(std::string_view name) {
-  constexpr std::string_view kBefore = "gradients/";
-  const size_t before = name.find(kBefore);
-  const size_t after = name.find("_grad/");
-  if (before == std::string_view::npos || after == std::string_view::npos ||
-      after <= before + kBefore.size())
-    return {};
-  return name.substr(before + kBefore.size(), after - before - kBefore.size());
-}
-
 void PlaceGradients(const Profile& profile, std::vector<Account>& accounts) {
-  const Graph& graph = profile.graph;
-  absl::flat_hash_map<std::string_view, StackId> stacks;
-  for (OpId op = 0; op < graph.ops.size(); ++op) {
-    stacks.emplace(graph.ops[op].name, profile.sites[graph.records[op].site].stack);
-  }
   for (Account& account : accounts) {
-    const auto forward = stacks.find(ForwardName(graph.ops[account.op].name));
-    if (forward == stacks.end() || forward->second == kNoStack) continue;
-    account.stack = forward->second;
+    const StackId forward = profile.graph.records[account.op].forward_stack;
+    if (forward == kNoStack) continue;
+    account.stack = forward;
     account.is_gradient = true;
   }
 }

@@ -58,7 +58,7 @@ Command ParseCommand(const std::vector<std::string>& words) {
 }
 
 void SetOperand(Query& query, std::string operand) {
-  (query.view == "diff" ? query.load.baseline : query.source_file) = std::move(operand);
+  (FindView(query.view)->compares() ? query.load.baseline : query.source_file) = std::move(operand);
 }
 
 std::vector<std::string> ViewNames() {

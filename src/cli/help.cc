@@ -63,7 +63,7 @@ std::string RecordHelp() {
 
 std::string UsageOf(const ViewSpec& view) {
   return fmt::format("oplens {} {}{}{} [FLAGS]", view.name, view.operand,
-                     view.operand.empty() ? "" : " ", view.name == "diff" ? "AFTER" : "PATH...");
+                     view.operand.empty() ? "" : " ", view.compares() ? "AFTER" : "PATH...");
 }
 
 std::string ViewHelp(const ViewSpec& view) {

@@ -131,7 +131,7 @@ std::vector<std::string> Candidates(const std::vector<std::string_view>& words,
     return choices;
   }
   if (view->operand.empty() || words.back().starts_with('-')) return FlagNames(*view);
-  if (view->name == "diff") return PathsBeside(words.back());
+  if (view->compares()) return PathsBeside(words.back());
   std::vector<std::string> files;
   for (const Frame& frame : profile.stacks) {
     if (frame.file != kNoString) files.emplace_back(BaseName(profile.strings[frame.file]));
@@ -165,13 +165,13 @@ ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
   const size_t most_operands = view.operand.empty() ? 0 : 1;
   if (command.operands.size() > most_operands) {
     const std::string& extra = command.operands[most_operands];
-    const std::string_view reason = view.name == "diff"
+    const std::string_view reason = view.compares()
                                         ? "name BEFORE alone; AFTER is the run that is open"
                                         : "the prompt takes no paths";
     throw UsageError("unexpected '{}': {}", extra,
                      extra.starts_with('>') ? "put a space after '>'" : reason);
   }
-  const bool keeps_operand = view.name == "diff" && !current.load.baseline.empty();
+  const bool keeps_operand = view.compares() && !current.load.baseline.empty();
   if (result.save_to && command.operands.size() < most_operands && !keeps_operand) {
     throw UsageError("to save it, {} needs a {}", view.name, view.operand);
   }
@@ -179,6 +179,7 @@ ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
   result.wants_help = command.help;
   if (!command.operands.empty()) SetOperand(result.query, command.operands.front());
   result.query.load.baseline = BaselineAtPrompt(result.query.load.baseline);
+  for (std::string& folder : result.query.load.source_folders) folder = WithHome(folder);
   KeepUnsetOptions(command, current, result.query);
   if (!result.wants_help) SettleSave(current, result);
   return result;

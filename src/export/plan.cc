@@ -130,6 +130,7 @@ class OutputPlanner {
     Selection selection = input_.analyzer.Select(query_, input_.work);
     selection.scope.time_terms.clear();
     for (SiteId site = 0; site < profile_.sites.size(); ++site) {
+      // A graph's names have no colon, so what follows one only tells an op's records apart.
       const std::string_view name = profile_.strings[profile_.sites[site].node];
       selection.sites[site] = displayed.contains(name.substr(0, name.find(':'))) ? 1 : 0;
     }
@@ -207,7 +208,7 @@ void CheckOutputs(const Query& query) {
     throw UsageError("export needs -O FILE, the file to write");
   }
   CheckTreeOutput(query);
-  if (query.view == "diff") DiffGrouping(query);  // It refuses what cannot be compared.
+  if (FindView(query.view)->compares()) DiffGrouping(query);  // It refuses what cannot be compared.
   if (WritesPprof(query) && query.outfile == kStandardOutput && isatty(STDOUT_FILENO) != 0) {
     throw UsageError("'-' is the terminal, and pprof's format is binary. Name a file");
   }

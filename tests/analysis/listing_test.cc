@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "analysis/query/filter_text.h"
 #include "analysis/rows/listing.h"
 #include "tests/support/profiles.h"
 #include "tests/support/rows.h"

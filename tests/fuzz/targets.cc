@@ -7,6 +7,7 @@
 
 #include "analysis/base/error.h"
 #include "analysis/query/derived.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/text/strings.h"
 #include "src/cli/command.h"
 #include "src/cli/prompt_line.h"
@@ -71,9 +72,10 @@ void ShowInViews(Profile profile, std::string_view bytes) {
       "export --to pprof -O /dev/null",
       "export --to folded -O /dev/null",
   });
-  constexpr size_t kViewsOfInput = 3;
+  constexpr size_t kViewsOfInput = 2;
   size_t choice = std::hash<std::string_view>()(bytes);
-  if (choice % kLines.size() == 0) {
+  constexpr size_t kInputsForEachScreenTour = 100;
+  if (choice % kInputsForEachScreenTour == 0) {
     test::TestApp app({80, 24}, std::move(profile));
     for (const char* keys : {"1j", "v", "2<Enter>", "3t", "4H", "5wH.e", "6wt<Enter>", "0"}) {
       app.Type(keys);

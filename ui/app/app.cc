@@ -1,11 +1,12 @@
 #include "ui/app/app.h"
-#include "analysis/text/strings.h"
 
 #include <re2/re2.h>
 
 #include <algorithm>
 
 #include "analysis/base/error.h"
+#include "analysis/query/filter_text.h"
+#include "analysis/query/views.h"
 #include "analysis/text/display.h"
 #include "ui/app/frame.h"
 #include "ui/views/links.h"
@@ -139,7 +140,8 @@ bool App::Navigate(Request request) {
       dialog_ = CommandPrompt(session_, commands_);
       break;
     case Action::kPickGrouping:
-      if (IsAnyOf(session_.query().view, {"lp", "diff"})) dialog_ = GroupingMenu(session_);
+      if (const ViewSpec* view = FindView(session_.query().view); view != nullptr && view->groups())
+        dialog_ = GroupingMenu(session_);
       break;
     case Action::kToggleMouse:
       mouse_on_ = !mouse_on_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/base/error.h"
+#include "analysis/diff/comparison.h"
 #include "analysis/query/views.h"
 #include "analysis/text/strings.h"
 #include "ui/app/menu.h"
@@ -117,13 +118,15 @@ std::unique_ptr<Dialog> GroupingMenu(Session& session) {
   const auto regroup = [&session](const std::vector<size_t>& chosen) {
     Query query = session.query();
     query.by.clear();
-    query.states_by = true;
+    query.is_by_given = true;
     for (const size_t index : chosen) query.by.push_back(Dimensions()[index].dimension);
     if (std::ranges::count(query.by, Dimension::kExec) > 0) query.by = {Dimension::kExec};
-    session.Open(query, query.view == "diff" ? Arrival::kCommanded : Arrival::kSwitched);
+    session.Open(query, Arrival::kCommanded);
   };
-  return std::make_unique<Menu>("Group by", std::move(items),
-                                static_cast<size_t>(session.query().by.front()),
+  const Query& shown = session.query();
+  const Dimension current =
+      (FindView(shown.view)->compares() ? DiffGrouping(shown) : shown.by).front();
+  return std::make_unique<Menu>("Group by", std::move(items), static_cast<size_t>(current),
                                 Menu::Choice::kSequence, regroup);
 }
 

@@ -83,7 +83,8 @@ Dialog::Reply Prompt::Act(Request request) {
 }
 
 Dialog::Reply Prompt::Accept() {
-  if (!error_.empty()) return {};
+  // An error from accepting may have passed, as when the trace was still loading.
+  if (!error_.empty() && !callbacks_.accepted) return {};
   const std::string& text = editor_.text();
   Reply reply = {.done = true};
   if (callbacks_.accepted) reply.next = callbacks_.accepted(text);

@@ -108,14 +108,14 @@ void Session::Save(const Query& query, const std::string& path, const std::strin
     };
     return [=, this] { save_ticket_ = save_worker_.Submit(write, on_failure); };
   };
-  save_path_ = name;
+  save_name_ = name;
   save_ticket_ = query_worker_.Submit(find_rows, on_failure);
 }
 
 bool Session::CancelSave() {
   if (!save_ticket_.pending()) return false;
   save_ticket_ = {};
-  message = {"Cancelled saving " + save_path_};
+  message = {"Cancelled saving " + save_name_};
   return true;
 }
 

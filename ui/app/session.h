@@ -64,7 +64,7 @@ class Session {
   void Save(const Query& query, const std::string& path, const std::string& name);
   // The file being written; empty if there is none.
   std::string_view saving() const {
-    return save_ticket_.pending() ? std::string_view(save_path_) : "";
+    return save_ticket_.pending() ? std::string_view(save_name_) : "";
   }
   // False if there was nothing to cancel.
   bool CancelSave();
@@ -72,6 +72,7 @@ class Session {
   // did.
   std::optional<std::string> FinishSaving();
 
+  // Tests wait on both.
   Worker& query_worker() { return query_worker_; }
   Worker& side_worker() { return side_worker_; }
   // Gives up a reload, and goes back. False if there is nothing to go back to.
@@ -117,7 +118,7 @@ class Session {
   Ticket query_ticket_;
   Ticket index_ticket_;
   Ticket save_ticket_;
-  std::string save_path_;
+  std::string save_name_;
 };
 
 }  // namespace oplens::ui

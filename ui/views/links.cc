@@ -1,5 +1,7 @@
 #include "ui/views/links.h"
 
+#include "analysis/query/filter_text.h"
+
 namespace oplens::ui {
 
 Outcome OpenSource(const Profile& profile, const Query& query, const Frame& location) {

@@ -17,7 +17,6 @@ struct ProfileColumn {
   GridColumn grid;
 };
 
-// `query` must have its cost filled in.
 std::vector<ProfileColumn> ProfileColumns(const Profile& profile, const Query& query,
                                           const ProfileIndex& index, int screen_width);
 

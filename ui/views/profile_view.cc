@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/query/filter_text.h"
 #include "analysis/reports/summaries.h"
 #include "analysis/text/display.h"
 #include "ui/screen/glyphs.h"
@@ -19,8 +20,7 @@ using Role = ProfileColumn::Role;
 
 // Unless told otherwise, the view shows and sorts by device time where there is any.
 Query WithDefaults(const Profile& profile, Query query) {
-  const Cost usual = profile.Has(Feature::kDeviceTime) ? Cost::kDevice : Cost::kOpTime;
-  const Cost cost = query.cost.value_or(usual);
+  const Cost cost = query.cost.value_or(MainCost(profile));
   query.cost = cost;
   if (!query.sort && query.by.front() != Dimension::kExec) {
     query.sort = {.column = std::string(Spec(cost).column), .descending = true};

@@ -55,7 +55,7 @@ TableView::Section::Section(Table whole, const Query& query, const Work& work)
 Job TableView::Prepare(const Query& query) {
   Query for_people = query;
   for_people.format = OutputFormat::kTable;
-  for_people.states_limit = true;  // Here there is room for every row.
+  for_people.is_limit_given = true;  // Here there is room for every row.
   return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
           for_people](const Work& work) -> Delivery {
     Table table = FindView(for_people.view)->run({*analyzer, for_people, work, read});
@@ -99,7 +99,7 @@ std::vector<std::string_view> TableView::KeyHints() const {
   if (section().table.follow) hints.emplace_back("Enter open");
   if (section().table.location) hints.emplace_back("v source");
   hints.emplace_back("/ filter");
-  if (shown_.view == "diff") hints.emplace_back("= group");
+  if (FindView(shown_.view)->groups()) hints.emplace_back("= group");
   if (section().table.has_header()) hints.emplace_back("< > sort");
   hints.emplace_back("q back");
   return hints;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
 #include "analysis/trees/figure_specs.h"
 #include "ui/views/detail_pane.h"
@@ -79,9 +80,11 @@ Line TreeView::Caption() const {
 
 std::string TreeView::Summary() const {
   const FigureSpec& spec = Spec(main_figure());
+  const bool is_per_step = profile().Has(Feature::kTimings) && spec.figure != Figure::kParameters &&
+                           spec.figure != Figure::kDefinitions;
   return fmt::format("{}, {}{}", CountOf(tree_->size() - 1, "row"),
                      FormatValue(root().total[spec.figure], spec.total.unit),
-                     profile().Has(Feature::kTimings) ? " a step" : "");
+                     is_per_step ? " a step" : "");
 }
 
 std::vector<std::string_view> TreeView::KeyHints() const {

@@ -18,9 +18,10 @@ namespace oplens::ui {
 struct TimeWindow {
   Span shown;
   Nanos cursor = 0;
-  std::optional<Nanos> anchor = {};      // The first end of a range that is being marked.
-  std::vector<uint8_t> segments = {};    // The steps and ranks that it was fitted to.
-  std::optional<ExecId> execution = {};  // The one selected, if the cursor alone does not say.
+  std::optional<Nanos> anchor = {};    // The first end of a range that is being marked.
+  std::vector<uint8_t> segments = {};  // The steps and ranks that it was fitted to.
+  // The selected execution, or level of memory, if the cursor alone does not say which.
+  std::optional<uint32_t> item = {};
 };
 
 // Where the user is in a view. History keeps it after the view is gone.

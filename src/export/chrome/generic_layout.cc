@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/base/parallel_sort.h"
+#include "analysis/source/places.h"
 #include "analysis/text/strings.h"
 #include "src/export/chrome/event_writer.h"
 #include "src/export/chrome/layouts.h"
@@ -132,8 +133,7 @@ class GenericLayout {
   std::string_view SourceOf(StackId stack) {
     std::string& source = sources_[stack];
     if (source.empty()) {
-      const Frame& frame = profile_.stacks[stack];
-      source = JsonString(fmt::format("{}:{}", BaseName(profile_.strings[frame.file]), frame.line));
+      source = JsonString(FileAndLine(profile_, profile_.stacks[stack]));
     }
     return source;
   }

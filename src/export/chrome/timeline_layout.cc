@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/base/saturating.h"
 #include "analysis/query/table.h"
 #include "src/export/chrome/event_writer.h"
 #include "src/export/chrome/layouts.h"

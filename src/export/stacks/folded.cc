@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/query/table.h"
+#include "analysis/source/places.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 
@@ -22,8 +23,8 @@ std::string FoldedName(std::string_view text) {
 }
 
 std::string FoldedFrame(const Profile& profile, const Frame& frame) {
-  return FoldedName(fmt::format("{} ({}:{})", profile.strings[frame.function],
-                                BaseName(profile.strings[frame.file]), frame.line));
+  return FoldedName(
+      fmt::format("{} ({})", profile.strings[frame.function], FileAndLine(profile, frame)));
 }
 
 }  // namespace

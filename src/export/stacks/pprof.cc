@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "analysis/base/saturating.h"
 #include "analysis/query/table.h"
 #include "analysis/text/display.h"
 #include "analysis/trees/figure_specs.h"

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "analysis/base/saturating.h"
+
 namespace oplens::tensorflow {
 namespace {
 

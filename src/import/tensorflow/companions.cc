@@ -40,6 +40,17 @@ std::string_view TakeFunctionAttribute(std::string_view& rest) {
   return part == "body" ? "body" : "cond";
 }
 
+// The name of the op that "gradients/NAME_grad/..." differentiates; empty for any other name.
+std::string_view ForwardName(std::string_view name) {
+  constexpr std::string_view kBefore = "gradients/";
+  const size_t before = name.find(kBefore);
+  const size_t after = name.find("_grad/");
+  if (before == std::string_view::npos || after == std::string_view::npos ||
+      after <= before + kBefore.size())
+    return {};
+  return name.substr(before + kBefore.size(), after - before - kBefore.size());
+}
+
 }  // namespace
 
 void Companions::Add(const proto::GraphDef& graph) {
@@ -148,6 +159,8 @@ void Companions::Finish() {
     OpRecord& record = graph.records[op];
     record.stated_flops = Flops(name);
     record.tags = Logged(name).tags;
+    const OpId forward = graph_.Find(ForwardName(name));
+    if (forward != kNoOp) record.forward_stack = Stack(graph.ops[forward].name);
     Site site = SiteOf(name, graph.ops[op].type);
     site.device = record.recorded_device;
     record.site = builder_.Intern(site);

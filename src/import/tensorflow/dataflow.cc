@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "analysis/base/saturating.h"
 #include "src/import/tensorflow/other_readings.h"
 
 namespace oplens::tensorflow {

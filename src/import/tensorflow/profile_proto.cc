@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/base/saturating.h"
 #include "analysis/text/decimal.h"
 #include "src/import/tensorflow/attributes.h"
 #include "src/import/tensorflow/step.h"

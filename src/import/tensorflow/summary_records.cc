@@ -1,6 +1,7 @@
 // StatSummarizer's reading of a step.
 #include <fmt/core.h>
 
+#include "analysis/base/saturating.h"
 #include "src/import/tensorflow/other_readings.h"
 
 namespace oplens::tensorflow {

@@ -1,5 +1,6 @@
 #include "src/import/xplane/memory.h"
 
+#include "analysis/base/saturating.h"
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/events/allocation_log.h"

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/source/places.h"
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
 #include "analysis/text/strings.h"
@@ -28,7 +29,7 @@ Tint TintOf(std::string_view name) {
 }
 
 std::string FrameLabel(const Profile& profile, const Frame& frame) {
-  const std::string place = fmt::format("{}:{}", BaseName(profile.strings[frame.file]), frame.line);
+  const std::string place = FileAndLine(profile, frame);
   return frame.function == kNoString
              ? place
              : fmt::format("{} ({})", profile.strings[frame.function], place);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
 #include "ui/views/detail_pane.h"

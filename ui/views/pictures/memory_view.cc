@@ -51,7 +51,7 @@ void MemoryView::Show(const Query& query, std::shared_ptr<const Selection> selec
     ShowRows(std::nullopt);
     return;
   }
-  if (scope_changed && position_.window) window().execution.reset();
+  if (scope_changed && position_.window) window().item.reset();
   ShowChart(ChartToShow());
 }
 
@@ -87,7 +87,7 @@ void MemoryView::ShowChart(size_t index) {
 }
 
 void MemoryView::GoToLevel(LevelId id) {
-  window().execution = id;
+  window().item = id;
   axis().PointAt(chart().TimeOf(id));
   RequestRows();
 }
@@ -96,7 +96,7 @@ void MemoryView::GoToLevel(LevelId id) {
 void MemoryView::OnCursorMove() {
   const Span column = CursorColumn();
   const HighestLevels highest = chart().Columns(std::array{column.start, column.end}).front();
-  window().execution = highest.in_scope ? highest.in_scope : highest.of_all;
+  window().item = highest.in_scope ? highest.in_scope : highest.of_all;
   if (level() && column.Holds(chart().TimeOf(*level()))) window().cursor = chart().TimeOf(*level());
   RequestRows();
 }

@@ -45,7 +45,7 @@ class MemoryView : public TimeView {
 
   const LevelChart& chart() const { return (*charts_)[chart_index_]; }
   // Null where the cursor is outside every recording.
-  std::optional<LevelId> level() const { return window().execution; }
+  std::optional<LevelId> level() const { return window().item; }
 
   Query shown_;
   Dimension by_ = Dimension::kLine;

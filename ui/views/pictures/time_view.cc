@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
 #include "ui/screen/glyphs.h"
 
@@ -42,7 +43,9 @@ Span TimeView::CursorColumn() const {
   return times.SpanOf(times.cursor_column());
 }
 
-bool TimeView::Escape() { return std::exchange(window().anchor, std::nullopt).has_value(); }
+bool TimeView::Escape() {
+  return position_.window && std::exchange(window().anchor, std::nullopt).has_value();
+}
 
 std::string TimeView::WindowText() const {
   if (window().anchor)

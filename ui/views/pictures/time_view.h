@@ -40,7 +40,7 @@ class TimeView : public View {
   // Draws the first kAxisRows of the plot, with the cursor and the marked range, and makes all of
   // the plot take clicks.
   void DrawAxis(Canvas& canvas);
-  // Such as "12.0 ms wide at 1.25 s".
+  // Such as "12.0 ms wide".
   std::string WindowText() const;
 
   // Handles zooming, panning, fitting, marking, left and right, the wheel and clicks.

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "analysis/query/filter.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/timeline/host_activity.h"
 #include "ui/views/links.h"
 #include "ui/views/pictures/timeline_view.h"
@@ -70,7 +70,7 @@ void TimelineView::Select(const Track& track, size_t item) {
   const Span in_sight = {std::max(span.start, shown.start), std::min(span.end, shown.end)};
   const Span part = in_sight.length() > 0 ? in_sight : span;
   axis().PointAt(part.start + part.length() / 2);
-  window().execution = track.ExecutionAt(item);
+  window().item = track.ExecutionAt(item);
 }
 
 // Unfolds as little as it takes. False if it has no row.

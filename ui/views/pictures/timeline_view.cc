@@ -116,7 +116,7 @@ void TimelineView::FollowRank() {
 
 void TimelineView::OnMove() {
   position_.selected = line().key;
-  window().execution.reset();
+  window().item.reset();
   FollowRank();
 }
 
@@ -125,7 +125,7 @@ std::optional<size_t> TimelineView::SelectedItem() const {
   const Track* const track = line().track;
   if (track == nullptr) return std::nullopt;
   const Nanos cursor = window().cursor;
-  if (const std::optional<ExecId> chosen = window().execution) {
+  if (const std::optional<ExecId> chosen = window().item) {
     const auto item = track->Find(*chosen, SpanOfExecution(profile(), *chosen).start);
     if (item) return item;
   }
@@ -174,7 +174,7 @@ Line TimelineView::Caption() const {
 std::string TimelineView::Summary() const {
   if (lines_.empty()) return "no events";
   const SlowestExecutions& slowest = answer_->slowest;
-  if (!slowest_place_ || window().execution != slowest.first[*slowest_place_]) return WindowText();
+  if (!slowest_place_ || window().item != slowest.first[*slowest_place_]) return WindowText();
   return fmt::format("slowest {} of {}", *slowest_place_ + 1,
                      FormatCount(static_cast<int64_t>(slowest.of)));
 }

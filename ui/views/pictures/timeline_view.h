@@ -37,7 +37,7 @@ class TimelineView : public TimeView {
   std::optional<Outcome> Intercept(Request request, const Query& query) override;
   Outcome Act(Request request, const Query& query) override;
   void OnMove() override;
-  void OnCursorMove() override { window().execution.reset(); }
+  void OnCursorMove() override { window().item.reset(); }
   void OnClick(int y) override;
   std::optional<Span> SelectedSpan() override;
   const std::vector<StepBand>& steps() const override { return steps_; }

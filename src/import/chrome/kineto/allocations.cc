@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/base/saturating.h"
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 
