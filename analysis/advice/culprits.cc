@@ -12,12 +12,11 @@ namespace {
 
 class CulpritTally {
  public:
-  explicit CulpritTally(const Profile& profile) : profile_(profile) {}
+  using Key = std::tuple<StringId, int32_t, StringId>;  // A file, a line and a name.
 
-  void Add(SiteId site, StringId op, Nanos time) {
-    const Frame& location = profile_.Location(profile_.sites[site]);
-    Culprit& culprit =
-        culprits_.try_emplace({location.file, location.line, op}, Culprit{site}).first->second;
+  void Add(const Key& key, SiteId site, Nanos time) {
+    Culprit& culprit = culprits_[key];
+    culprit.site = std::min(culprit.site, site);
     culprit.time += time;
     ++culprit.calls;
   }
@@ -33,8 +32,7 @@ class CulpritTally {
   }
 
  private:
-  const Profile& profile_;
-  absl::flat_hash_map<std::tuple<StringId, int32_t, StringId>, Culprit> culprits_;
+  absl::flat_hash_map<Key, Culprit> culprits_;
 };
 
 // The host executions that last for half of `span` or more, longest first.
@@ -90,19 +88,34 @@ HostWhereabouts WhereHostWas(const Profile& profile, SegmentId segment, Span spa
   return found;
 }
 
-Culprit CostliestInputLine(const Profile& profile, const RankSteps& rank) {
+Culprit CostliestInputFunction(const Profile& profile, const RankSteps& rank) {
   const Executions& columns = profile.executions;
-  CulpritTally tally(profile);
+  absl::flat_hash_map<SiteId, Nanos> times;
   for (const SegmentId segment : rank.segments) {
     for (const ExecRange range : profile.segments[segment].ranges) {
       for (ExecId execution = range.begin; execution < range.end; ++execution) {
         const Site& site = profile.sites[columns.site[execution]];
         if (site.phase != Phase::kInput || site.stack == kNoStack || site.on_accelerator) continue;
-        tally.Add(columns.site[execution], kNoString, columns.op_ns_python[execution]);
+        times[columns.site[execution]] += columns.op_ns_python[execution];
       }
     }
   }
-  return tally.Costliest();
+
+  const auto function_of = [&](SiteId site) {
+    const Frame& location = profile.Location(profile.sites[site]);
+    return CulpritTally::Key(location.file, 0, location.function);
+  };
+  CulpritTally functions;
+  for (const auto& [site, time] : times) functions.Add(function_of(site), site, time);
+  Culprit costliest = functions.Costliest();
+
+  CulpritTally lines;
+  for (const auto& [site, time] : times) {
+    if (costliest.site == kNoSite || function_of(site) != function_of(costliest.site)) continue;
+    lines.Add({kNoString, profile.Location(profile.sites[site]).line, kNoString}, site, time);
+  }
+  costliest.site = lines.Costliest().site;
+  return costliest;
 }
 
 bool AsksForBatches(const Profile& profile, StackId stack) {
@@ -111,10 +124,12 @@ bool AsksForBatches(const Profile& profile, StackId stack) {
 }
 
 Culprit CostliestCall(const Profile& profile, const std::vector<ExecId>& calls) {
-  CulpritTally tally(profile);
+  CulpritTally tally;
   for (const ExecId call : calls) {
     const SiteId site = profile.executions.site[call];
-    tally.Add(site, profile.sites[site].node, profile.executions.exec_ns[call]);
+    const Frame& location = profile.Location(profile.sites[site]);
+    tally.Add({location.file, location.line, profile.sites[site].node}, site,
+              profile.executions.exec_ns[call]);
   }
   return tally.Costliest();
 }

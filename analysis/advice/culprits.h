@@ -14,15 +14,16 @@ struct HostWhereabouts {
 // Looks among the executions of `segment`. `span` is on the files' clock.
 HostWhereabouts WhereHostWas(const Profile& profile, SegmentId segment, Span span);
 
-// The line with the most of some time.
+// The place with the most of some time.
 struct Culprit {
   SiteId site = kNoSite;  // One of the sites there.
   Nanos time = 0;
   int64_t calls = 0;
 };
 
-// The user's line with the most self time while a batch is fetched, with the libraries it calls.
-Culprit CostliestInputLine(const Profile& profile, const RankSteps& rank);
+// The user's function with the most self time while a batch is fetched, with the libraries it
+// calls. The site is on its costliest line.
+Culprit CostliestInputFunction(const Profile& profile, const RankSteps& rank);
 
 // Whether the stack is that of the loop which asks for batches, and not of code that makes them.
 bool AsksForBatches(const Profile& profile, StackId stack);

@@ -64,13 +64,15 @@ Findings FindSlowRank(const Inquiry& inquiry, double /*threshold*/) {
   if (!inquiry.straggler) return {};
   const Straggler& straggler = *inquiry.straggler;
   const Excess* const cause = straggler.MainExcess();
+  Query evidence = inquiry.Evidence("ranks");
+  evidence.python = cause != nullptr && inquiry.profile.sites[cause->site].kind == Kind::kPython;
   return {{.value = straggler.percent,
            .at_stake = straggler.wait,
            .rank = straggler.rank,
            .location = cause != nullptr ? inquiry.profile.sites[cause->site].stack : kNoStack,
            .message = DescribeStraggler(inquiry.profile, straggler),
            .names_rank = true,
-           .evidence = inquiry.Evidence("ranks")}};
+           .evidence = std::move(evidence)}};
 }
 
 Findings FindMemoryPressure(const Inquiry& inquiry, double threshold) {
@@ -116,8 +118,9 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
           {.value = group.percent,
            .at_stake = group.per_step,
            .location = group.location,
-           .message = fmt::format("{} {} takes {:.0f}% of the {}.", noun, group.name, group.percent,
-                                  Spec(MainCost(inquiry.profile)).words),
+           .message = fmt::format("{} {} takes {:.1f}% of the {}{}.", noun, group.name,
+                                  group.percent, Spec(MainCost(inquiry.profile)).words,
+                                  group.is_in_no_op ? ", in no op" : ""),
            .evidence = std::move(group.inside)});
     }
   }

@@ -89,7 +89,7 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, Finding& fi
   finding.evidence = inquiry.Listing(ByLineAnd(profile, Dimension::kOp), "phase:input", rank.rank);
   finding.evidence.python = profile.Has(Feature::kPythonFrames);
 
-  const Culprit culprit = CostliestInputLine(profile, rank);
+  const Culprit culprit = CostliestInputFunction(profile, rank);
   if (culprit.site == kNoSite) {
     finding.message += " No stack says where. Fetch ahead, in more workers.";
     return;
@@ -98,8 +98,8 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, Finding& fi
   const std::string place = PlaceName(profile, profile.stacks[finding.location]);
   if (AsksForBatches(profile, finding.location)) {
     finding.message += fmt::format(
-        " {} waits for the loader, and the trace shows no function of yours in it. Add workers, or "
-        "record Python frames with no workers to find the function.",
+        " {} waits for the loader, whose own work or workers take the time. Add workers. To see a "
+        "function of yours in them, record Python frames with no workers.",
         place);
   } else {
     finding.message += fmt::format(" {} takes {} a step. Make it faster, or run it in workers.",

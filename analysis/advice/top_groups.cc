@@ -1,12 +1,26 @@
 #include "analysis/advice/top_groups.h"
 
 #include "analysis/query/derived.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/reports/summaries.h"
 #include "analysis/rows/listing.h"
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"
 
 namespace oplens {
+
+namespace {
+
+// An annotation's own time goes to the Python frames under it, once they are shown.
+Query PythonByLine(const Profile& profile, const Query& query, const Row& annotation) {
+  Query frames = Listed(query, Dimension::kLine);
+  frames.by.push_back(Dimension::kOp);
+  frames.filter = WithTerm(OnlyStepTerms(query.filter), "kind:python");
+  frames = Narrowed(profile, frames, Dimension::kPhase, annotation.origin);
+  return frames;
+}
+
+}  // namespace
 
 std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
                                 size_t most, const Work& work) {
@@ -27,14 +41,19 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
     if (!name || time <= 0) continue;
 
     const StackId stack = profile.sites[row.origin.site].stack;
-    const bool has_lines = dimension == Dimension::kOp && profile.Has(Feature::kStacks);
+    const bool has_lines = dimension == Dimension::kOp && row.CostliestLine(profile, cost.cost);
     Query inside = Narrowed(profile, ranking, dimension, row.origin);
     inside.by = {is_line ? Dimension::kOp : Finer(dimension, has_lines)};
+    const bool is_in_no_op =
+        dimension == Dimension::kOp && profile.sites[row.origin.site].kind == Kind::kAnnotation;
+    if (is_in_no_op && profile.Has(Feature::kPythonFrames))
+      inside = PythonByLine(profile, query, row);
     groups.push_back({.name = is_line ? Printable(PlaceName(profile, profile.stacks[stack]))
                                       : NameInProse(profile, static_cast<StringId>(*name)),
                       .location = is_line ? stack : kNoStack,
                       .per_step = time / steps,
                       .percent = Percent(time, cost.of(listing->shown)),
+                      .is_in_no_op = is_in_no_op,
                       .inside = std::move(inside)});
   }
   return groups;

@@ -12,8 +12,9 @@ struct TopGroup {
   std::string name;  // Printable.
   StackId location;  // Of a line; otherwise null.
   Nanos per_step;
-  double percent;  // Of all that is selected.
-  Query inside;    // Lists what it is made of.
+  double percent;    // Of all that is selected.
+  bool is_in_no_op;  // It is the own time of an annotation, such as the step's.
+  Query inside;      // Lists what it is made of.
 };
 
 // By the main cost. A group that is unknown, or that costs nothing, is left out.

@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "analysis/steps/step_times.h"
+
 namespace oplens {
 namespace {
 
@@ -20,15 +22,17 @@ SegmentsOfSteps SelectedSegmentsOfSteps(const Profile& profile, const Scope& sco
   return steps;
 }
 
-StepSample SampleStepTime(const Profile& profile, const SegmentsOfSteps& steps) {
-  StepSample sample;
-  for (const auto& [step, segments] : steps) {
-    double sum = 0;
-    for (const SegmentId id : segments) {
-      sum += static_cast<double>(profile.segments[id].span.end - profile.segments[id].span.start);
+// Where the host runs ahead, its markers are short however slow the device is. So a step lasts as
+// long as `steps` divides: the longer of its wall time and its device work.
+StepSample SampleStepTime(const std::vector<RankSteps>& ranks) {
+  std::map<int64_t, StepSample> ranks_of_step;
+  for (const RankSteps& rank : ranks) {
+    for (const Step& step : rank.steps) {
+      ranks_of_step[step.number].Add(static_cast<double>(step.times.length));
     }
-    sample.Add(sum / static_cast<double>(segments.size()));
   }
+  StepSample sample;
+  for (const auto& [step, lengths] : ranks_of_step) sample.Add(lengths.mean());
   return sample;
 }
 
@@ -114,7 +118,7 @@ ComparedRun::ComparedRun(Analyzer& analyzer, const Query& query, const std::vect
 
   const SegmentsOfSteps steps = SelectedSegmentsOfSteps(*profile, selection.scope);
   op_times = GroupSampler(*profile, selection, *cells, groups).Sample(steps, work);
-  step_time = SampleStepTime(*profile, steps);
+  step_time = SampleStepTime(StepsByRank(analyzer, selection.scope, work));
   step_count = selection.scope.StepCount(*profile);
 }
 

@@ -107,7 +107,7 @@ class OverviewTypesetter {
       text += fmt::format(" ({:.0f}% of {})", Percent(overview_.memory->bytes, *capacity),
                           FormatBytes(*capacity));
     }
-    text += " on " + NameInProse(profile_, allocator.name);
+    text += " in allocator " + NameInProse(profile_, allocator.name);
     if (overview_.ranks > 1 && allocator.rank) text += fmt::format(" of rank {}", *allocator.rank);
     Add("Memory", text, To("memory"));
   }
@@ -129,7 +129,11 @@ class OverviewTypesetter {
     for (const TopGroup& group : shown) {
       const std::string figures =
           fmt::format("{} {:5.1f}%  ", PadLeft(Time(group.per_step), time_width), group.percent);
-      Add("", figures + ShortName(group.name, std::max(room_ - Width(figures), 1)), group.inside);
+      const std::string_view remark = group.is_in_no_op ? " (in no op)" : "";
+      const int room = std::max(room_ - Width(figures) - Width(remark), 1);
+      const std::string name =
+          group.location != kNoStack ? ElideEnd(group.name, room) : ShortName(group.name, room);
+      Add("", fmt::format("{}{}{}", figures, name, remark), group.inside);
       lines_.back().location = group.location;
     }
   }

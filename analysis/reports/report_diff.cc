@@ -136,6 +136,12 @@ Table ReportDiff(const ViewInput& input) {
     const GateVerdict gate = JudgeGate(*comparison, *query.fail_above);
     if (gate.failed) table.failed_gate = fmt::format("{}. {}", gate.reason, step_time);
     if (for_people) table.notes.push_back(gate.Text());
+    if (std::min(comparison->before().step_time.count(), comparison->after().step_time.count()) ==
+        1) {
+      table.warnings.emplace_back(
+          "a run has one step. If its steps were not marked, the gate compares the length of the "
+          "whole recording");
+    }
   }
   return table;
 }

@@ -66,8 +66,12 @@ AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
     source.hints.push_back(fmt::format(
         "{} is shorter than the file that ran; name that one with --source DIR.", text->path));
   }
-  if (std::ranges::any_of(costs.lines, &LineCost::is_definition)) {
-    source.hints.emplace_back("This trace records functions, not lines: each cost is on its def.");
+  const auto definitions = std::ranges::count(costs.lines, true, &LineCost::is_definition);
+  if (definitions > 0) {
+    source.hints.emplace_back(
+        definitions == std::ssize(costs.lines)
+            ? "This trace records functions, not lines: each cost is on its def."
+            : "A cost on a def is of that function as a whole: its line was not recorded.");
   }
   return source;
 }

@@ -65,7 +65,12 @@ SourceReader SourceReaderFor(std::span<const std::string> trace_paths) {
       if (recorded.starts_with('/')) break;
       if (auto text = ReadIfSource(fs::path(folder) / recorded)) return text;
     }
-    if (auto text = Search(recorded, FoldersOfCopies(paths))) return text;
+    // A copy has the path that PyTorch records. Only a whole path can be longer than that.
+    for (const std::string& copies : FoldersOfCopies(paths)) {
+      auto text = recorded.starts_with('/') ? Search(recorded, {copies})
+                                            : ReadIfSource(fs::path(copies) / recorded);
+      if (text) return text;
+    }
     if (auto text = ReadIfSource(recorded)) return text;
     folders.insert(folders.end(), usual.begin(), usual.end());
     return Search(recorded, folders);

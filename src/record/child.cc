@@ -34,6 +34,9 @@ int Checked(int result) {
 
 // Answers, for each signal it is asked about, whether that came to it too.
 [[noreturn]] void ActAsWitness(int socket) {
+  // Under this program's name, `pkill oplens` would reach both, and pass for a group's signal.
+  prctl(PR_SET_NAME, "signal-witness");
+  std::memset(program_invocation_name, '_', std::strlen(program_invocation_name));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (stream != socket) close(stream);
   }

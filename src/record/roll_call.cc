@@ -50,7 +50,7 @@ bool RollCall::IsComplete() const {
 
 std::string RollCall::WhatWasSaved() const {
   const int64_t steps = steps_saved_.value_or(0);
-  std::string text = steps == 0 ? "a profile" : CountOf(steps, "step");
+  std::string text = steps == 0 ? "a stretch of time with no steps marked" : CountOf(steps, "step");
   if (steps > 0 && steps < request_.steps)
     text += fmt::format(" of the {} asked for", request_.steps);
   const size_t missing = pending_.size() + failed_.size();
@@ -67,8 +67,8 @@ std::string RollCall::WhyNothingWasSaved() const {
   if (frameworks_.empty()) return "the program did not import PyTorch, JAX or TensorFlow";
   if (kinds_seen_.contains("recording")) {
     return kinds_seen_.contains("left")
-               ? fmt::format("no op ran while recording. Try another {}",
-                             steps_skipped_ > 0 ? "--skip" : "--delay")
+               ? "no op ran in the thread that was recorded. Try another --skip or --delay. If the "
+                 "program trains in a thread of its own, record by steps, and skip at least one"
                : "the program was killed, or called os._exit, before it could save";
   }
   if (steps_skipped_ > 0) {

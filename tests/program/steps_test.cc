@@ -115,6 +115,13 @@ TEST(Diff, TheGateFailsOnlyAboveItsThresholdAndBeyondNoise) {
   EXPECT_EQ(Shell("oplens diff examples/jax examples/jax --fail_above 0%").status, 0);
 }
 
+TEST(Diff, TheGateSeesASlowerDeviceBehindAHostThatRunsAhead) {
+  const auto with_kernel = [](double length) {
+    return MadeUpRank().Step(100).Kernel("gemm", 0, 10, length).Text();
+  };
+  EXPECT_EQ(Diff(with_kernel(1000), with_kernel(2000), "--fail_above 5%").status, 3);
+}
+
 TEST(Diff, SaysWhichRunOrFlagIsWrong) {
   const Finished missing = Shell("oplens diff nowhere examples/jax");
   EXPECT_EQ(missing.status, 1);

@@ -7,7 +7,9 @@ namespace oplens::ui {
 Outcome OpenSource(const Profile& profile, const Query& query, const Frame& location) {
   if (location.file == kNoString) {
     if (!profile.Has(Feature::kStacks)) return {.open = Switched(query, "ps")};  // It says how.
-    return {.message = "None of your code is on this row's stacks"};
+    const bool hides_frames = profile.Has(Feature::kPythonFrames) && !query.python;
+    return {.message = fmt::format("None of your code is on this row's stacks{}",
+                                   hides_frames ? ". Press p for Python frames" : "")};
   }
   Query source = Switched(query, "ps");
   source.source_file = profile.strings[location.file];

@@ -54,7 +54,9 @@ Outcome OverviewView::Act(Request request, const Query& query) {
   const OverviewLine& line = lines_[position_.cursor];
   if (request.action == Action::kOpen) return {.open = line.leads_to};
   if (request.action != Action::kSource) return {};
-  return OpenSource(profile(), query, profile().stacks[line.location]);
+  Query selection = query;
+  selection.python |= line.leads_to.python;
+  return OpenSource(profile(), selection, profile().stacks[line.location]);
 }
 
 }  // namespace oplens::ui

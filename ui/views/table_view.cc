@@ -250,8 +250,11 @@ Outcome TableView::Follow(const Query& query, bool to_source) const {
   const Table& table = section().table;
   const size_t row = section().order[position_.cursor];
   Query next = Switched(query, query.view);
-  if (!to_source && table.follow && table.follow(row, next)) return {.open = next};
-  return table.location ? OpenSource(profile(), query, profile().stacks[table.location(row)])
+  const bool leads_on = table.follow && table.follow(row, next);
+  if (!to_source && leads_on) return {.open = next};
+  Query selection = query;
+  selection.python |= next.python;  // The row's cost may be that of a Python frame.
+  return table.location ? OpenSource(profile(), selection, profile().stacks[table.location(row)])
                         : Outcome();
 }
 

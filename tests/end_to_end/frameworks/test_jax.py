@@ -37,6 +37,11 @@ class Jax(ProgramTest):
         self.assertEqual(self.record("--seconds", "99").stderr.count("oplens: warning"), 1)
         self.assertTrue(list(self.folder.glob("own/**/*.xplane.pb")))
 
+    def test_a_program_that_ends_early_saves_its_source(self):
+        self.write("train.py", MODEL, "for _ in range(500): step(x).block_until_ready()")
+        self.record("--seconds", "99")
+        self.assertTrue((self.folder / "out/oplens-sources/train.py").exists())
+
     def test_steps_can_be_marked_by_hand(self):
         main = """
             import oplens_record

@@ -147,6 +147,57 @@ class PyTorch(ProgramTest):
             self.assertEqual(result.stdout.split()[-1], "24")
             self.assertEqual(result.stderr.count("oplens: warning"), 1, result.stderr)
 
+    def test_a_thread_that_trains_saves_as_it_ends(self):
+        main = """
+            import threading
+            threading.Thread(target=train, args=(net, [sgd(net.large, net.small)], 5)).start()
+        """
+        self.write("train.py", MODEL, main)
+        self.record()
+        self.assert_matmuls_on_their_lines([3, 4])
+
+    def test_an_optimizer_that_cannot_be_hashed_or_was_unpickled(self):
+        main = """
+            class Comparable(torch.optim.SGD):
+                def __eq__(self, other):
+                    return self is other
+
+            if len(sys.argv) > 1:
+                torch.save((net, Comparable(net.parameters(), lr=1e-4)), "state")
+            else:
+                net, optimizer = torch.load("state", weights_only=False)
+                train(net, [optimizer])
+        """
+        self.write("train.py", MODEL, main)
+        self.run_command(self.python, "train.py", "save")
+        self.record()
+        self.assert_matmuls_on_their_lines([3, 4, 5])
+
+    def test_a_tight_loop_of_plain_python_drops_out_of_the_log(self):
+        loop = """
+            def each(step):
+                total = 0
+                for number in range(500_000):
+                    total += number
+        """
+        self.write("train.py", MODEL, loop, ONE_OPTIMIZER.format("6, each"))
+        self.record()
+        (log,) = self.folder.glob("out/*.oplens-lines")
+        self.assertLess(len(log.read_text().splitlines()), 1_000_000)
+        self.assert_matmuls_on_their_lines([3, 4, 5])
+
+    def test_a_worker_forked_while_recording_does_not_profile(self):
+        main = """
+            def each(step):
+                if step == 3 and os.fork() == 0:
+                    os._exit(torch.autograd._profiler_enabled())
+                elif step == 3:
+                    assert os.wait()[1] == 0
+        """
+        self.write("train.py", MODEL, main, ONE_OPTIMIZER.format("6, each"))
+        self.record()
+        self.assert_matmuls_on_their_lines([3, 4, 5])
+
     def test_a_full_disk_gives_one_warning(self):
         limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))\n"
         self.write("train.py", MODEL, limit, ONE_OPTIMIZER.format(8))

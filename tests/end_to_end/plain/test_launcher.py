@@ -117,7 +117,7 @@ class Recording(ProgramTest):
         self.write("train.py", "import jax, time\ntry: time.sleep(999)\nfinally: print('tidy')")
         result = self.record("--seconds", "0.1", "--stop")
         self.assertEqual(result.stdout, "tidy\n")
-        self.assertEqual(result.stderr, "oplens: recorded a profile. To open it: oplens out\n")
+        self.assertRegex(result.stderr, "^oplens: recorded .*To open it: oplens out\n$")
         self.assertEqual(self.saved(), ["oplens-sources/train.py", "profile.xplane.pb"])
 
     def test_a_crash_is_saved_and_keeps_its_status(self):

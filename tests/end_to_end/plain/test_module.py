@@ -60,7 +60,8 @@ class Module(ProgramTest):
     def steps_ended(self, made, calls):
         optimizers = {name: Optimizer() for name in made}
         cycle = self.module.StepCycle()
-        cycle.expected.update(optimizers.values())
+        for optimizer in optimizers.values():
+            cycle.expect(optimizer)
         return "".join(str(cycle.ends_after(optimizers[name])) for name in calls)
 
     def test_a_step_ends_with_the_last_optimizer_of_the_loop(self):

@@ -35,7 +35,9 @@ class Released(ProgramTest):
         for arguments, columns in released("columns"):
             header = next(csv.reader(io.StringIO(run(*arguments, "--format", "csv").stdout)))
             self.assertEqual(header[: len(columns)], columns, arguments)
-            self.assertEqual(list(json.loads(run(*arguments, "--format", "json").stdout)[0]), header)
+            self.assertEqual(
+                list(json.loads(run(*arguments, "--format", "json").stdout)[0]), header
+            )
 
     def test_exit_statuses(self):
         for arguments, (status,) in released("status"):

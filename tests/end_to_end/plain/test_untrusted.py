@@ -20,7 +20,9 @@ def trace_of(op, file):
     def event(category, name, start):
         return {"ph": "X", "cat": category, "name": name, "ts": start, "dur": 100 - 2 * start}
 
-    frames = [event("python_function", name, 1) for name in (f"{file}(1): {op}", f"nn.Module: {op}")]
+    frames = [
+        event("python_function", name, 1) for name in (f"{file}(1): {op}", f"nn.Module: {op}")
+    ]
     return json.dumps({"schemaVersion": 1, "traceEvents": [*frames, event("cpu_op", op, 2)]})
 
 
@@ -49,7 +51,9 @@ class HostileNames(ProgramTest):
 
     def test_suggested_commands_only_run_oplens(self):
         path = {"PATH": f"{os.path.dirname(OPLENS)}:{os.environ['PATH']}"}
-        exact = [row["command"] for row in json.loads(self.output("advise", "out", "--format=json"))]
+        exact = [
+            row["command"] for row in json.loads(self.output("advise", "out", "--format=json"))
+        ]
         printed = re.findall(r"\$ (oplens .*)", self.output("advise", "out"))
         self.assertEqual((len(exact), len(printed)), (3, 3))
         for command in exact + printed:

@@ -51,6 +51,7 @@ class Automatic:
         self.window, self.by_steps = Window(), None
         if self.optimizers is not None:
             self.optimizers.cycle.stepped.clear()
+            self.optimizers.thread = None
         elif "torch" in sys.modules and not self.is_off:
             self.offer_window(TorchCapture())
 
@@ -89,6 +90,8 @@ class Automatic:
     def on_optimizer_steps(self, count: int) -> None:
         recording = self.recording_by_steps(TorchCapture)
         if recording.stage is Stage.OVER or not isinstance(recording.capture, TorchCapture):
+            if self.optimizers is not None:
+                self.optimizers.is_off = True
             return
         if is_loader_worker():
             recording.abandon()

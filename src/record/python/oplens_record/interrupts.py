@@ -12,7 +12,7 @@ from typing import Any
 
 
 def is_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
+    return threading.get_ident() == threading.main_thread().ident
 
 
 def unhandled_endings() -> list[int]:

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import _thread
+import dis
+import functools
+import inspect
 import json
+import math
 import os
 import sys
 import threading
@@ -11,11 +16,16 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
+from .compiler import uncompiled
 from .user_code import is_user_file
 
 LINE_LOG_VERSION = 1
 MOST_LINE_CHANGES = 4_000_000  # They take about 400 MB until they are saved.
 FIELDS_OF_CHANGE = 4
+FIELDS_OF_REVIEW = 10_000 * FIELDS_OF_CHANGE
+OFTEN = 200
+MOST_LOGGING_NS = 1000
+QUICKER_THAN_AN_OP_NS = 1000  # Under the profiler, the quickest op takes several times this.
 
 
 def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
@@ -23,6 +33,43 @@ def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
+
+
+def changes_in(fields: list[Any]) -> Iterator[tuple[Any, ...]]:
+    return zip(*[iter(fields)] * FIELDS_OF_CHANGE)
+
+
+def lines_too_quick_for_an_op(fields: list[Any]) -> set[tuple[int, int]]:
+    """Those that ran often, called none of the user's code, and hardly ever took a microsecond."""
+    lengths: dict[tuple[int, int], list[float]] = {}
+    for before, after in zip(changes_in(fields), changes_in(fields[FIELDS_OF_CHANGE:])):
+        moment, _, code, line = before
+        length = after[0] - moment if after[2] is code else math.inf
+        lengths.setdefault((id(code), line), []).append(length)
+
+    # Logging itself takes at least the shortest of them.
+    often = {line: sorted(each) for line, each in lengths.items() if len(each) >= OFTEN}
+    logging = min((min(each) for each in lengths.values()), default=0)
+    limit = min(logging, MOST_LOGGING_NS) + QUICKER_THAN_AN_OP_NS
+    return {line for line, each in often.items() if each[len(each) * 98 // 100] < limit}
+
+
+@functools.cache
+@uncompiled
+def shares_variables(code: CodeType) -> bool:
+    """Whether another function could assign to one of this one's variables while it runs."""
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    for function in inner:
+        inner += [each for each in function.co_consts if isinstance(each, CodeType)]
+        for step in dis.get_instructions(function):
+            if step.opname == "STORE_DEREF" and step.argval in code.co_cellvars:
+                return True
+    return bool(set(code.co_freevars) - {"__class__"})
+
+
+class NativeThread(threading.local):
+    def __init__(self) -> None:
+        self.id = threading.get_native_id()  # It is a system call, so it is made once.
 
 
 class LineLog:
@@ -33,28 +80,38 @@ class LineLog:
         self.most_fields = most_changes * FIELDS_OF_CHANGE
         # Time, thread, code and line, end to end: tuples would keep the garbage collector busy.
         self.fields: list[Any] = []
+        self.thread = NativeThread()
+        self.next_review = min(FIELDS_OF_REVIEW, self.most_fields)
+        self.empty_lines: set[tuple[int, int]] = set()  # By the id of their code.
+        self.no_more: Any = None  # What ends the calls for a line, where anything does.
         self.stop: Callable[[], None] = lambda: None
 
     def start(self) -> bool:
         """False if a debugger or a coverage tool holds the means of doing so."""
-        running = [
-            frame
-            for innermost in sys._current_frames().values()
-            for frame in frames_from(innermost)
-            if is_user_file(frame.f_code.co_filename)
-        ]
         for frame in reversed(list(frames_from(sys._getframe()))):
-            if frame in running:
+            if is_user_file(frame.f_code.co_filename):
                 self.on_line(frame.f_code, frame.f_lineno)
         if hasattr(sys, "monitoring"):
-            return self.start_monitoring(vars(sys)["monitoring"], running)
-        return self.start_tracing(running)
+            return self.start_monitoring(vars(sys)["monitoring"])
+        return self.start_tracing()
 
-    def on_line(self, code: CodeType, line: int) -> None:
-        if len(self.fields) < self.most_fields:
-            self.fields += (time.time_ns(), threading.get_native_id(), code, line)
+    def on_line(self, code: CodeType, line: int) -> Any:
+        if len(self.fields) >= self.next_review:
+            if len(self.fields) >= self.most_fields:
+                return self.no_more
+            self.review()
+        if self.empty_lines and (id(code), line) in self.empty_lines:
+            return self.no_more
+        self.fields += (time.time_ns(), self.thread.id, code, line)
+        return None
 
-    def start_monitoring(self, monitoring: Any, running: list[FrameType]) -> bool:
+    @uncompiled
+    def review(self) -> None:
+        """Logging makes a tight loop of plain Python many times slower, so such lines drop out."""
+        self.next_review = min(len(self.fields) + FIELDS_OF_REVIEW, self.most_fields)
+        self.empty_lines |= lines_too_quick_for_an_op(self.fields[-FIELDS_OF_REVIEW:])
+
+    def start_monitoring(self, monitoring: Any) -> bool:
         # The other ids are those of debuggers, coverage tools, profilers and optimizers.
         tool = next((tool for tool in (4, 3) if monitoring.get_tool(tool) is None), None)
         if tool is None:
@@ -76,17 +133,18 @@ class LineLog:
             monitoring.free_tool_id(tool)
 
         monitoring.use_tool_id(tool, "oplens")
-        self.stop = stop
+        self.stop, self.no_more = stop, monitoring.DISABLE
         monitoring.register_callback(tool, events.LINE, self.on_line)
         monitoring.register_callback(tool, events.PY_START, on_entry)
         monitoring.register_callback(tool, events.PY_RESUME, on_entry)
         monitoring.restart_events()  # An earlier log has disabled them.
         monitoring.set_events(tool, events.PY_START | events.PY_RESUME)
-        for frame in running:
-            on_entry(frame.f_code)
+        for innermost in sys._current_frames().values():
+            for frame in frames_from(innermost):
+                on_entry(frame.f_code)
         return True
 
-    def start_tracing(self, running: list[FrameType]) -> bool:
+    def start_tracing(self) -> bool:
         if sys.gettrace() is not None:
             return False
 
@@ -95,16 +153,24 @@ class LineLog:
                 self.on_line(frame.f_code, frame.f_lineno)
             return in_frame
 
-        def on_call(frame: FrameType, _event: str, _argument: object) -> Any:
-            return in_frame if is_user_file(frame.f_code.co_filename) else None
+        def on_call(frame: FrameType, _event: str = "", _argument: object = None) -> Any:
+            if not is_user_file(frame.f_code.co_filename):
+                return None
+            # Python writes a traced frame's variables back, which can undo another thread's work.
+            return None if _thread._count() > 0 and shares_variables(frame.f_code) else in_frame
 
         def stop() -> None:
             if sys.gettrace() is on_call:
                 sys.settrace(None)
+            for frame in frames_from(sys._getframe()):
+                if frame.f_trace is in_frame:
+                    frame.f_trace = None
+                    if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+                        frame.f_locals.clear()  # A copy, which would keep tensors alive.
 
         self.stop = stop
-        for frame in running:
-            frame.f_trace = frame.f_trace or in_frame
+        for frame in frames_from(sys._getframe()):
+            frame.f_trace = frame.f_trace or on_call(frame)
         sys.settrace(on_call)
         return True
 
@@ -119,7 +185,7 @@ class LineLog:
 
         numbers: dict[tuple[str, str, int], int] = {}
         known: dict[int, tuple[int, bool]] = {}
-        for moment, thread, code, line in zip(*[iter(self.fields)] * FIELDS_OF_CHANGE):
+        for moment, thread, code, line in changes_in(self.fields):
             if id(code) not in known:
                 file = code.co_filename.encode(errors="replace").decode()
                 key = (file, code.co_name, code.co_firstlineno)

@@ -72,3 +72,18 @@ def call_before(owner: Any, name: str, action: Callable[..., None]) -> None:
         return original(*arguments, **keywords)
 
     setattr(owner, name, patched)
+
+
+def call_after(kind: type, name: str, action: Callable[[Any], None]) -> None:
+    """From now on, a call of that method, which returns nothing, ends with `action(self)`."""
+    original = getattr(kind, name)
+
+    @functools.wraps(original)
+    def patched(instance: Any, *arguments: Any, **keywords: Any) -> None:
+        original(instance, *arguments, **keywords)
+        try:
+            action(instance)
+        except Exception as error:
+            LAUNCHER.warn(f"cannot watch {type(instance).__name__}: {error!r}")
+
+    setattr(kind, name, patched)

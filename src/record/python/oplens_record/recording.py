@@ -8,11 +8,11 @@ import enum
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .compiler import uncompiled
 from .folder import Folder
-from .interrupts import Interrupts
+from .interrupts import Interrupts, is_main_thread
 from .launcher import LAUNCHER, Settings
 
 
@@ -58,6 +58,20 @@ class Stage(enum.Enum):
     OVER = enum.auto()
 
 
+class AtThreadExit(threading.local):
+    """A thread releases its own attributes as it ends."""
+
+    class Call:
+        def __init__(self, action: Callable[[], None]) -> None:
+            self.action = action
+
+        def __del__(self) -> None:
+            self.action()
+
+    def register(self, action: Callable[[], None]) -> None:
+        self.call = self.Call(action)
+
+
 class Recording:
     """No failure gets out of it: each gives a warning, and ends the recording."""
 
@@ -73,6 +87,7 @@ class Recording:
         self.process = os.getpid()
         self.thread: int | None = None
         self.interrupts = Interrupts(self.finish)
+        self.at_thread_exit = AtThreadExit()
 
     def join(self) -> None:
         """Tells the launcher that this process is a rank, which `--stop` must wait for."""
@@ -98,6 +113,9 @@ class Recording:
                     self.capture.begin_step(self.steps_passed)
             elif self.steps_passed == self.settings.skip - 1 and count > 0:
                 self.warm_up()
+
+    def is_own_thread(self) -> bool:
+        return (self.process, self.thread) == (os.getpid(), threading.get_ident())
 
     def is_recording(self) -> bool:
         return self.stage is Stage.RECORDING
@@ -128,6 +146,8 @@ class Recording:
         self.stage = Stage.WARMING
         self.thread = threading.get_ident()
         atexit.register(self.finish)
+        if not is_main_thread():
+            self.at_thread_exit.register(self.finish)
         if children := sys.modules.get("multiprocessing.util"):  # They skip atexit when forked.
             children.Finalize(None, self.finish, exitpriority=100)
         self.capture.warm_up()
@@ -142,7 +162,7 @@ class Recording:
 
     def finish(self, is_between_steps: bool = False) -> None:
         """Saves whatever has been recorded."""
-        if not self.is_recording() or self.process != os.getpid():
+        if not (self.is_recording() and self.is_own_thread()):
             self.abandon()
             return
         with self.interrupts.held_back():
@@ -158,7 +178,10 @@ class Recording:
         self.close()
         self.interrupts.release()
         if has_begun and self.process != os.getpid():
-            self.capture.leave_to_parent()
+            with contextlib.suppress(Exception):
+                self.capture.leave_to_parent()
+        elif has_begun and not self.is_own_thread():  # Stopping it from here would crash.
+            LAUNCHER.tell("failed", "the thread that trains was still running, and could not save")
         elif has_begun:
             with contextlib.suppress(Exception):
                 self.capture.stop(is_between_steps=False)

@@ -48,6 +48,7 @@ class TorchCapture(Capture):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
         self.profiler: Any = None
+        self.has_gpu = False
         self.is_started = False
         self.marker: Any = None
         self.steps: list[int] = []
@@ -61,9 +62,9 @@ class TorchCapture(Capture):
         if PROGRAMS_PROFILERS or self.torch.autograd._profiler_enabled():
             raise CannotRecord("the program runs a profiler of its own")
         activity = self.torch.profiler.ProfilerActivity
-        has_gpu = self.torch.cuda.is_available()
+        self.has_gpu = self.torch.cuda.is_available()
         profiler = self.torch.profiler.profile(
-            activities=[activity.CPU, activity.CUDA] if has_gpu else [activity.CPU],
+            activities=[activity.CPU, activity.CUDA] if self.has_gpu else [activity.CPU],
             record_shapes=True,
             profile_memory=True,
             with_stack=True,
@@ -150,5 +151,13 @@ class TorchCapture(Capture):
         return has_op
 
     def leave_to_parent(self) -> None:
+        """Or a DataLoader's worker would collect events for as long as it lives."""
         if self.lines is not None:
             self.lines.stop()
+        if not self.is_started:
+            return
+        if self.has_gpu:  # Stopping would call CUDA, which a forked process must not.
+            sys.setprofile(None)
+            self.torch._C._autograd._enable_record_function(False)
+        else:
+            self.torch.autograd._disable_profiler()

@@ -43,7 +43,9 @@ def user_files_named_in(profile: bytes) -> list[str]:
     named = []
     for module in list(sys.modules.values()):
         # Not getattr, which would make a lazy module load.
-        path = type(module) is type(sys) and vars(module).get("__file__")
+        names = vars(module) if type(module) is type(sys) else {}
+        # The script loses its __file__ when it ends.
+        path = names.get("__file__") or getattr(names.get("__loader__"), "path", None)
         if not isinstance(path, str) or not path.endswith(".py") or not is_user_file(path):
             continue
         in_frame = b"$" + os.fsencode(os.path.basename(path)) + b":"

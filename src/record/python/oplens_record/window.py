@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import signal
 import sys
 import threading
@@ -14,6 +15,7 @@ from .interrupts import is_main_thread
 from .launcher import LAUNCHER
 from .line_log import frames_from
 from .recording import Recording, Stage
+from .user_code import is_user_file
 
 DEFAULT_SECONDS = 5.0
 POLL_SECONDS = 0.01
@@ -43,9 +45,12 @@ class MainThread:
 
     @uncompiled
     def on_signal(self, _number: int, frame: FrameType | None) -> None:
-        delicate = ("<frozen importlib", "oplens_record", *self.delicate_paths)
         paths = [each.f_code.co_filename for each in frames_from(frame)]
-        if self.task is None or any(part in path for path in paths for part in delicate):
+        # A library that is being imported may be half made. The user's own module may train.
+        in_libraries = itertools.takewhile(lambda path: not is_user_file(path), paths)
+        is_importing = any(path.startswith("<frozen importlib") for path in in_libraries)
+        delicate = ("oplens_record", *self.delicate_paths)
+        if self.task is None or is_importing or any(p in path for path in paths for p in delicate):
             return
         task, self.task = self.task, None
         task()
@@ -100,6 +105,7 @@ class Window:
 
         self.main_thread.run(start, delicate)
         self.await_main_thread(lambda: recording.stage in (Stage.RECORDING, Stage.OVER))
+        sys.setprofile(None)  # This thread's wait is no part of the program.
         time.sleep(recording.settings.seconds or DEFAULT_SECONDS)
         self.main_thread.run(recording.finish, delicate)
         self.await_main_thread(lambda: recording.interrupts.deferred is None)

@@ -13,7 +13,7 @@ from typing import Any
 
 from .folder import Folder
 from .recording import CannotRecord, Capture
-from .user_code import is_user_file, user_files_named_in
+from .user_code import is_installed, is_user_file, name_on_path, user_files_named_in
 
 
 class XPlaneCapture(Capture):
@@ -82,14 +82,7 @@ class JaxCapture(XPlaneCapture):
         return bool(sys.modules["jax._src.xla_bridge"]._backends)
 
     def start_profiler(self) -> None:
-        profiler = sys.modules["jax"].profiler
-        start = inspect.unwrap(profiler.start_trace)
-        if not hasattr(profiler, "ProfileOptions"):
-            start(self.logs)
-            return
-        options = profiler.ProfileOptions()
-        options.python_tracer_level = 0  # XLA's ops have exact lines without it.
-        start(self.logs, profiler_options=options)
+        inspect.unwrap(sys.modules["jax"].profiler.start_trace)(self.logs)
 
     def stop_profiler(self) -> None:
         sys.modules["jax"].profiler.stop_trace()
@@ -118,13 +111,13 @@ class TensorFlowCapture(XPlaneCapture):
 
     def save(self, folder: Folder) -> bool:
         super().save(folder)
-        info = self.debug_info()
-        if info.files:
+        info, paths = self.debug_info()
+        if paths:
             folder.write("debug_info.pb", info.SerializeToString())
-            folder.copy_sources(info.files)
+            folder.copy_sources(paths)
         return True
 
-    def debug_info(self) -> Any:
+    def debug_info(self) -> tuple[Any, list[str]]:
         """Where each op of each live tf.function was built. The XPlane itself does not say."""
         framework = "tensorflow.core.framework.graph_debug_info_pb2"
         info = __import__(framework, fromlist=["GraphDebugInfo"]).GraphDebugInfo()
@@ -139,5 +132,6 @@ class TensorFlowCapture(XPlaneCapture):
                         line=frame.lineno,
                         func=frame.name,
                     )
-        info.files.extend(files)
-        return info
+        # Python frames name a script without its folder, and it must not count as two files.
+        info.files.extend(path if is_installed(path) else name_on_path(path) for path in files)
+        return info, list(files)
