@@ -38,6 +38,7 @@ std::string_view Trim(std::string_view text) {
 std::string Lowercase(std::string_view text) { return absl::AsciiStrToLower(ToAbseil(text)); }
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
+  if (text.empty()) return {text};  // Abseil gives no part at all for a view with no data.
   std::vector<std::string_view> parts;
   for (const absl::string_view part : absl::StrSplit(ToAbseil(text), separator)) {
     parts.push_back(FromAbseil(part));

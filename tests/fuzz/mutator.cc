@@ -34,7 +34,7 @@ class Mutator {
         std::to_array<int64_t>({0, int64_t{1} << 31, int64_t{1} << 32, int64_t{1} << 40,
                                 kMost / 2000, kMost / 1000, kMost / 2, kMost - 2});
     const int64_t number =
-        kEdges.at(Below(2) == 0 ? 0 : Below(kEdges.size())) + static_cast<int64_t>(Below(5)) - 2;
+        kEdges.at(Below(2) == 0 ? 0 : Below(kEdges.size())) + (static_cast<int64_t>(Below(5)) - 2);
     return Below(4) == 0 ? ~number : number;
   }
 

@@ -148,16 +148,23 @@ class LineLog:
         if sys.gettrace() is not None:
             return False
 
+        # Python writes a traced frame's variables back, which can undo another thread's work.
+        def is_safe(code: CodeType) -> bool:
+            return _thread._count() == 0 or not shares_variables(code)
+
         def in_frame(frame: FrameType, event: str, _argument: object) -> Any:
+            code = frame.f_code
+            if (code.co_cellvars or code.co_freevars) and not is_safe(code):
+                self.on_line(code, code.co_firstlineno)
+                frame.f_trace = None
+                return None
             if event == "line":
-                self.on_line(frame.f_code, frame.f_lineno)
+                self.on_line(code, frame.f_lineno)
             return in_frame
 
         def on_call(frame: FrameType, _event: str = "", _argument: object = None) -> Any:
-            if not is_user_file(frame.f_code.co_filename):
-                return None
-            # Python writes a traced frame's variables back, which can undo another thread's work.
-            return None if _thread._count() > 0 and shares_variables(frame.f_code) else in_frame
+            code = frame.f_code
+            return in_frame if is_user_file(code.co_filename) and is_safe(code) else None
 
         def stop() -> None:
             if sys.gettrace() is on_call:
