@@ -180,8 +180,8 @@ TEST(ExportTarget, IsNeverAnInput) {
 TEST(ExportTarget, KeepsItsOldContentIfWritingFails) {
   const Scratch scratch;
   const std::string target = scratch.Write("out", "old");
-  const Finished run = Shell(
-      "ulimit -f 1; oplens export --to chrome examples/tensorflow -O " + target);
+  const Finished run =
+      Shell("ulimit -f 1; oplens export --to chrome examples/tensorflow -O " + target);
   EXPECT_EQ(run.status, 1);
   EXPECT_TRUE(Contains(run.err, "cannot write it")) << run.err;
   EXPECT_EQ(OutputOf(fmt::format("cd {} && ls -A && cat out", scratch.Path())), "out\nold");

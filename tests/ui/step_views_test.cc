@@ -82,7 +82,8 @@ TestApp DiffApp() {
   return {{72, 8}, std::move(after), {}, StartingOn("diff")};
 }
 
-TEST(DiffView, PutsTheLargestChangeFirst) { EXPECT_EQ(DiffApp().Screen(), R"(
+TEST(DiffView, PutsTheLargestChangeFirst) {
+  EXPECT_EQ(DiffApp().Screen(), R"(
  diff: Step time 4.00 ms -> 5.00 ms: +1.00 ms (+25.0%)
   Before   After   Change       %   Calls  Op type
  1.00 ms 2.00 ms +1.00 ms +100.0%       1  Relu
@@ -91,7 +92,8 @@ TEST(DiffView, PutsTheLargestChangeFirst) { EXPECT_EQ(DiffApp().Screen(), R"(
  ──────────────────────────────────────────────────────────────────────
  model.py:4 forward
  2 rows       Enter open  v source  / filter  = group  < > sort  ? help
-)"); }
+)");
+}
 
 TEST(DiffView, FiltersLiveAndDrillsDown) {
   TestApp app = DiffApp();
