@@ -23,6 +23,24 @@ TEST(Prompt, RunsCommandsWithCompletionAndHistory) {
   EXPECT_TRUE(app.Shows("unknown command 'oops'"));
 }
 
+TEST(Prompt, EditsWholeCharacters) {
+  TestApp app = SampleApp({60, 7});
+  app.Type("/");
+  app.app.Handle({.type = ui::Event::Type::kPaste, .text = "é層b"});
+  app.Type("<Left><Backspace><Left><Left><Right>a<End><Right>c");
+  EXPECT_EQ(app.app.session().query().filter, "éabc");
+}
+
+TEST(Prompt, QuitsAsInLessAndTfdbg) {
+  for (const std::string word : {"q", "quit", " exit "}) {
+    TestApp app = SampleApp({60, 7});
+    app.Type(":" + word);
+    EXPECT_FALSE(app.app.done());
+    app.Type("<Enter>");
+    EXPECT_TRUE(app.app.done()) << word;
+  }
+}
+
 TEST(Prompt, SavesAndAsksBeforeOverwriting) {
   TestApp app = SampleApp({60, 7});
   app.Type(":lp op > out<Enter>");

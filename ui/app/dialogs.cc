@@ -104,10 +104,14 @@ std::unique_ptr<Dialog> CommandPrompt(Session& session, History& history) {
     const Profile* const profile = session.profile();
     return profile ? session.host().Complete(line, *profile) : std::vector<std::string>();
   };
-  return std::make_unique<Prompt>(
-      ":", "", history,
-      Prompt::Callbacks{.accepted = std::bind_front(RunCommand, std::ref(session)),
-                        .complete = complete});
+  const auto run = [&session](const std::string& line) -> Dialog::Reply {
+    const std::string_view word = Trim(line);
+    if (word == "q" || word == "quit" || word == "exit")
+      return {.done = true, .pass_on = Request{Action::kQuit}};
+    return {.done = true, .next = RunCommand(session, line)};
+  };
+  return std::make_unique<Prompt>(":", "", history,
+                                  Prompt::Callbacks{.accepted = run, .complete = complete});
 }
 
 std::unique_ptr<Dialog> GroupingMenu(Session& session) {

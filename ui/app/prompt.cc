@@ -32,10 +32,10 @@ void DrawAbove(Canvas& canvas, const std::string& text, Style style) {
 
 }  // namespace
 
-Prompt::Prompt(std::string label, std::string text, std::vector<std::string>& history,
+Prompt::Prompt(std::string label, std::string_view text, std::vector<std::string>& history,
                Callbacks callbacks)
     : label_(std::move(label)),
-      editor_(std::move(text), history),
+      editor_(text, history),
       history_(history),
       callbacks_(std::move(callbacks)) {}
 
@@ -86,8 +86,7 @@ Dialog::Reply Prompt::Accept() {
   // An error from accepting may have passed, as when the trace was still loading.
   if (!error_.empty() && !callbacks_.accepted) return {};
   const std::string& text = editor_.text();
-  Reply reply = {.done = true};
-  if (callbacks_.accepted) reply.next = callbacks_.accepted(text);
+  Reply reply = callbacks_.accepted ? callbacks_.accepted(text) : Reply{.done = true};
   std::erase(history_, text);
   if (!Trim(text).empty()) history_.push_back(text);
   return reply;

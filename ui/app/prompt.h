@@ -15,13 +15,13 @@ class Prompt : public Dialog {
   // `changed` and `accepted` may throw an Error, which is shown while the prompt stays open.
   struct Callbacks {
     std::function<void(const std::string&)> changed = {};
-    std::function<std::unique_ptr<Dialog>(const std::string&)> accepted = {};
+    std::function<Reply(const std::string&)> accepted = {};
     std::function<void()> cancelled = {};
     std::function<std::vector<std::string>(std::string_view before_cursor)> complete = {};
   };
 
   // Accepted lines are added to `history`.
-  Prompt(std::string label, std::string text, std::vector<std::string>& history,
+  Prompt(std::string label, std::string_view text, std::vector<std::string>& history,
          Callbacks callbacks);
 
   Reply Handle(const Event& event) override;

@@ -1,18 +1,15 @@
 #include "ui/input/line_editor.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 
 #include "analysis/text/strings.h"
 
 namespace oplens::ui {
-namespace {
 
-bool ContinuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
-
-}  // namespace
-
-LineEditor::LineEditor(std::string text, std::vector<std::string> history)
-    : text_(std::move(text)),
+LineEditor::LineEditor(std::string_view text, std::vector<std::string> history)
+    : text_(ValidUtf8(text)),
       cursor_(text_.size()),
       history_(std::move(history)),
       recalled_(history_.size()) {}
@@ -72,22 +69,23 @@ void LineEditor::Complete(std::span<const std::string> candidates) {
   for (const std::string& candidate : candidates) {
     common = {common.begin(), std::ranges::mismatch(common, candidate).in1};
   }
-  while (ContinuesCharacter(candidates.front()[common.size()])) common.remove_suffix(1);
+  // Candidates may part in the middle of a character.
+  common = {common.begin(), utf8::find_invalid(common.begin(), common.end())};
   Erase(before_cursor().rfind(' ') + 1, cursor_);
   Insert(common);
   if (candidates.size() == 1 && !common.ends_with(':')) Insert(" ");
 }
 
 size_t LineEditor::Previous() const {
-  size_t at = std::max<size_t>(cursor_, 1) - 1;
-  while (at > 0 && ContinuesCharacter(text_[at])) --at;
-  return at;
+  const char* at = text_.data() + cursor_;
+  if (cursor_ > 0) utf8::unchecked::prior(at);
+  return at - text_.data();
 }
 
 size_t LineEditor::Next() const {
-  size_t at = std::min(cursor_ + 1, text_.size());
-  while (at < text_.size() && ContinuesCharacter(text_[at])) ++at;
-  return at;
+  const char* at = text_.data() + cursor_;
+  if (cursor_ < text_.size()) utf8::unchecked::next(at);
+  return at - text_.data();
 }
 
 size_t LineEditor::WordStart() const {

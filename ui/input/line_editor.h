@@ -13,7 +13,7 @@ namespace oplens::ui {
 class LineEditor {
  public:
   // `history` is oldest first.
-  LineEditor(std::string text, std::vector<std::string> history);
+  LineEditor(std::string_view text, std::vector<std::string> history);
 
   const std::string& text() const { return text_; }
   std::string_view before_cursor() const { return std::string_view(text_).substr(0, cursor_); }

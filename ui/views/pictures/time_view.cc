@@ -24,8 +24,8 @@ std::vector<TimeView::StepBand> TimeView::StepsOf(const Profile& profile,
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
     const Segment& segment = profile.segments[id];
     if (!segment.step || profile.RankOf(id) != rank) continue;
-    steps.push_back(
-        {{segment.span.start - profile.origin, segment.span.end - profile.origin}, *segment.step});
+    const Span span = {segment.span.start - profile.origin, segment.span.end - profile.origin};
+    steps.push_back({span, *segment.step, id});
   }
   std::ranges::stable_sort(steps, {}, [](const StepBand& step) { return step.span.start; });
   return steps;

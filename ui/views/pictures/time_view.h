@@ -19,6 +19,7 @@ class TimeView : public View {
   struct StepBand {
     Span span;
     int64_t number;
+    SegmentId segment;
   };
 
   // Call it on every delivery, before any other. The window goes to `opening` at first, and when

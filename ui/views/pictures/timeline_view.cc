@@ -82,12 +82,9 @@ void TimelineView::Show(const Query& query, std::shared_ptr<const Answer> answer
 
 std::vector<Span> TimelineView::SelectedSteps(std::optional<int64_t> rank) const {
   std::vector<Span> spans;
-  for (SegmentId id = 0; id < profile().segments.size(); ++id) {
-    const Segment& segment = profile().segments[id];
-    if (!segment.step || answer_->scope.segments[id] == 0 || profile().RankOf(id) != rank) continue;
-    spans.push_back({segment.span.start - profile().origin, segment.span.end - profile().origin});
+  for (const StepBand& step : StepsOf(profile(), rank)) {
+    if (answer_->scope.segments[step.segment] != 0) spans.push_back(step.span);
   }
-  std::ranges::sort(spans, {}, &Span::start);
   return spans;
 }
 
