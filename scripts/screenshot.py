@@ -48,9 +48,9 @@ class Shot:
 
 PICTURES = {
     "profile": Shot(["lp", "-i", "examples/pytorch", "--by", "op,line"], "1"),
-    "flame": Shot(["examples/pytorch"], "4"),
+    "flame": Shot(["examples/pytorch"], "4 H", rows=20),
     "timeline": Shot(["examples/pytorch"], "5 w w j j", rows=20),
-    "memory": Shot(["examples/tensorflow"], "6"),
+    "memory": Shot(["examples/pytorch"], "6", rows=24),
 }
 
 # Running oplens
