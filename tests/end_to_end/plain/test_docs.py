@@ -26,10 +26,11 @@ class Docs(ProgramTest):
         commands = re.findall(r"^oplens (?!.*examples/)([^#\n]*)", text, re.MULTILINE)
         self.assertGreater(len(commands), 5)
         self.write("logs/notes.txt", "")
+        self.write("train.py", "")
         for command in commands:
             # Their files are the reader's, so only a wrong use counts.
             status = self.shell(f'"$1" {command}', OPLENS).returncode
-            self.assertTrue(status != 2 or command.endswith(".py"), command)
+            self.assertNotEqual(status, 2, command)
 
     def test_the_walk_shows_what_advise_prints(self):
         (self.folder / "examples").symlink_to(ROOT / "examples")
