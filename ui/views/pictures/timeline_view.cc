@@ -181,7 +181,7 @@ std::vector<std::string_view> TimelineView::KeyHints() const {
   std::vector<std::string_view> hints = {"w s zoom",    "a d pan", "H gap",    ", . event",
                                          "m mark",      "f fit",   "+ - fold", "v source",
                                          "Enter table", "/ filter"};
-  if (profile().launches.size() > 0) hints.insert(hints.begin() + 4, "o launch");
+  if (!profile().launches.empty()) hints.insert(hints.begin() + 4, "o launch");
   hints.insert(slowest_place_ ? hints.begin() : hints.end(), "e E slowest");
   return hints;
 }
