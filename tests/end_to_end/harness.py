@@ -36,7 +36,8 @@ class ProgramTest(unittest.TestCase):
     def start(self, *command, env=None):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
-            command,
+            # Tests that run in the background, or under nohup, inherit ignored signals.
+            ["/usr/bin/env", "--default-signal", *command],
             cwd=self.folder,
             env={**os.environ, **(env or {})},
             text=True,

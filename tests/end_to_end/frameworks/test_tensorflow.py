@@ -4,6 +4,7 @@ import os
 
 from harness import OPLENS, ProgramTest
 
+MATMUL = "op:MatMul$"  # On some CPUs, TensorFlow runs it as _MklMatMul.
 SESSION = """
     import tensorflow.compat.v1 as tf
     tf.disable_eager_execution()
@@ -39,7 +40,7 @@ class TensorFlow(ProgramTest):
         recorded = self.record("--skip", "2", "--steps", "2")
         self.assertEqual(recorded.stdout, self.run_command(self.python, "train.py").stdout)
         lines = self.line_of("large ="), self.line_of("small =")
-        self.assertEqual(self.calls("line", "op=MatMul"), dict.fromkeys(lines, 2))
+        self.assertEqual(self.calls("line", MATMUL), dict.fromkeys(lines, 2))
         self.assertEqual(
             sorted(os.listdir(self.folder / "out")),
             ["graph.pb", "oplens-sources", "step_2.pb", "step_3.pb", "tfprof_log"],
@@ -48,7 +49,7 @@ class TensorFlow(ProgramTest):
     def test_a_function_has_exact_lines_and_eager_code_its_def(self):
         self.write("train.py", FUNCTION)
         self.record("--delay", "2", "--seconds", "0.5", "--stop")
-        self.assertIn(self.line_of("tf.matmul"), self.calls("line", "op=MatMul"))
+        self.assertIn(self.line_of("tf.matmul"), self.calls("line", MATMUL))
         self.assertIn(self.line_of("def eager_step"), self.calls("line", "op=Cos"))
         self.write("train.py", "# Edited since.")
         self.assertIn("tf.matmul", self.run_command(OPLENS, "ps", "train.py", "out").stdout)
