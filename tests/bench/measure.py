@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent.parent
-OPLENS = ROOT / "build" / "oplens"
+OPLENS = Path(os.environ.get("OPLENS", ROOT / "build" / "oplens"))
 
 
 @dataclass
