@@ -59,6 +59,7 @@ analysis = declare_dependency(
     'query/derived.cc',
     'query/fields.cc',
     'query/filter.cc',
+    'query/filter_hint.cc',
     'query/filter_text.cc',
     'query/matcher.cc',
     'query/options.cc',

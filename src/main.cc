@@ -65,6 +65,23 @@ void RejectMistypedView(const Command& command) {
   throw UsageError("unknown view '{}'{}", first, Suggestion(first, ViewNames()));
 }
 
+// Says so, where reading the operands as paths would only report a missing file.
+void RejectMisplacedWords(const Command& command) {
+  const std::vector<std::string>& operands = command.operands;
+  if (command.query.view == "ps" && operands.size() == 2 && operands[1].ends_with(".py") &&
+      !operands[0].ends_with(".py")) {
+    throw InputError("ps takes the source file first, and then the trace");
+  }
+  for (const std::string& word : operands) {
+    std::error_code error;
+    if (command.names_view || std::filesystem::exists(word, error)) continue;
+    if (word == "help") throw InputError("help: no such file. For help, run: oplens --help");
+    if (FindView(word) != nullptr) {
+      throw InputError("{0}: no such file. A view comes first, as in: oplens {0} PATH", word);
+    }
+  }
+}
+
 void CheckDiffCommand(const Command& command, const ViewSpec& view) {
   if (command.operands.size() != 2 || command.operands.front().empty()) {
     throw UsageError("diff needs two paths, BEFORE and AFTER, each a file or a folder, as in: {}",
@@ -153,6 +170,7 @@ std::vector<std::string> TakePaths(Command& command) {
     throw UsageError("-i cannot go with a command that writes a file. Type it at the ':' prompt");
   }
   CheckOutputs(command.query);
+  RejectMisplacedWords(command);
   FileHost host(TakePaths(command));
   if (WritesOutfile(command.query)) host.ProtectPaths(command.query.outfile);
   const bool can_draw = ui::HasUsableTerminal();

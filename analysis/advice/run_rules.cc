@@ -120,7 +120,7 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
            .location = group.location,
            .message = fmt::format("{} {} takes {:.1f}% of the {}{}.", noun, group.name,
                                   group.percent, Spec(MainCost(inquiry.profile)).words,
-                                  group.is_in_no_op ? ", in no op" : ""),
+                                  group.is_in_no_op() ? ", in no op" : ""),
            .evidence = std::move(group.inside)});
     }
   }

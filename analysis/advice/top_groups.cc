@@ -44,16 +44,16 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
     const bool has_lines = dimension == Dimension::kOp && row.CostliestLine(profile, cost.cost);
     Query inside = Narrowed(profile, ranking, dimension, row.origin);
     inside.by = {is_line ? Dimension::kOp : Finer(dimension, has_lines)};
-    const bool is_in_no_op =
-        dimension == Dimension::kOp && profile.sites[row.origin.site].kind == Kind::kAnnotation;
-    if (is_in_no_op && profile.Has(Feature::kPythonFrames))
+    std::optional<Kind> kind;
+    if (dimension == Dimension::kOp) kind = profile.sites[row.origin.site].kind;
+    if (kind == Kind::kAnnotation && profile.Has(Feature::kPythonFrames))
       inside = PythonByLine(profile, query, row);
     groups.push_back({.name = is_line ? Printable(PlaceName(profile, profile.stacks[stack]))
                                       : NameInProse(profile, static_cast<StringId>(*name)),
                       .location = is_line ? stack : kNoStack,
                       .per_step = time / steps,
                       .percent = Percent(time, cost.of(listing->shown)),
-                      .is_in_no_op = is_in_no_op,
+                      .kind = kind,
                       .inside = std::move(inside)});
   }
   return groups;

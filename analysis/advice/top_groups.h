@@ -1,6 +1,7 @@
 // The costliest groups of a selection, for the hotspots and the overview.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,12 @@ struct TopGroup {
   std::string name;  // Printable.
   StackId location;  // Of a line; otherwise null.
   Nanos per_step;
-  double percent;    // Of all that is selected.
-  bool is_in_no_op;  // It is the own time of an annotation, such as the step's.
-  Query inside;      // Lists what it is made of.
+  double percent;            // Of all that is selected.
+  std::optional<Kind> kind;  // Of an op type.
+  Query inside;              // Lists what it is made of.
+
+  // Whether it is the own time of an annotation, such as the step's.
+  bool is_in_no_op() const { return kind == Kind::kAnnotation; }
 };
 
 // By the main cost. A group that is unknown, or that costs nothing, is left out.

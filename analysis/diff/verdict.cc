@@ -32,6 +32,11 @@ std::string CallsText(const GroupChange& change) {
   return before == after ? after : fmt::format("{} -> {}", before, after);
 }
 
+bool LacksStepMarks(const Comparison& comparison) {
+  return comparison.before().profile->LacksStepMarks() ||
+         comparison.after().profile->LacksStepMarks();
+}
+
 std::string StepTimeVerdict(const Comparison& comparison, TimeUnit unit) {
   if (const std::string_view side = SideWithoutSteps(comparison); !side.empty()) {
     return fmt::format("No step of {} is selected, so there is no step time to compare", side);
@@ -39,7 +44,9 @@ std::string StepTimeVerdict(const Comparison& comparison, TimeUnit unit) {
   const StepSample& before = comparison.before().step_time;
   const StepSample& after = comparison.after().step_time;
   const Nanos change = MeanInNanos(after) - MeanInNanos(before);
-  const std::string times = fmt::format("Step time {} -> {}", FormatTime(MeanInNanos(before), unit),
+  const std::string_view what =
+      LacksStepMarks(comparison) ? "Whole recording (no steps marked)" : "Step time";
+  const std::string times = fmt::format("{} {} -> {}", what, FormatTime(MeanInNanos(before), unit),
                                         FormatTime(MeanInNanos(after), unit));
   if (change == 0) return times + ": no change";
 

@@ -13,6 +13,9 @@ inline constexpr std::string_view kNoiseMark = "~";
 // "12 -> 3", or "12" if the number of calls is the same.
 std::string CallsText(const GroupChange& change);
 
+// Whether the step of either run is in truth its whole recording.
+bool LacksStepMarks(const Comparison& comparison);
+
 // "Step time 3.52 ms -> 2.06 ms: -1.46 ms (-41.5%), beyond noise".
 std::string StepTimeVerdict(const Comparison& comparison, TimeUnit unit);
 

@@ -119,6 +119,11 @@ SegmentId ProfileBuilder::AddWholeRecording(FileId file, std::optional<int64_t> 
   return id;
 }
 
+SegmentId ProfileBuilder::AddUnmarkedRecording(FileId file) {
+  profile_.files[file].lacks_step_marks = true;
+  return AddWholeRecording(file);
+}
+
 void ProfileBuilder::Refuse(SegmentId segment, std::string_view cause) const {
   throw ProfileTooLarge("{}: {}", text(profile_.files[profile_.segments[segment].file].path),
                         cause);

@@ -48,8 +48,10 @@ class ProfileBuilder {
 
   // A step that states no number gets its place among its rank's steps, in the order of the calls.
   SegmentId AddStep(FileId file, std::optional<int64_t> stated_number, Span span);
-  // For a recording without step markers: a step that spans whatever is added to it.
+  // For a recording of one step: it spans whatever is added to it.
   SegmentId AddWholeRecording(FileId file, std::optional<int64_t> stated_number = {});
+  // The same, for a recording that may hold any number of steps, and marks none.
+  SegmentId AddUnmarkedRecording(FileId file);
   SegmentId AddOutsideSteps(FileId file);
 
   ExecId Add(const Execution& execution);

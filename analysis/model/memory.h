@@ -35,7 +35,8 @@ struct MemoryBlock {
 struct Allocator {
   std::optional<int64_t> rank;
   StringId name = kNoString;
-  bool is_estimate = false;  // Worked out from tensors' lifetimes, not recorded.
+  bool is_estimate = false;           // Worked out from tensors' lifetimes, not recorded.
+  bool omits_earlier_blocks = false;  // Its level starts from zero when the recording does.
   std::optional<int64_t> lifetime_peak_bytes = {};  // Covers the time before the recording too.
   std::optional<int64_t> capacity_bytes = {};
   BlockVector<MemoryLevel> levels = {};  // Recording by recording, each in time order.

@@ -57,4 +57,9 @@ std::optional<Nanos> Profile::MeanStepTime() const {
   return quotients + remainders / steps;
 }
 
+bool Profile::LacksStepMarks() const {
+  return std::ranges::any_of(
+      files, [](const TraceFile& file) { return file.lacks_step_marks && file.executions > 0; });
+}
+
 }  // namespace oplens

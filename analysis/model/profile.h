@@ -100,6 +100,7 @@ struct TraceFile {
   const Recorder* recorder = nullptr;
   std::optional<int64_t> rank;
   uint64_t executions = 0;
+  bool lacks_step_marks = false;  // Its one step is the whole recording.
 };
 
 struct Profile {
@@ -146,6 +147,8 @@ struct Profile {
   std::vector<int64_t> Ranks() const;
   // The mean span of a step of a rank; null if there are no steps.
   std::optional<Nanos> MeanStepTime() const;
+  // Whether a file's whole recording stands in for a step.
+  bool LacksStepMarks() const;
 };
 
 }  // namespace oplens

@@ -18,7 +18,7 @@ void SortMarkers(std::vector<Marker>& markers) {
 
 StepMap StepMap::Create(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers) {
   const SegmentId rest =
-      markers.empty() ? builder.AddWholeRecording(file) : builder.AddOutsideSteps(file);
+      markers.empty() ? builder.AddUnmarkedRecording(file) : builder.AddOutsideSteps(file);
   SortMarkers(markers);
   std::vector<PlacedMarker> placed;
   placed.reserve(markers.size());

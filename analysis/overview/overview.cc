@@ -5,6 +5,7 @@
 
 #include "analysis/advice/rules.h"
 #include "analysis/memory/peaks.h"
+#include "analysis/reports/summaries.h"
 
 namespace oplens {
 namespace {
@@ -55,6 +56,7 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   }
   ops = TopGroups(analyzer, query, Dimension::kOp, kMostGroups, work);
   places = TopGroups(analyzer, query, place_dimension, kMostGroups, work);
+  python_hint = PythonHint(analyzer, query, work);
 }
 
 void Overview::MeasureSteps(const Inquiry& inquiry) {

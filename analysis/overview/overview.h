@@ -31,7 +31,8 @@ struct Overview {
   std::vector<TopGroup> ops;
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.
-  Findings findings;  // Less the hotspots. Each rule's first comes before any rule's second.
+  std::string python_hint;  // Says that the lines miss much of the time, if they do.
+  Findings findings;        // Less the hotspots. Each rule's first comes before any rule's second.
 
  private:
   void MeasureSteps(const Inquiry& inquiry);

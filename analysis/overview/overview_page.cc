@@ -38,10 +38,15 @@ class OverviewTypesetter {
     const auto rows = static_cast<size_t>(std::max<int64_t>(spare - std::ssize(findings), 2));
     const size_t place_rows = std::min(rows / 2, overview_.places.size());
 
-    AddGroups("Ops", Dimension::kOp, overview_.ops, rows - place_rows);
-    AddGroups(PlacesLabel(), overview_.place_dimension, overview_.places, place_rows);
+    AddHeading("Ops", Dimension::kOp, overview_.ops, ThreadsHint());
+    AddGroups(overview_.ops, rows - place_rows);
+    AddHeading(PlacesLabel(), overview_.place_dimension, overview_.places, overview_.python_hint);
+    AddGroups(overview_.places, place_rows);
     const size_t count = overview_.findings.size();
-    Add("Findings", count == 0 ? "none: no rule fired" : CountOf(count, "problem"), To("advise"));
+    Add("Findings",
+        count == 0 ? "none: no wait, stall or shortage passed its threshold"
+                   : CountOf(count, "problem"),
+        To("advise"));
     lines_.insert(lines_.end(), findings.begin(), findings.end());
     return std::move(lines_);
   }
@@ -78,6 +83,7 @@ class OverviewTypesetter {
       text += fmt::format(" on average, from {} to {}", Time(overview_.shortest_step),
                           Time(overview_.longest_step));
     }
+    if (profile_.LacksStepMarks()) text += ": the whole recording, since no steps were marked";
     Add("Step", text, To("steps"));
     constexpr int kWidestBar = 100;
     Add("", StepBar(steps, std::min(room_, kWidestBar)), To("steps"));
@@ -109,6 +115,7 @@ class OverviewTypesetter {
     }
     text += " in allocator " + NameInProse(profile_, allocator.name);
     if (overview_.ranks > 1 && allocator.rank) text += fmt::format(" of rank {}", *allocator.rank);
+    if (allocator.omits_earlier_blocks) text += ", of new blocks only";
     Add("Memory", text, To("memory"));
   }
 
@@ -117,11 +124,29 @@ class OverviewTypesetter {
     return overview_.place_dimension == Dimension::kScope ? "Scopes" : "Nodes";
   }
 
-  void AddGroups(std::string_view label, Dimension dimension, const std::vector<TopGroup>& groups,
-                 size_t most) {
-    Add(label,
-        groups.empty() ? "none" : fmt::format("by {} per step", Spec(MainCost(profile_)).words),
-        Listed(overview_.query, dimension));
+  // Explains ops that add up to more than the step.
+  std::string_view ThreadsHint() const {
+    Nanos listed = 0;
+    for (const TopGroup& op : overview_.ops) listed += op.per_step;
+    const bool overlap = overview_.steps.count > 0 && listed > overview_.longest_step;
+    return overlap && MainCost(profile_) == Cost::kOpTime ? "threads add up, those that wait too"
+                                                          : "";
+  }
+
+  void AddHeading(std::string_view label, Dimension dimension, const std::vector<TopGroup>& groups,
+                  std::string_view hint) {
+    std::string text =
+        groups.empty() ? "none" : fmt::format("by {} per step", Spec(MainCost(profile_)).words);
+    if (!hint.empty()) text += fmt::format("; {}", hint);
+    Add(label, text, Listed(overview_.query, dimension));
+  }
+
+  static std::string_view RemarkOn(const TopGroup& group) {
+    if (group.is_in_no_op()) return " (in no op)";
+    return group.kind == Kind::kRuntime ? " (runtime)" : "";
+  }
+
+  void AddGroups(const std::vector<TopGroup>& groups, size_t most) {
     const std::span<const TopGroup> shown(groups.data(), std::min(most, groups.size()));
     int time_width = 0;
     for (const TopGroup& group : shown)
@@ -129,7 +154,7 @@ class OverviewTypesetter {
     for (const TopGroup& group : shown) {
       const std::string figures =
           fmt::format("{} {:5.1f}%  ", PadLeft(Time(group.per_step), time_width), group.percent);
-      const std::string_view remark = group.is_in_no_op ? " (in no op)" : "";
+      const std::string_view remark = RemarkOn(group);
       const int room = std::max(room_ - Width(figures) - Width(remark), 1);
       const std::string name =
           group.location != kNoStack ? ElideEnd(group.name, room) : ShortName(group.name, room);

@@ -68,6 +68,7 @@ struct Table {
   // that a row leads to, or returns false.
   std::function<bool(size_t row, Query& query)> follow;
   std::function<StackId(size_t row)> location;
+  std::string why_no_location;  // For a row that has none, if the reason is not the usual one.
 
   static Table FromRows(std::vector<Heading> headings, std::vector<std::vector<Value>> rows);
 

@@ -40,7 +40,7 @@ std::string TallyOfFindings(const Findings& findings) {
   const auto problems = static_cast<uint64_t>(std::ranges::count_if(
       findings, [](const Finding& finding) { return finding.urgency > Urgency::kInfo; }));
   return fmt::format("{}. Times are per step, and overlap",
-                     problems == 0 ? "No rule fired" : CountOf(problems, "problem"));
+                     problems == 0 ? "No problem, only hotspots" : CountOf(problems, "problem"));
 }
 
 }  // namespace

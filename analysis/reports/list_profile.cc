@@ -99,9 +99,7 @@ Table ListProfile(const ViewInput& input) {
   };
   if (for_people) {
     table.notes.push_back(Coverage(profile, *listing, Cost::kOpTime, query.time_unit));
-    if (table.size == 0 && !query.filter.empty()) {
-      table.notes.push_back("Nothing matches the filter: " + query.filter);
-    }
+    if (table.size == 0 && !query.filter.empty()) NoteNoMatch(query.filter, table.notes);
   }
   return table;
 }

@@ -97,6 +97,9 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
                     CountOf(file.listing->size(), "line")));
     notes.insert(notes.end(), source.hints.begin(), source.hints.end());
   }
+  if (const std::string hint = PythonHint(input.analyzer, input.query, input.work); !hint.empty()) {
+    notes.push_back("Of all op time, " + hint);
+  }
   Table table = Table::FromRows(std::move(headings), std::move(rows));
   table.notes = std::move(notes);
   return table;

@@ -8,6 +8,7 @@
 #include "analysis/query/filter_text.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"
+#include "analysis/reports/summaries.h"
 
 namespace oplens {
 namespace {
@@ -84,9 +85,12 @@ std::vector<std::string> DiffNotes(const Comparison& comparison, const Query& qu
   std::vector<std::string> notes = {fmt::format("{}, op time {}; {}", rows,
                                                 query.compares_totals ? "in total" : "per step",
                                                 StepsCompared(comparison))};
-  if (all == 0 && !query.filter.empty()) {
-    notes.push_back("Nothing matches the filter: " + query.filter);
+  if (LacksStepMarks(comparison)) {
+    notes.emplace_back(
+        "A whole recording may hold start-up and compilation. Mark the steps to "
+        "compare them alone.");
   }
+  if (all == 0 && !query.filter.empty()) NoteNoMatch(query.filter, notes);
   return notes;
 }
 
@@ -112,6 +116,7 @@ void LinkDiffRows(const std::shared_ptr<const Comparison>& comparison, Table& ta
     if (!change.after.group) return kNoStack;
     return profile.sites[example.CostliestSite(Cost::kOpTime).site].stack;
   };
+  table.why_no_location = "Only the source of AFTER is shown, and this row has no line in it";
 }
 
 }  // namespace
@@ -136,11 +141,9 @@ Table ReportDiff(const ViewInput& input) {
     const GateVerdict gate = JudgeGate(*comparison, *query.fail_above);
     if (gate.failed) table.failed_gate = fmt::format("{}. {}", gate.reason, step_time);
     if (for_people) table.notes.push_back(gate.Text());
-    if (std::min(comparison->before().step_time.count(), comparison->after().step_time.count()) ==
-        1) {
+    if (LacksStepMarks(*comparison)) {
       table.warnings.emplace_back(
-          "a run has one step. If its steps were not marked, the gate compares the length of the "
-          "whole recording");
+          "a run has no steps marked, so the gate compares the length of the whole recording");
     }
   }
   return table;

@@ -151,6 +151,12 @@ Table ReportMemory(const ViewInput& input) {
   }
   const auto highest =
       std::ranges::max_element(peaks, {}, [](const Peak& peak) { return peak.level().bytes; });
+  if (highest != peaks.end() && highest->allocator->omits_earlier_blocks) {
+    table.notes.push_back(fmt::format(
+        "Allocator {} leaves out what was allocated before the recording, such as the weights. "
+        "oplens record --skip 0 includes it.",
+        profile.strings[highest->allocator->name]));
+  }
   if (!lists_blocks && highest != peaks.end() && !highest->allocator->blocks.empty()) {
     constexpr size_t kPreviewRows = 10;
     table.sequels.push_back(BlocksForPeople(profile, {highest, 1}, selection, kPreviewRows));

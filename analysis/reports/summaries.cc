@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "analysis/query/derived.h"
+#include "analysis/query/filter.h"
+#include "analysis/query/filter_hint.h"
+
 namespace oplens {
 
 std::vector<std::string> Headline(const Profile& profile) {
@@ -38,6 +42,30 @@ std::string Coverage(const Profile& profile, const Listing& listing, Cost cost, 
                        CountOf(listing.whole.rows, "row"));
   }
   return fmt::format("{}, {}", rows, ShareShown(profile, listing, cost, unit));
+}
+
+void NoteNoMatch(std::string_view filter, std::vector<std::string>& notes) {
+  notes.push_back(fmt::format("Nothing matches the filter: {}", filter));
+  if (std::string hint = FilterHint(filter); !hint.empty()) notes.push_back(std::move(hint));
+}
+
+std::string PythonHint(Analyzer& analyzer, const Query& query, const Work& work) {
+  const Profile& profile = analyzer.profile();
+  if (!profile.Has(Feature::kPythonFrames) || MainCost(profile) != Cost::kOpTime || query.python ||
+      ParseFilter(query.filter).AsksForPython()) {
+    return "";
+  }
+  const std::shared_ptr<const Listing> kinds =
+      List(analyzer, Listed(query, Dimension::kKind), Layout::kFlat, work);
+  for (size_t index = 0; index < kinds->size(); ++index) {
+    const Row row = kinds->At(index);
+    const double percent = Percent(row.totals.op_ns, kinds->shown.op_ns);
+    constexpr double kMuchPercent = 25;
+    if (profile.sites[row.origin.site].kind == Kind::kAnnotation && percent >= kMuchPercent) {
+      return fmt::format("{:.0f}% is in no op: add --python", percent);
+    }
+  }
+  return "";
 }
 
 }  // namespace oplens

@@ -12,6 +12,10 @@ namespace {
 void Apply(const GivenFlag& flag, const ViewSpec& view, Command& command) {
   const Option& option = *flag.option;
   if (std::ranges::count(view.AllOptions(), &option) == 0) {
+    if (option.letter == 'o' && std::ranges::count(view.AllOptions(), FindOption("-O")) > 0) {
+      throw UsageError("'-o' ('--{}') is not a flag of {}; did you mean '-O'?", option.name,
+                       view.name);
+    }
     throw UsageError("'--{}' is not a flag of {}; see: oplens {} --help", option.name, view.name,
                      view.name);
   }

@@ -58,7 +58,8 @@ void Become(const std::vector<std::string>& command) {
   execvp(arguments.front(), arguments.data());
 
   const int cause = errno;
-  Tell(fmt::format("cannot run '{}': {}", command.front(), std::strerror(cause)));
+  const std::string_view hint = command.front().ends_with(".py") ? ". Put python before it" : "";
+  Tell(fmt::format("cannot run '{}': {}{}", command.front(), std::strerror(cause), hint));
   std::_Exit(cause == ENOENT ? kNotFound : kCannotRun);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <poll.h>
 #include <re2/re2.h>
+#include <sys/wait.h>
 
 #include <array>
 #include <chrono>
@@ -135,7 +136,8 @@ class Supervisor {
     const bool is_recent = announced_at_ && Clock::now() - *announced_at_ < std::chrono::minutes(1);
     if (roll_call_.saves() > 0 && !is_recent) Announce();
     if (roll_call_.saves() == 0 && !roll_call_.has_failure() && !IsFailureToRun(status)) {
-      Tell("nothing was recorded: " + roll_call_.WhyNothingWasSaved());
+      const bool has_failed = WIFEXITED(status) && WEXITSTATUS(status) != 0;
+      Tell("nothing was recorded: " + roll_call_.WhyNothingWasSaved(has_failed));
     }
   }
 

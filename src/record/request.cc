@@ -35,6 +35,7 @@ void TakeCommand(std::vector<std::string> rest, Request& request) {
   } else if (!rest.empty() && rest.front().starts_with('-')) {
     std::vector<std::string> names;
     for (const Flag& flag : Flags()) names.push_back(fmt::format("--{}", flag.name));
+    if (rest.front() == "-o") throw UsageError("unknown flag '-o'; did you mean '-O'?");
     throw UsageError("unknown flag '{}'{}", rest.front(), Suggestion(rest.front(), names));
   }
   request.command = std::move(rest);

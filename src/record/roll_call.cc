@@ -51,6 +51,7 @@ bool RollCall::IsComplete() const {
 std::string RollCall::WhatWasSaved() const {
   const int64_t steps = steps_saved_.value_or(0);
   std::string text = steps == 0 ? "a stretch of time with no steps marked" : CountOf(steps, "step");
+  if (steps == 0 && request_.delay == 0 && !own_folder_) text += " (--delay S skips start-up)";
   if (steps > 0 && steps < request_.steps)
     text += fmt::format(" of the {} asked for", request_.steps);
   const size_t missing = pending_.size() + failed_.size();
@@ -59,11 +60,13 @@ std::string RollCall::WhatWasSaved() const {
   return text;
 }
 
-std::string RollCall::WhyNothingWasSaved() const {
+std::string RollCall::WhyNothingWasSaved(bool has_failed) const {
   if (!kinds_seen_.contains("python")) {
     return "the command ran no Python 3.9 or later that reads PYTHONPATH. The flags -E, -I and -S "
            "ignore it, and it does not reach a container or another host: run oplens record there";
   }
+  if (has_failed && !kinds_seen_.contains("recording"))
+    return "the program failed before the recording began";
   if (frameworks_.empty()) return "the program did not import PyTorch, JAX or TensorFlow";
   if (kinds_seen_.contains("recording")) {
     return kinds_seen_.contains("left")

@@ -34,7 +34,8 @@ class RollCall {
 
   // "3 steps from 2 ranks", with a word on any that are missing.
   std::string WhatWasSaved() const;
-  std::string WhyNothingWasSaved() const;
+  // `has_failed` if the command exited with an error.
+  std::string WhyNothingWasSaved(bool has_failed) const;
 
  private:
   const Request& request_;

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "analysis/query/filter_hint.h"
 #include "tests/support/profiles.h"
 #include "tests/support/rows.h"
 
@@ -24,6 +25,21 @@ TEST_F(FilterTest, ABareRegexLooksAtNodeTypeScopeAndFile) {
   EXPECT_EQ(Kept("train"), Lines{"log \"loss\" now"});
   EXPECT_EQ(Kept("forward"), Lines{});
   EXPECT_EQ(Kept("aten::mm at::native"), Lines{"at::native::gemm"});
+}
+
+TEST(FilterHint, NamesALikelySlip) {
+  EXPECT_EQ(FilterHint("train.py:14"), "For that line, write: file:train.py line:14");
+  EXPECT_EQ(FilterHint("step:3 opp:sort"), "'opp' is not a field; did you mean 'op'?");
+  EXPECT_EQ(FilterHint("kind:runtme"), "'runtme' is not a kind; did you mean 'runtime'?");
+  EXPECT_EQ(FilterHint("phase=back"), "'back' is not a phase; did you mean 'backward'?");
+  EXPECT_EQ(FilterHint("op=sort"), "op= needs the whole name, and op: takes a part of it");
+}
+
+TEST(FilterHint, IsSilentOnSoundTerms) {
+  for (const char* filter : {"", "aten::mm", "kind:kern|mem", "!opp:sort", "op=mm line:3",
+                             "kind=[unknown]", "kind=op", "time>1ms"}) {
+    EXPECT_EQ(FilterHint(filter), "") << filter;
+  }
 }
 
 TEST_F(FilterTest, ACapitalMakesItHeedCase) {

@@ -73,12 +73,24 @@ TEST(CommandLine, BadUsageExitsTwoAndSuggests) {
       {"lp x --limit -1", "'-1' is negative"},
       {"lp x --limit", "--limit"},
       {"ps f x --by op", "'--by' is not a flag of ps"},
+      {"export x -o y", "did you mean '-O'?"},
+      {"record -o y -- true", "did you mean '-O'?"},
       {"ps x", "ps needs a FILE and a PATH"},
       {"x --format json", "--format needs a named view"},
       {"lp x -i", "-i needs a terminal"}};
   for (const auto& [arguments, words] : cases) {
     const Finished run = Shell("oplens " + arguments);
     EXPECT_EQ(run.status, 2) << arguments;
+    EXPECT_TRUE(Contains(run.err, words)) << run.err;
+  }
+}
+
+TEST(CommandLine, WordsInTheWrongPlaceAreNotJustMissingFiles) {
+  for (const auto& [arguments, words] :
+       {std::pair("examples/jax lp", "oplens lp PATH"), std::pair("help", "oplens --help"),
+        std::pair("ps examples/jax train.py", "the source file first")}) {
+    const Finished run = Shell(std::string("oplens ") + arguments);
+    EXPECT_EQ(run.status, 1) << arguments;
     EXPECT_TRUE(Contains(run.err, words)) << run.err;
   }
 }

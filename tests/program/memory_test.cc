@@ -114,6 +114,11 @@ TEST(PyTorchMemory, StepsAndWindowsPickThePeakAndOtherTermsTheBlocks) {
             "no allocator 'gpu:1'; did you mean 'gpu:0'?");
 }
 
+TEST(PyTorchMemory, OnlyTheHostsAllocatorLeavesOutEarlierBlocks) {
+  EXPECT_TRUE(Contains(Shell("oplens memory examples/pytorch").out, "before the recording"));
+  EXPECT_FALSE(ShuffledTorchMemory(0).allocators.at(0).omits_earlier_blocks);
+}
+
 TEST(PyTorchMemory, ATraceWithoutItSaysHowToRecordIt) {
   Analyzer analyzer(ReadBytes(KinetoText({{"cpu_op", "aten::mm", 1, 2}})));
   EXPECT_TRUE(Contains(ErrorOf([&] { Rows(analyzer, "memory", {}, ""); }),

@@ -3,6 +3,7 @@
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "tests/support/files.h"
+#include "tests/support/kineto_text.h"
 #include "tests/support/made_up_run.h"
 #include "tests/support/rows.h"
 
@@ -83,6 +84,43 @@ Finished Diff(const std::string& before, const std::string& after, const std::st
   const Scratch scratch;
   return Shell(fmt::format("oplens diff {} {} {}", scratch.Write("before.json", before),
                            scratch.Write("after.json", after), flags));
+}
+
+std::string OverviewOf(const std::vector<KinetoEvent>& events, const std::string& flags = "") {
+  const Scratch scratch;
+  const std::string trace = scratch.Write("trace.json", KinetoText(events));
+  return Shell(fmt::format("oplens overview {} {}", trace, flags)).out;
+}
+
+TEST(Overview, PointsToPythonFramesWhereTheLinesMissMuchOfTheTime) {
+  const auto with_op = [](double length, const std::string& flags) {
+    return OverviewOf({{"user_annotation", "ProfilerStep#1", 0, 100},
+                       {"python_function", "train.py(1): main", 1, 98},
+                       {"cpu_op", "aten::mm", 2, length}},
+                      flags);
+  };
+  EXPECT_TRUE(Contains(with_op(10, ""), "90% is in no op: add --python"));
+  EXPECT_FALSE(Contains(with_op(10, "--python"), "add --python"));
+  EXPECT_FALSE(Contains(with_op(90, ""), "add --python"));
+}
+
+TEST(Overview, SaysWhenThreadsAddUpToMoreThanTheStep) {
+  std::vector<KinetoEvent> events = {{"user_annotation", "ProfilerStep#1", 0, 100},
+                                     {"cpu_op", "aten::mm", 1, 90}};
+  EXPECT_FALSE(Contains(OverviewOf(events), "threads add up"));
+  events.push_back({"cpu_op", "aten::add", 1, 90, "", 2});
+  EXPECT_TRUE(Contains(OverviewOf(events), "threads add up"));
+}
+
+TEST(Overview, AndDiffDoNotCallAnUnmarkedRecordingAStep) {
+  const std::vector<KinetoEvent> unmarked = {{"cpu_op", "aten::mm", 0, 10}};
+  EXPECT_TRUE(Contains(OverviewOf(unmarked), "no steps were marked"));
+  EXPECT_FALSE(Contains(Shell("oplens examples/tensorflow").out, "no steps were marked"));
+
+  const Finished gated = Diff(KinetoText(unmarked), RunOfSteps({10}), "--fail_above 5%");
+  EXPECT_TRUE(gated.out.starts_with("Whole recording (no steps marked)")) << gated.out;
+  EXPECT_TRUE(Contains(gated.err, "no steps marked")) << gated.err;
+  EXPECT_TRUE(Diff(RunOfSteps({10}), RunOfSteps({10}), "").out.starts_with("Step time"));
 }
 
 TEST(Diff, IsPerStepAndCountsAMissingSideAsZero) {

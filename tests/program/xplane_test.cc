@@ -124,6 +124,23 @@ TEST(XPlane, GraphOpsFindTheirLinesInDebugInfo) {
   EXPECT_TRUE(Contains(ErrorOf([&] { Ps(bare, "model.py", {}, "line"); }), "save_debug_info=True"));
 }
 
+TEST(XPlane, InARecordingFramesAndXlaOpsShareOneNameForAFile) {
+  const Scratch scratch;
+  const XLane lane = {"main",
+                      {{"$net.py:9 predict", 0, 50},
+                       {"f", 1, 10, HloOp("fusion.1")},
+                       {"EagerExecute", 20, 9, {{"is_func", 0}, {"eager_op", "MatMul"}}}}};
+  scratch.Write("profile.xplane.pb", SpaceBytes({{"/host:CPU", {lane}}, kPrograms}));
+  const auto files = [&] {
+    Analyzer analyzer(Load({scratch.Path()}));
+    return Lp(analyzer, {{"by", "file"}}, "file");
+  };
+  scratch.Write("oplens-sources/net.py", "");
+  EXPECT_EQ(files(), Lines{"/src/net.py"});
+  scratch.Write("oplens-sources/other/net.py", "");
+  EXPECT_EQ(files(), (Lines{"/src/net.py", "net.py"})) << "The frame could be in either";
+}
+
 TEST(XPlane, EagerOpsFindTheirFunctionAmongTheUsersFiles) {
   const Scratch scratch;
   const std::string profile = scratch.Write(

@@ -178,5 +178,11 @@ TEST(ProfileView, ScrollsByKeysWheelAndScrollBar) {
   EXPECT_TRUE(app.Selected().starts_with("n99 "));
 }
 
+TEST(ProfileView, AnEmptyTableHintsAtTheFiltersSlip) {
+  TestApp app = SampleApp({80, 24});
+  app.Type("/model.py:4");
+  EXPECT_TRUE(app.Shows("write: file:model.py line:4")) << app.Screen();
+}
+
 }  // namespace
 }  // namespace oplens::test

@@ -31,7 +31,7 @@ TEST(OverviewView, FitsTheRunOnOneScreen) {
            2.50 ms  50.0%  model.py:3 (forward)
            1.00 ms  20.0%  model.py:5 (forward)
             500 us  10.0%  model.py:4 (forward)
- Findings  none: no rule fired
+ Findings  none: no wait, stall or shortage passed its threshold
 
 
 
@@ -93,6 +93,14 @@ TEST(DiffView, PutsTheLargestChangeFirst) {
  model.py:4 forward
  2 rows       Enter open  v source  / filter  = group  < > sort  ? help
 )");
+}
+
+TEST(DiffView, SaysWhyARowThatIsGoneHasNoSource) {
+  Profile after = Ops({{"up", "MatMul", 1_ms, {"model.py:3 forward"}}});
+  after.baseline = std::make_unique<Profile>(Ops({{"act", "Relu", 5_ms, {"model.py:4 forward"}}}));
+  TestApp app({80, 8}, std::move(after), {}, StartingOn("diff"));
+  app.Type("v");
+  EXPECT_TRUE(app.Shows("Only the source of AFTER")) << app.Screen();
 }
 
 TEST(DiffView, FiltersLiveAndDrillsDown) {

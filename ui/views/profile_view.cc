@@ -97,7 +97,7 @@ void ProfileView::Draw(Canvas& canvas, Rect area) {
 
   const Rect rows = DrawDetail(canvas, {area.x, area.y + 1, area.width, area.height - 1});
   if (line_count() == 0) {
-    canvas.Put(Content(rows), "Nothing matches the filter.", kMuted);
+    DrawNoMatch(canvas, rows, shown_.filter);
     return;
   }
   DrawLines(canvas, rows, [&](size_t line, int y) { DrawRow(canvas, grid, line, y); });

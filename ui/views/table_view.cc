@@ -185,8 +185,7 @@ void TableView::Draw(Canvas& canvas, Rect area) {
       static_cast<int>(std::max<int64_t>(area.height - 2 - static_cast<int64_t>(line_count()), 0));
   area = DrawPane(canvas, area,
                   PaneLines(grid, Content(area).width, std::max(area.height / 3, spare)));
-  if (line_count() == 0 && !shown_.filter.empty())
-    canvas.Put(Content(area), "Nothing matches the filter.", kMuted);
+  if (line_count() == 0 && !shown_.filter.empty()) DrawNoMatch(canvas, area, shown_.filter);
   DrawLines(canvas, area, [&](size_t line, int y) { DrawRow(canvas, grid, line, y); });
 }
 
@@ -252,10 +251,13 @@ Outcome TableView::Follow(const Query& query, bool to_source) const {
   Query next = Switched(query, query.view);
   const bool leads_on = table.follow && table.follow(row, next);
   if (!to_source && leads_on) return {.open = next};
+  if (!table.location) return {};
+  const StackId location = table.location(row);
+  if (location == kNoStack && !table.why_no_location.empty())
+    return {.message = table.why_no_location};
   Query selection = query;
   selection.python |= next.python;  // The row's cost may be that of a Python frame.
-  return table.location ? OpenSource(profile(), selection, profile().stacks[table.location(row)])
-                        : Outcome();
+  return OpenSource(profile(), selection, profile().stacks[location]);
 }
 
 }  // namespace oplens::ui

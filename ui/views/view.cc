@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/query/filter_hint.h"
 #include "ui/screen/glyphs.h"
 
 namespace oplens::ui {
@@ -106,6 +107,11 @@ Rect View::DrawPane(Canvas& canvas, Rect area, const std::vector<Line>& lines) {
   int offset = area.height;
   for (const Line& line : lines) canvas.Put(Content(area).Row(++offset), line);
   return area;
+}
+
+void View::DrawNoMatch(Canvas& canvas, Rect area, std::string_view filter) {
+  canvas.Put(Content(area), "Nothing matches the filter.", kMuted);
+  if (area.height > 1) canvas.Put(Content(area).Row(1), FilterHint(filter), kMuted);
 }
 
 void View::DrawScrollBar(Canvas& canvas, Rect area) const {

@@ -107,6 +107,9 @@ class View {
   // Draws a rule and then `lines` at the foot of `area`. Returns the part that is left.
   static Rect DrawPane(Canvas& canvas, Rect area, const std::vector<Line>& lines);
 
+  // Stands in for the lines when `filter` keeps none.
+  static void DrawNoMatch(Canvas& canvas, Rect area, std::string_view filter);
+
   // The part of an area that is left for lines, beside the margin and the scroll bar.
   static Rect Content(Rect area) { return area.Inset(1); }
 

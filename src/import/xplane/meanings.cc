@@ -1,11 +1,14 @@
 #include "src/import/xplane/meanings.h"
 
-#include <set>
+#include <absl/container/flat_hash_set.h>
+
+#include <map>
 
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/device_calls.h"
 #include "src/import/find_files.h"
+#include "src/import/source_files.h"
 #include "src/import/tensorflow/step.h"
 #include "src/import/xplane/xla.h"
 
@@ -45,6 +48,26 @@ class Interpreter {
     }
     meaning.site.device = line.device;
     return meaning;
+  }
+
+  // XLA names a file by its path, and a Python frame by its base name. A recording has a copy of
+  // each file that ran, so where only one has that name, the two are the same file.
+  void CompleteFramePaths(std::vector<Meaning>& meanings) {
+    std::map<std::string_view, StringId> path_of_name;
+    absl::flat_hash_set<StackId> seen = {kNoStack};
+    for (const Meaning& meaning : meanings) {
+      for (StackId id = meaning.site.stack; seen.insert(id).second;
+           id = builder_.frame(id).caller) {
+        const StringId path = builder_.frame(id).file;
+        if (import_.user_code.AuthorshipOf(path) == Authorship::kUser)
+          path_of_name.emplace(BaseName(builder_.text(path)), path);
+      }
+    }
+    for (Meaning& meaning : meanings) {
+      const auto path = path_of_name.find(builder_.text(meaning.frame.file));
+      if (path != path_of_name.end() && OwnFiles().at(std::string(path->first)) == 1)
+        meaning.frame.file = path->second;
+    }
   }
 
  private:
@@ -118,14 +141,16 @@ class Interpreter {
   }
 
   // A frame has only its file's base name, which does not tell the user's code from a library's.
-  const std::set<std::string>& OwnFiles() {
+  // Each name has the number of a recording's copies that bear it.
+  const std::map<std::string, int>& OwnFiles() {
     if (own_files_) return *own_files_;
     own_files_.emplace();
     for (const FoundFile& file : FindFiles(import_.source_folders, import_.work)) {
       const std::string_view below =
           std::string_view(file.path).substr(file.folder.value_or("").size());
       const bool is_installed = Contains(below, "site-packages/") || Contains(below, "lib/python3");
-      if (file.path.ends_with(".py") && !is_installed) own_files_->emplace(BaseName(file.path));
+      if (!file.path.ends_with(".py") || is_installed) continue;
+      (*own_files_)[std::string(BaseName(file.path))] += Contains(file.path, kSourceCopies) ? 1 : 0;
     }
     return *own_files_;
   }
@@ -163,7 +188,7 @@ class Interpreter {
   Import& import_;
   ProfileBuilder& builder_;
   XlaPrograms programs_;
-  std::optional<std::set<std::string>> own_files_;
+  std::optional<std::map<std::string, int>> own_files_;
 };
 
 }  // namespace
@@ -176,6 +201,7 @@ std::vector<Meaning> FindMeanings(RawSpace& space, Import& import) {
     import.work.ThrowIfCancelled();
     meanings.push_back(interpreter.MeaningOf(label));
   }
+  interpreter.CompleteFramePaths(meanings);
   return meanings;
 }
 

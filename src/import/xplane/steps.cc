@@ -52,7 +52,7 @@ Steps FindSteps(const RawSpace& space, const std::vector<Meaning>& meanings, Fil
     }
   }
   const SegmentId rest =
-      steps.empty() ? builder.AddWholeRecording(file) : builder.AddOutsideSteps(file);
+      steps.empty() ? builder.AddUnmarkedRecording(file) : builder.AddOutsideSteps(file);
   for (auto& [number, step] : steps) step.segment = builder.AddStep(file, number, step.span);
 
   const auto map_of = [&](const std::vector<Marker>& list) {

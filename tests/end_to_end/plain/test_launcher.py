@@ -113,6 +113,10 @@ class Recording(ProgramTest):
             self.assertIn(reason, self.record("--delay", "99", command=command).stderr)
             self.assertFalse((self.folder / "out").exists())
 
+    def test_a_program_that_fails_at_once_is_blamed_on_no_flag(self):
+        self.assertIn("the program failed", self.record(status=2).stderr)
+        self.assertIn("Put python", self.record(command=["train.py"], status=127).stderr)
+
     def test_stop_ends_the_program_after_its_own_cleanup(self):
         self.write("train.py", "import jax, time\ntry: time.sleep(999)\nfinally: print('tidy')")
         result = self.record("--seconds", "0.1", "--stop")

@@ -221,6 +221,7 @@ Line MemoryView::Caption() const {
   const Allocator& allocator = chart().allocator();
   Line caption = {{"allocator: ", kMuted}, {AllocatorLabel(profile(), allocator), kAccent}};
   if (allocator.is_estimate) caption.push_back({" (estimate)", {.color = Color::kWarning}});
+  if (allocator.omits_earlier_blocks) caption.push_back({" (new blocks only)", kMuted});
   if (allocator.capacity_bytes)
     AddFact(caption, "capacity", FormatBytes(*allocator.capacity_bytes));
   if (rows_ && rows_->opened() != nullptr)

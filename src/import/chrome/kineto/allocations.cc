@@ -29,6 +29,7 @@ const Allocations::SampleMeaning& Allocations::MeaningOfNext() {
   const bool is_host = IsAnyOf(source_.Text(label, Part::kDeviceType), {"0", ""});
   meaning.allocator =
       source_.import.builder.Intern(is_host ? "cpu" : fmt::format("gpu:{}", number));
+  log_.AllocatorNamed(meaning.allocator).omits_earlier_blocks = is_host;
 
   const auto& capacities = source_.trace.members.device_memory;
   const auto capacity = capacities.find(ParseInteger(number).value_or(-1));
