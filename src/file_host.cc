@@ -67,10 +67,11 @@ std::vector<std::string> FileHost::Complete(std::string_view line, const Profile
 
 std::string FileHost::Help(std::string_view view) const { return ViewHelp(*FindView(view)); }
 
-Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Work& work) {
+Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Work& work,
+                       const FirstLook& first_look) {
   if (options.baseline.empty()) {
     ClaimPipes(paths_, "Give that flag when you start oplens");
-    return LoadProfile(paths_, options, progress, work);
+    return LoadProfile(paths_, options, progress, work, first_look);
   }
 
   const std::span before_paths(&options.baseline, 1);

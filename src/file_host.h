@@ -18,7 +18,8 @@ class FileHost : public ui::Host {
   ui::PromptCommand Parse(std::string_view line, const Query& current) const override;
   std::vector<std::string> Complete(std::string_view line, const Profile& profile) const override;
   std::string Help(std::string_view view) const override;
-  Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override;
+  Profile Load(const LoadOptions& options, Progress& progress, const Work& work,
+               const FirstLook& first_look) override;
   SourceReader source_reader() const override { return read_source_; }
   bool WouldOverwrite(const std::string& path, const Profile& profile) const override;
   std::vector<std::string> FilesToSave(const Query& query, const std::string& path,

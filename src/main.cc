@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "analysis/base/allocator.h"
+#include "analysis/base/cores.h"
 #include "analysis/base/error.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
@@ -18,8 +19,6 @@
 #include "src/export/plan.h"
 #include "src/file_host.h"
 #include "src/import/bytes/byte_source.h"
-#include "src/record/embedded.h"
-#include "src/record/record.h"
 #include "src/version.h"
 #include "ui/terminal/interface.h"
 
@@ -34,16 +33,8 @@ constexpr int kExitFailedGate = 3;
 // keep the user from the shell.
 [[noreturn]] void Exit(int status) { std::_Exit(status); }
 
-void TellNotices(const Profile& profile) {
-  for (const Notice& notice : profile.notices) {
-    Tell((notice.severity == Severity::kNote ? "note: " : "warning: ") + notice.Text());
-  }
-}
-
 [[noreturn]] void PrintAndExit(std::string_view text) {
-  Output output(stdout, "standard output");
-  output.Write(text);
-  output.Finish();
+  PrintWhole(text);
   Exit(EXIT_SUCCESS);
 }
 
@@ -68,8 +59,8 @@ void RejectMistypedView(const Command& command) {
 // Says so, where reading the operands as paths would only report a missing file.
 void RejectMisplacedWords(const Command& command) {
   const std::vector<std::string>& operands = command.operands;
-  if (command.query.view == "ps" && operands.size() == 2 && operands[1].ends_with(".py") &&
-      !operands[0].ends_with(".py")) {
+  if (FindView(command.query.view)->takes_source_file() && operands.size() == 2 &&
+      operands[1].ends_with(".py") && !operands[0].ends_with(".py")) {
     throw InputError("ps takes the source file first, and then the trace");
   }
   for (const std::string& word : operands) {
@@ -87,7 +78,7 @@ void CheckDiffCommand(const Command& command, const ViewSpec& view) {
     throw UsageError("diff needs two paths, BEFORE and AFTER, each a file or a folder, as in: {}",
                      view.example);
   }
-  if (command.interactive && command.query.fail_above) {
+  if (command.interactive && command.query.diff.fail_above) {
     throw UsageError("-i cannot go with --fail_above, which sets the exit status");
   }
 }
@@ -121,9 +112,9 @@ std::vector<std::string> TakePaths(Command& command) {
   Progress progress;
   Analyzer analyzer([&] {
     const ProgressLine shown(progress);
-    return host.Load(query.load, progress, work);
+    return host.Load(query.load, progress, work, {});
   }());
-  TellNotices(analyzer.profile());
+  TellNotices(analyzer.profile().notices);
 
   const OutputPlan plan = PlanOutputs({analyzer, query, work, host.source_reader()},
                                       RowsTarget{std::string(kStandardOutput), TerminalWidth()});
@@ -137,22 +128,25 @@ std::vector<std::string> TakePaths(Command& command) {
 [[noreturn]] void OpenInterface(FileHost& host, const Query& query, bool unicode) {
   ui::Interface interface(host, query, unicode);
   const std::optional<std::string> failure = interface.Run();
-  if (const Profile* profile = interface.profile()) TellNotices(*profile);
+  if (const Profile* profile = interface.profile()) TellNotices(profile->notices);
   if (failure) Tell(*failure);
   Exit(failure ? kExitBadInput : EXIT_SUCCESS);
 }
 
-[[noreturn]] void RunRecord(const std::vector<std::string>& words) {
-  const record::Request request = record::ParseRequest(words);
-  if (request.wants_help) PrintAndExit(RecordHelp());
-  if (request.prints_module) PrintAndExit(record::RecorderModule());
-  record::Record(request);
+[[noreturn]] void RunTool(const Tool& tool, const std::vector<std::string>& words) {
+  try {
+    Exit(tool.run(words));
+  } catch (const HelpWanted&) {
+    PrintAndExit(ToolHelp(tool));
+  }
 }
 
 [[noreturn]] void Run(const std::vector<std::string>& words) {
-  if (!words.empty() && words.front() == "record") RunRecord({words.begin() + 1, words.end()});
+  const Tool* const tool = words.empty() ? nullptr : FindTool(words.front());
   TuneAllocator();
-  std::signal(SIGXFSZ, SIG_IGN);  // A write past the size limit then fails with a message.
+  // A write past the size limit then fails with a message. A command would inherit this.
+  if (tool == nullptr || !tool->runs_command) std::signal(SIGXFSZ, SIG_IGN);
+  if (tool != nullptr) RunTool(*tool, {words.begin() + 1, words.end()});
   const bool unicode = UseUtf8Locale();
   Command command = ParseCommand(words);
   RejectMistypedView(command);

@@ -55,6 +55,7 @@ suites = {
   'analysis': {
     'needs': [analysis_support],
     'sources': [
+      'analysis/cores_test.cc',
       'analysis/filter_test.cc',
       'analysis/flame_test.cc',
       'analysis/inference_test.cc',
@@ -84,7 +85,9 @@ suites = {
   'program': {
     'needs': [program_support],
     'sources': [
+      'program/accelerators_test.cc',
       'program/advice_test.cc',
+      'program/archives_test.cc',
       'program/chrome_test.cc',
       'program/command_line_test.cc',
       'program/damaged_json_test.cc',
@@ -94,12 +97,14 @@ suites = {
       'program/load_test.cc',
       'program/memory_test.cc',
       'program/model_test.cc',
+      'program/pack_test.cc',
       'program/pytorch_test.cc',
       'program/random_keys_test.cc',
       'program/steps_test.cc',
       'program/tensorflow_test.cc',
       'program/terminal_test.cc',
       'program/tfprof_test.cc',
+      'program/windows_test.cc',
       'program/xplane_test.cc',
     ],
   },

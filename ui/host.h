@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "analysis/base/progress.h"
-#include "analysis/query/views.h"
 #include "analysis/source/source_text.h"
+#include "analysis/views/views.h"
 
 namespace oplens::ui {
 
@@ -43,7 +43,8 @@ class Host {
   virtual bool WouldOverwrite(const std::string& path, const Profile& profile) const = 0;
 
   // These two are called off the input thread, and throw an Error if they fail.
-  virtual Profile Load(const LoadOptions& options, Progress& progress, const Work& work) = 0;
+  virtual Profile Load(const LoadOptions& options, Progress& progress, const Work& work,
+                       const FirstLook& first_look) = 0;
   virtual Saver PrepareSave(const ViewInput& input, const std::string& path) const = 0;
 };
 

@@ -23,32 +23,45 @@ struct Finding {
   std::string message = {};
   bool names_rank = false;  // In the message.
   Query evidence = {};
+  Nanos step_time = 0;  // What is at stake cannot exceed it. 0 stands for the mean of all ranks.
 
   // These come from the rule's entry, though a rule may raise the urgency itself.
   std::string_view rule = {};
   std::optional<double> threshold = {};
   Urgency urgency = Urgency::kInfo;
+  bool is_doubt = false;
+  std::string ranks_text = {};  // Such as "0-7", where it stands for all of its rule's.
 
   std::string_view urgency_name() const { return kUrgencyNames.at(static_cast<size_t>(urgency)); }
 };
 using Findings = std::vector<Finding>;
 
-// The selected steps of a run, measured once for all the rules.
+// A first step that is far longer than the others. Its figures are means over the ranks.
+struct WarmUp {
+  int64_t step = 0;
+  Nanos length = 0;
+  Nanos others = 0;  // Their mean.
+  int64_t steps = 0;
+};
+
+// The selected steps of a run, less any warm-up, gathered once for all the rules.
 struct Inquiry {
   Inquiry(Analyzer& of_run, const Query& asked, const Work& allowed);
 
   // A query for `view` that selects these steps, of `rank` alone if there are several.
   Query Evidence(std::string_view view, std::optional<int64_t> rank = {}) const;
+  Query StepsByDevice(std::optional<int64_t> rank) const;
   // The same for the first rows of `lp`, with `terms` added to the filter.
   Query Listing(std::vector<Dimension> by, std::string_view terms,
                 std::optional<int64_t> rank) const;
 
   Analyzer& analyzer;
   const Profile& profile;
-  const Query& query;
+  Query query;
   const Work& work;
   Scope scope;
   std::vector<RankSteps> ranks;
+  std::optional<WarmUp> warm_up;
   std::optional<Straggler> straggler;
 };
 

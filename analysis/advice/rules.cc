@@ -1,13 +1,19 @@
 #include "analysis/advice/rules.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+#include "analysis/link/settle.h"
 
 namespace oplens {
 
 std::span<const AdviceRule> AdviceRules() {
   using enum Urgency;
   static constexpr std::array kRules = std::to_array<AdviceRule>({
-      {"trace-health", kWarning, {}, {}, FindDamage},
+      {"trace-health", kWarning, {}, {}, FindDamage, true},
+      {"warm-up", kWarning, {}, {}, FindWarmUpStep},
+      {"profiler-overhead", kWarning, 5, {}, FindProfilerOverhead},
       {"device-idle", kWarning, 15, 50, FindIdleDevices},
       {"input-wait", kWarning, 5, 20, FindInputWaits},
       {"exposed-communication", kWarning, 10, 30, FindExposedCollectives},
@@ -15,12 +21,13 @@ std::span<const AdviceRule> AdviceRules() {
       {"launch-bound", kWarning, 3, 15, FindLaunchWaits},
       {"host-sync", kWarning, 5, {}, FindHostSyncs},
       {"memory-pressure", kWarning, 90, {}, FindMemoryPressure},
-      {"hotspot", kInfo, 0, {}, FindHotspots},
+      {kHotspot, kInfo, 0, {}, FindHotspots},
   });
   return kRules;
 }
 
 Findings FindAll(const Inquiry& inquiry) {
+  const StepTimes total = TotalOfRanks(inquiry.ranks);
   Findings all;
   for (const AdviceRule& rule : AdviceRules()) {
     for (Finding& finding : rule.find(inquiry, rule.threshold.value_or(0))) {
@@ -28,11 +35,34 @@ Findings FindAll(const Inquiry& inquiry) {
       finding.rule = rule.name;
       finding.threshold = rule.threshold;
       finding.urgency = is_severe ? Urgency::kSevere : std::max(finding.urgency, rule.urgency);
+      finding.is_doubt = rule.doubts_trace;
+      // A hotspot that sums parallel threads or devices can exceed the step.
+      const Nanos step_time =
+          finding.step_time > 0 ? finding.step_time : total.PerStep(total.length());
+      if (total.count() > 0)
+        finding.at_stake = std::min(finding.at_stake, std::optional(step_time));
       all.push_back(std::move(finding));
     }
   }
-  std::ranges::stable_sort(all, std::greater(), &Finding::at_stake);
+  std::ranges::stable_sort(all, std::greater(), [](const Finding& finding) {
+    return std::tuple(finding.is_doubt, finding.at_stake, finding.urgency);
+  });
   return all;
+}
+
+Findings OnceForEachRule(const Findings& findings) {
+  Findings merged;
+  std::map<std::string_view, std::pair<size_t, std::set<int64_t>>> seen;  // Its place, and ranks.
+  for (const Finding& finding : findings) {
+    const auto [entry, is_new] = seen.try_emplace(finding.rule, merged.size(), std::set<int64_t>());
+    if (is_new || finding.rule == kHotspot) merged.push_back(finding);
+    if (finding.rank) entry->second.second.insert(*finding.rank);
+  }
+  for (const auto& [rule, place_and_ranks] : seen) {
+    const auto& [place, ranks] = place_and_ranks;
+    merged[place].ranks_text = RangesText(std::vector(ranks.begin(), ranks.end()));
+  }
+  return merged;
 }
 
 }  // namespace oplens

@@ -15,14 +15,26 @@ struct AdviceRule {
   std::optional<double> threshold;  // It fires above this percentage.
   std::optional<double> severe_from;
   Findings (*find)(const Inquiry&, double threshold);
+  bool doubts_trace = false;  // Its findings come before every verdict.
 };
+
+// The one rule that has several findings for a rank.
+inline constexpr std::string_view kHotspot = "hotspot";
 
 std::span<const AdviceRule> AdviceRules();
 
-// The largest time at stake first, and then those that have none.
+// Doubts first, then the largest time at stake, and then those that have none.
 Findings FindAll(const Inquiry& inquiry);
 
+// For people: each rule's first finding, which is its worst, with all the ranks that it fired on.
+Findings OnceForEachRule(const Findings& findings);
+
+// In health_rules.cc.
+Findings FindDamage(const Inquiry& inquiry, double threshold);
+Findings FindWarmUpStep(const Inquiry& inquiry, double threshold);
+
 // In step_rules.cc: each gives at most one finding for each rank.
+Findings FindProfilerOverhead(const Inquiry& inquiry, double threshold);
 Findings FindIdleDevices(const Inquiry& inquiry, double threshold);
 Findings FindInputWaits(const Inquiry& inquiry, double threshold);
 Findings FindExposedCollectives(const Inquiry& inquiry, double threshold);
@@ -30,7 +42,6 @@ Findings FindLaunchWaits(const Inquiry& inquiry, double threshold);
 Findings FindHostSyncs(const Inquiry& inquiry, double threshold);
 
 // In run_rules.cc.
-Findings FindDamage(const Inquiry& inquiry, double threshold);
 Findings FindSlowRank(const Inquiry& inquiry, double threshold);
 Findings FindMemoryPressure(const Inquiry& inquiry, double threshold);
 Findings FindHotspots(const Inquiry& inquiry, double threshold);

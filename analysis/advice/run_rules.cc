@@ -1,70 +1,24 @@
-// The rules that look at the run as a whole: its files, its ranks, its memory and its hotspots.
+// The rules that look at the run as a whole: its ranks, its memory and its hotspots.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "analysis/advice/rules.h"
 #include "analysis/advice/top_groups.h"
 #include "analysis/memory/peaks.h"
-#include "analysis/reports/summaries.h"
 #include "analysis/rows/row.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/source/places.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
-namespace {
-
-using NoticesByRank = std::map<std::optional<int64_t>, std::vector<const Notice*>>;
-
-// A file that could not be read has no rank, and is never filtered out.
-NoticesByRank WarningsOfSelectedFiles(const Inquiry& inquiry) {
-  const Profile& profile = inquiry.profile;
-  struct FileFacts {
-    std::optional<int64_t> rank;
-    bool is_selected = false;
-  };
-  std::map<std::string_view, FileFacts> files;
-  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
-    FileFacts& file = files[profile.strings[profile.files[profile.segments[id].file].path]];
-    file = {profile.RankOf(id), file.is_selected || inquiry.scope.segments[id] != 0};
-  }
-
-  NoticesByRank notices;
-  for (const Notice& notice : profile.notices) {
-    const FileFacts file = files.try_emplace(notice.path, FileFacts{{}, true}).first->second;
-    if (file.is_selected && notice.severity > Severity::kNote)
-      notices[file.rank].push_back(&notice);
-  }
-  return notices;
-}
-
-}  // namespace
-
-Findings FindDamage(const Inquiry& inquiry, double /*threshold*/) {
-  Findings findings;
-  for (const auto& [rank, notices] : WarningsOfSelectedFiles(inquiry)) {
-    const Notice& worst = *std::ranges::max(notices, {}, &Notice::severity);
-    const bool lost_data = worst.severity == Severity::kDataLost;
-    std::string message = fmt::format(
-        "The trace was repaired or is incomplete, so totals {} lower "
-        "bounds. {}: {}",
-        lost_data ? "are" : "may be", BaseName(worst.path), worst.message);
-    if (notices.size() > 1)
-      message += fmt::format(" (and {})", CountOf(notices.size() - 1, "other notice"));
-    findings.push_back({.rank = rank,
-                        .message = message + ".",
-                        .evidence = inquiry.Evidence("info"),
-                        .urgency = lost_data ? Urgency::kSevere : Urgency::kWarning});
-  }
-  return findings;
-}
 
 Findings FindSlowRank(const Inquiry& inquiry, double /*threshold*/) {
   if (!inquiry.straggler) return {};
   const Straggler& straggler = *inquiry.straggler;
   const Excess* const cause = straggler.MainExcess();
-  Query evidence = inquiry.Evidence("ranks");
+  Query evidence =
+      straggler.device != kNoString ? inquiry.StepsByDevice({}) : inquiry.Evidence("ranks");
   evidence.python = cause != nullptr && inquiry.profile.sites[cause->site].kind == Kind::kPython;
   return {{.value = straggler.percent,
            .at_stake = straggler.wait,
@@ -80,9 +34,9 @@ Findings FindMemoryPressure(const Inquiry& inquiry, double threshold) {
   Findings findings;
   for (const Allocator& allocator : profile.allocators) {
     if (!allocator.capacity_bytes) continue;
-    const std::optional<LevelId> peak = FindPeak(profile, allocator, inquiry.scope);
+    const std::optional<SegmentPeak> peak = FindPeak(profile, allocator, inquiry.scope);
     if (!peak) continue;
-    const int64_t bytes = allocator.levels[*peak].bytes;
+    const int64_t bytes = peak->level.bytes;
     const double percent = Percent(bytes, *allocator.capacity_bytes);
     if (percent <= threshold) continue;
 
@@ -118,7 +72,9 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
           {.value = group.percent,
            .at_stake = group.per_step,
            .location = group.location,
-           .message = fmt::format("{} {} takes {:.1f}% of the {}{}.", noun, group.name,
+           .message = fmt::format("{} takes {:.1f}% of the {}{}.",
+                                  group.is_outside_ops ? Capitalised(group.name)
+                                                       : fmt::format("{} {}", noun, group.name),
                                   group.percent, Spec(MainCost(inquiry.profile)).words,
                                   group.is_in_no_op() ? ", in no op" : ""),
            .evidence = std::move(group.inside)});

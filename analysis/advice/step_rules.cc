@@ -11,26 +11,31 @@
 namespace oplens {
 namespace {
 
-using Stake = Nanos (*)(const StepTimes&);
-using Explainer = void (*)(const Inquiry&, const RankSteps&, Finding&);
+using enum StepFigure;
 
-// Each message starts with `subject`, which is followed by the time at stake.
-Findings RanksOver(const Inquiry& inquiry, double threshold, Stake stake, std::string_view subject,
-                   Explainer explain) {
+struct StepRule {
+  Nanos (*stake)(const StepTimes&);
+  // It writes the message, given the time at stake as "2.00 ms a step (20%)".
+  void (*explain)(const Inquiry&, const RankSteps&, const std::string& amount, Finding&);
+  bool needs_complete_steps = true;  // It would take missing work for idleness.
+};
+
+Findings RanksOver(const Inquiry& inquiry, double threshold, const StepRule& rule) {
   Findings findings;
-  for (const RankSteps& rank : inquiry.ranks) {
+  for (const RankSteps& all : inquiry.ranks) {
     inquiry.work.ThrowIfCancelled();
-    const double percent = Percent(stake(rank.total), rank.total.length);
+    const RankSteps rank = rule.needs_complete_steps ? all.Complete() : all;
+    const double percent = Percent(rule.stake(rank.total), rank.total.length());
     if (percent <= threshold) continue;
-    const Nanos per_step = rank.total.PerStep(stake(rank.total));
-    Finding finding = {
-        .value = percent,
-        .at_stake = per_step,
-        .rank = rank.rank,
-        .message = fmt::format("{} {} a step ({:.0f}%).", subject, FormatTime(per_step), percent),
-        .evidence = inquiry.Evidence("steps", rank.rank)};
-    explain(inquiry, rank, finding);
-    findings.push_back(std::move(finding));
+    const Nanos per_step = rank.total.PerStep(rule.stake(rank.total));
+    Finding& finding =
+        findings.emplace_back(Finding{.value = percent,
+                                      .at_stake = per_step,
+                                      .rank = rank.rank,
+                                      .evidence = inquiry.Evidence("steps", rank.rank),
+                                      .step_time = all.total.PerStep(kLength)});
+    rule.explain(inquiry, rank, fmt::format("{} a step ({:.0f}%)", FormatTime(per_step), percent),
+                 finding);
   }
   return findings;
 }
@@ -43,49 +48,81 @@ std::vector<Dimension> ByLineAnd(const Profile& profile, Dimension dimension) {
 
 // "is outside any op (60%), runs ops (40%)".
 std::string HostDuringQuiet(const StepTimes& times) {
-  const Nanos in_nothing = times.quiet - times.quiet_in_input - times.quiet_in_ops;
-  std::vector<std::pair<Nanos, std::string_view>> shares = {{times.quiet_in_input, "fetches input"},
-                                                            {times.quiet_in_ops, "runs ops"},
+  const Nanos in_nothing = times[kQuiet] - times[kQuietInInput] - times[kQuietInOps];
+  std::vector<std::pair<Nanos, std::string_view>> shares = {{times[kQuietInInput], "fetches input"},
+                                                            {times[kQuietInOps], "runs ops"},
                                                             {in_nothing, "is outside any op"}};
   std::ranges::stable_sort(shares, std::greater(), [](const auto& share) { return share.first; });
 
   std::vector<std::string> phrases;
   for (const auto& [time, doing] : shares) {
-    const double percent = Percent(time, times.quiet);
+    const double percent = Percent(time, times[kQuiet]);
     if (percent >= 1) phrases.push_back(fmt::format("{} ({:.0f}%)", doing, percent));
   }
   return Join(phrases, ", ");
 }
 
-void ExplainIdleDevice(const Inquiry& inquiry, const RankSteps& rank, Finding& finding) {
-  const Profile& profile = inquiry.profile;
-  const StepTimes& times = rank.total;
-  const Span gap = times.longest_quiet;
-  if (times.quiet_in_input > 0 || times.quiet_in_ops > 0) {
-    finding.message += fmt::format(" Meanwhile the host {}.", HostDuringQuiet(times));
-  } else {
-    finding.message += " The trace has no host op in that time.";
-  }
-  finding.message += fmt::format(" The longest gap is {}, starting at {}", FormatTime(gap.length()),
-                                 FormatTime(gap.start - profile.origin));
-
-  const HostWhereabouts host = WhereHostWas(profile, times.longest_quiet_segment, gap);
-  if (host.op != kNoSite) {
-    finding.message += ", in " + NameInProse(profile, profile.sites[host.op].node);
-  }
-  if (host.op == kNoSite && host.stack != kNoStack) finding.message += ", in no op";
-  finding.message += AtPlace(profile, host.stack) + ".";
-  finding.location = host.stack;
-  if (times.count > 2 && 2 * gap.length() > times.quiet) {
-    finding.message += fmt::format(" That gap alone is {:.0f}% of it, so step {} may be a warm-up.",
-                                   Percent(gap.length(), times.quiet),
-                                   profile.segments[times.longest_quiet_segment].step.value_or(0));
-  }
-  if (times.lacks_kernels) finding.message += " Some kernels were not recorded, so it may be less.";
+void ExplainOverhead(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
+                     Finding& finding) {
+  const StepMeasures& worst = StepWithMost(inquiry.profile, rank, [](const StepMeasures& step) {
+    return step.figures[kIdleInOverhead];
+  });
+  finding.message = fmt::format(
+      "The profiler itself leaves the device idle for {}, in {}. The job does not lose that time "
+      "when it runs unrecorded. Record more steps, and leave this one out.",
+      amount, NameInProse(inquiry.profile, worst.overhead));
 }
 
-void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, Finding& finding) {
+void ExplainLongestGap(const Inquiry& inquiry, const RankSteps& rank, Finding& finding) {
   const Profile& profile = inquiry.profile;
+  const QuietGap& gap = StepWithMost(profile, rank, [](const StepMeasures& step) {
+                          return step.longest_quiet.span.length();
+                        }).longest_quiet;
+  finding.message +=
+      fmt::format(" The longest gap is {}, starting at {}", FormatTime(gap.span.length()),
+                  FormatTime(gap.span.start - profile.origin));
+  if (gap.op != kNoSite)
+    finding.message += ", in " + NameInProse(profile, profile.sites[gap.op].node);
+  if (gap.op == kNoSite && gap.stack != kNoStack) finding.message += ", in no op";
+  finding.message += AtPlace(profile, gap.stack) + ".";
+  finding.location = gap.stack;
+  if (rank.total.count() > 2 && 2 * gap.span.length() > rank.total[kQuiet]) {
+    finding.message += fmt::format(" That gap alone is {:.0f}% of it, so it may not recur.",
+                                   Percent(gap.span.length(), rank.total[kQuiet]));
+  }
+}
+
+void ExplainIdleDevice(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
+                       Finding& finding) {
+  const StepTimes& times = rank.total;
+  const size_t devices = DevicesOf(inquiry.profile, rank.steps.front()).size();
+  finding.message = fmt::format("The device is idle for {}.", amount);
+  if (devices > 1) {
+    finding.message =
+        fmt::format("The {} devices are each idle for a mean of {}.", devices, amount);
+    finding.evidence = inquiry.StepsByDevice(rank.rank);
+  }
+  if (2 * times[kQuiet] < times.idle() - times[kIdleInOverhead]) {
+    finding.message +=
+        " For most of that another one is busy, so they take turns or have unequal work.";
+  } else {
+    finding.message += times[kQuietInInput] + times[kQuietInOps] > 0
+                           ? fmt::format(" Meanwhile the host {}.", HostDuringQuiet(times))
+                           : " The trace has no host op in that time.";
+    ExplainLongestGap(inquiry, rank, finding);
+  }
+  if (times[kStepsLackingKernels] > 0)
+    finding.message += " Some kernels were not recorded, so it may be less.";
+  if (inquiry.profile.LacksStepMarks())
+    finding.message += " No steps are marked, so this counts any start-up and compiling too.";
+}
+
+void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
+                      Finding& finding) {
+  const Profile& profile = inquiry.profile;
+  finding.message = fmt::format("Waiting for input takes {}.", amount);
+  if (rank.total.is_incomplete())
+    finding.message += " Device work that the trace lacks may hide some of that.";
   finding.evidence = inquiry.Listing(ByLineAnd(profile, Dimension::kOp), "phase:input", rank.rank);
   finding.evidence.python = profile.Has(Feature::kPythonFrames);
 
@@ -107,12 +144,17 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, Finding& fi
   }
 }
 
-void ExplainExposedCollectives(const Inquiry& inquiry, const RankSteps& rank, Finding& finding) {
-  finding.message += fmt::format(" Compute hides {:.0f}% of the communication.",
-                                 Percent(rank.total.overlap, rank.total.comm));
-  if (inquiry.straggler && inquiry.straggler->rank != rank.rank) {
+void ExplainExposedCollectives(const Inquiry& inquiry, const RankSteps& rank,
+                               const std::string& amount, Finding& finding) {
+  finding.message = fmt::format(
+      "Collectives run with no compute beside them for {}. Compute hides {:.0f}% of the "
+      "communication.",
+      amount, Percent(rank.total[kOverlap], rank.total[kComm]));
+  if (rank.total.is_incomplete()) finding.message += " Kernels that the trace lacks may hide more.";
+  const std::optional<Straggler>& straggler = inquiry.straggler;
+  if (straggler && (straggler->rank != rank.rank || straggler->device != kNoString)) {
     finding.message +=
-        fmt::format(" Part of it is the wait for rank {}.", inquiry.straggler->rank.value_or(0));
+        fmt::format(" Part of it is the wait for {}.", straggler->Name(inquiry.profile));
   } else {
     finding.message += " It includes any wait for other ranks. Overlap it, or send less.";
   }
@@ -120,84 +162,87 @@ void ExplainExposedCollectives(const Inquiry& inquiry, const RankSteps& rank, Fi
       inquiry.Listing({Dimension::kOp, Dimension::kNode}, "kind:collective", rank.rank);
 }
 
-void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, Finding& finding) {
+void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
+                       Finding& finding) {
   const StepTimes& times = rank.total;
-  finding.message += fmt::format(
-      " {} of {} a step run for under {}.", FormatCount(times.PerStep(times.tiny_kernels)),
-      CountOf(times.PerStep(times.kernels), "kernel"), FormatTime(kTinyKernel));
-
-  // Fusing kernels would not shorten the host's stalls.
-  if (2 * times.stalled > times.launch_wait) {
+  finding.message = fmt::format("The device waits for the host's next launch for {}.", amount);
+  if (2 * times[kGraphKernels] >= times[kKernels] && times[kGraphKernels] > 0) {
     finding.message += fmt::format(
-        " But {:.0f}% of the wait is in gaps of {} or more: see what the host does in those.",
-        Percent(times.stalled, times.launch_wait), FormatTime(kStall));
+        " {:.0f}% of the kernels already run in graphs, so look at the host code between the "
+        "launches.",
+        Percent(times[kGraphKernels], times[kKernels]));
+    finding.evidence = inquiry.Listing(ByLineAnd(inquiry.profile, Dimension::kOp),
+                                       "!kind:kernel|memcpy|collective", rank.rank);
+    finding.evidence.python = inquiry.profile.Has(Feature::kPythonFrames);
     return;
   }
-  finding.message +=
-      " Launch fewer and larger ones: fuse or compile them, or raise the batch size.";
-  if (times.tiny_kernels == 0) return;
+
+  finding.message += fmt::format(
+      " {} of {} a step run for under {}. Launch fewer and larger ones: fuse or compile them, use "
+      "CUDA or HIP graphs, or raise the batch size.",
+      FormatCount(times.PerStep(kTinyKernels)), CountOf(times.PerStep(kKernels), "kernel"),
+      FormatTime(kTinyKernel));
+  if (times[kTinyKernels] == 0) return;
   finding.evidence = inquiry.Listing(ByLineAnd(inquiry.profile, Dimension::kOp),
                                      "kind:kernel time<" + SpellTime(kTinyKernel), rank.rank);
   finding.evidence.sort = {"execs", true};
 }
 
-void ExplainHostSync(const Inquiry& inquiry, const RankSteps& rank, Finding& finding) {
+void ExplainHostSync(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
+                     Finding& finding) {
   const Profile& profile = inquiry.profile;
-  const Culprit culprit = CostliestCall(profile, rank.total.syncs);
+  const Culprit culprit = CostliestWait(profile, rank);
   const Site& call = profile.sites[culprit.site];
   const Site& op = OutermostOp(profile, culprit.site);
   finding.location = call.stack;
-  finding.message += fmt::format(
-      " {} of that is {}{}{}, {} in {}.", FormatTime(rank.total.PerStep(culprit.time)),
+  finding.message = fmt::format(
+      "Waits for the device keep the host from launching ahead, which costs up to {}. They last {} "
+      "a step, and {} of that is {}{}{}, {} in {}.",
+      amount, FormatTime(rank.total.PerStep(kWaits)), FormatTime(rank.total.PerStep(culprit.time)),
       NameInProse(profile, call.node), &op == &call ? "" : " in " + NameInProse(profile, op.node),
       AtPlace(profile, call.stack), CountOf(culprit.calls, "call"),
-      CountOf(rank.total.count, "step"));
-  if (rank.total.quiet < rank.total.sync) {
-    finding.message += fmt::format(" The device is idle for only {} a step, which bounds the gain.",
-                                   FormatTime(rank.total.PerStep(rank.total.quiet)));
-  }
+      CountOf(rank.total.count(), "step"));
   finding.evidence =
       inquiry.Listing(ByLineAnd(profile, Dimension::kNode),
                       ExactTerm(Field::kNode, TextOrNull(profile.strings[call.node])), rank.rank);
 }
 
+template <StepFigure figure>
+Nanos FigureOf(const StepTimes& times) {
+  return times[figure];
+}
+
 }  // namespace
 
+Findings FindProfilerOverhead(const Inquiry& inquiry, double threshold) {
+  return RanksOver(inquiry, threshold, {FigureOf<kIdleInOverhead>, ExplainOverhead});
+}
+
 Findings FindIdleDevices(const Inquiry& inquiry, double threshold) {
-  // A step's own work can leave room that the work of its neighbours fills. That is not idleness.
-  Findings findings = RanksOver(
-      inquiry, threshold, [](const StepTimes& times) { return times.quiet > 0 ? times.idle() : 0; },
-      "The device is idle for", ExplainIdleDevice);
-  std::erase_if(findings, [&](const Finding& finding) {
-    const StepTimes& times =
-        std::ranges::find(inquiry.ranks, finding.rank, &RankSteps::rank)->total;
-    return Percent(times.quiet, times.length) <= threshold;
-  });
-  return findings;
-}
-
-Findings FindInputWaits(const Inquiry& inquiry, double threshold) {
-  return RanksOver(
-      inquiry, threshold, [](const StepTimes& times) { return times.part(StepPart::kInput); },
-      "Waiting for input takes", ExplainInputWait);
-}
-
-Findings FindExposedCollectives(const Inquiry& inquiry, double threshold) {
-  return RanksOver(
-      inquiry, threshold, [](const StepTimes& times) { return times.exposed_collectives; },
-      "Collectives run with no compute beside them for", ExplainExposedCollectives);
+  const auto stake = [](const StepTimes& times) {
+    return times.has_device ? times.idle() - times[kIdleInOverhead] : 0;
+  };
+  return RanksOver(inquiry, threshold, {stake, ExplainIdleDevice});
 }
 
 Findings FindLaunchWaits(const Inquiry& inquiry, double threshold) {
-  return RanksOver(
-      inquiry, threshold, [](const StepTimes& times) { return times.launch_wait; },
-      "The device waits for the host's next launch for", ExplainLaunchWait);
+  const auto stake = [](const StepTimes& times) {
+    constexpr int64_t kLeastLaunches = 10;
+    return times.PerStep(kLaunches) >= kLeastLaunches ? times[kLaunchWait] : 0;
+  };
+  return RanksOver(inquiry, threshold, {stake, ExplainLaunchWait});
 }
 
 Findings FindHostSyncs(const Inquiry& inquiry, double threshold) {
-  return RanksOver(
-      inquiry, threshold, [](const StepTimes& times) { return times.sync; },
-      "The host waits for the device for", ExplainHostSync);
+  return RanksOver(inquiry, threshold, {FigureOf<kWaitCost>, ExplainHostSync});
+}
+
+Findings FindInputWaits(const Inquiry& inquiry, double threshold) {
+  return RanksOver(inquiry, threshold, {FigureOf<kInputPart>, ExplainInputWait, false});
+}
+
+Findings FindExposedCollectives(const Inquiry& inquiry, double threshold) {
+  return RanksOver(inquiry, threshold, {FigureOf<kExposed>, ExplainExposedCollectives, false});
 }
 
 }  // namespace oplens

@@ -2,8 +2,8 @@
 
 #include "analysis/query/derived.h"
 #include "analysis/query/filter_text.h"
-#include "analysis/reports/summaries.h"
 #include "analysis/rows/listing.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"
 
@@ -27,9 +27,17 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
   const Profile& profile = analyzer.profile();
   const CostSpec& cost = Spec(MainCost(profile));
   Query ranking = Listed(query, dimension);
+  ranking.in_steps_only = true;
   if (cost.cost != Cost::kOpTime) ranking.sort = {std::string(cost.column), true};
   const std::shared_ptr<const Listing> listing = List(analyzer, ranking, Layout::kFlat, work);
   const int64_t steps = analyzer.Select(query, work).scope.StepCount(profile);
+  // `lp` counts everything, so a command must leave out the same by a term. That would also leave
+  // out the frames that are open around the steps.
+  const bool has_cost_outside_steps =
+      !query.python && cost.of(listing->whole.totals) != cost.of(listing->shown) &&
+      std::ranges::any_of(profile.segments, [](const Segment& segment) {
+        return !segment.is_in_steps() && segment.summary->executions > 0;
+      });
 
   std::vector<TopGroup> groups;
   for (size_t index = 0; index < listing->size() && groups.size() < most; ++index) {
@@ -43,18 +51,25 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
     const StackId stack = profile.sites[row.origin.site].stack;
     const bool has_lines = dimension == Dimension::kOp && row.CostliestLine(profile, cost.cost);
     Query inside = Narrowed(profile, ranking, dimension, row.origin);
+    inside.in_steps_only = false;
+    if (has_cost_outside_steps)
+      inside.filter = WithTerm(inside.filter, "!" + ExactTerm(Field::kStep, Null()));
     inside.by = {is_line ? Dimension::kOp : Finer(dimension, has_lines)};
     std::optional<Kind> kind;
     if (dimension == Dimension::kOp) kind = profile.sites[row.origin.site].kind;
     if (kind == Kind::kAnnotation && profile.Has(Feature::kPythonFrames))
       inside = PythonByLine(profile, query, row);
-    groups.push_back({.name = is_line ? Printable(PlaceName(profile, profile.stacks[stack]))
-                                      : NameInProse(profile, static_cast<StringId>(*name)),
+    const bool is_outside_ops = (dimension == Dimension::kOp || dimension == Dimension::kNode) &&
+                                profile.sites[row.origin.site].marks_step;
+    std::string label = is_line ? Printable(PlaceName(profile, profile.stacks[stack]))
+                                : NameInProse(profile, static_cast<StringId>(*name));
+    groups.push_back({.name = is_outside_ops ? "host time outside any op" : std::move(label),
                       .location = is_line ? stack : kNoStack,
                       .per_step = time / steps,
                       .percent = Percent(time, cost.of(listing->shown)),
                       .kind = kind,
-                      .inside = std::move(inside)});
+                      .inside = std::move(inside),
+                      .is_outside_ops = is_outside_ops});
   }
   return groups;
 }

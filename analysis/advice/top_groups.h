@@ -16,12 +16,14 @@ struct TopGroup {
   double percent;            // Of all that is selected.
   std::optional<Kind> kind;  // Of an op type.
   Query inside;              // Lists what it is made of.
+  bool is_outside_ops;       // It is the step's own time, and its name says so.
 
-  // Whether it is the own time of an annotation, such as the step's.
-  bool is_in_no_op() const { return kind == Kind::kAnnotation; }
+  // Whether it is the own time of some other annotation.
+  bool is_in_no_op() const { return kind == Kind::kAnnotation && !is_outside_ops; }
 };
 
-// By the main cost. A group that is unknown, or that costs nothing, is left out.
+// By the main cost, of what has a step. A group that is unknown, or that costs nothing, is left
+// out.
 std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
                                 size_t most, const Work& work);
 

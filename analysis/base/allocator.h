@@ -6,11 +6,9 @@
 namespace oplens {
 
 // Call it before any thread starts. Touching fresh pages costs as much as a query does, so freed
-// memory is kept for the next use, whichever thread freed it. That is also how a trace's raw
-// records give way to its columns without the two adding up.
+// memory is kept for the next use.
 inline void TuneAllocator() {
   constexpr int kMebibyte = 1 << 20;
-  mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 32 * kMebibyte);
   mallopt(M_TRIM_THRESHOLD, 256 * kMebibyte);
   mallopt(M_TOP_PAD, 4 * kMebibyte);

@@ -29,4 +29,9 @@ void ParallelSort(const Work& work, std::vector<T>& items, const Less& less) {
   }
 }
 
+template <typename T, typename Less>
+void SortUnlessSorted(const Work& work, std::vector<T>& items, const Less& less) {
+  if (!std::is_sorted(items.begin(), items.end(), less)) ParallelSort(work, items, less);
+}
+
 }  // namespace oplens

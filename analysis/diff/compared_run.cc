@@ -22,22 +22,14 @@ SegmentsOfSteps SelectedSegmentsOfSteps(const Profile& profile, const Scope& sco
   return steps;
 }
 
-// Where the host runs ahead, its markers are short however slow the device is. So a step lasts as
-// long as `steps` divides: the longer of its wall time and its device work.
 StepSample SampleStepTime(const std::vector<RankSteps>& ranks) {
-  std::map<int64_t, StepSample> ranks_of_step;
-  for (const RankSteps& rank : ranks) {
-    for (const Step& step : rank.steps) {
-      ranks_of_step[step.number].Add(static_cast<double>(step.times.length));
-    }
-  }
   StepSample sample;
-  for (const auto& [step, lengths] : ranks_of_step) sample.Add(lengths.mean());
+  for (const auto& [step, length] : LengthsByStep(ranks)) sample.Add(length);
   return sample;
 }
 
-// Goes through the executions a step at a time. Sums for every site in every step would spare it
-// that, but could take more memory than the executions do.
+// Goes through the summaries a step at a time. Cells for every site in every step would be simpler,
+// but take far more memory, so only terms on time resort to them.
 class GroupSampler {
  public:
   GroupSampler(const Profile& profile, const Selection& selection, const Cells& cells,
@@ -51,6 +43,9 @@ class GroupSampler {
     for (uint32_t group = 0; group < groups.size(); ++group) {
       for (const Cell* cell : groups.MembersOf(group)) group_of_cell_[cells.IndexOf(cell)] = group;
     }
+    if (selection.scope.time_terms.empty()) return;
+    cells_of_segment_.resize(profile.segments.size());
+    for (const Cell& cell : cells.all()) cells_of_segment_[cell.origin.segment].push_back(&cell);
   }
 
   std::vector<StepSample> Sample(const SegmentsOfSteps& steps, const Work& work) && {
@@ -72,20 +67,23 @@ class GroupSampler {
   static constexpr Nanos kNotInStep = std::numeric_limits<Nanos>::min();
 
   void AddSegment(SegmentId segment, const Work& work) {
-    const BlockVector<Nanos>& self_times = profile_.executions.SelfTimes(selection_.scope.python);
-    for (const ExecRange range : profile_.segments[segment].ranges) {
-      work.ThrowIfCancelled();
-      for (ExecId execution = range.begin; execution < range.end; ++execution) {
-        if (!selection_.Holds(profile_, execution)) continue;
-        const Origin origin = {profile_.executions.site[execution], segment};
-        const uint32_t group = group_of_cell_[cells_.IndexOf(origin)];
-        if (sums_[group] == kNotInStep) {
-          sums_[group] = 0;
-          groups_in_step_.push_back(group);
-        }
-        sums_[group] += self_times[execution];
-      }
+    work.ThrowIfCancelled();
+    if (!selection_.scope.time_terms.empty()) {
+      for (const Cell* cell : cells_of_segment_[segment]) Add(cell->origin, cell->totals.op_ns);
+      return;
     }
+    profile_.ForEachSum(segment, selection_.scope.python,
+                        [&](SiteId site, const Sums& sums) { Add({site, segment}, sums.op_ns); });
+  }
+
+  void Add(Origin origin, Nanos time) {
+    if (selection_.sites[origin.site] == 0) return;
+    const uint32_t group = group_of_cell_[cells_.IndexOf(origin)];
+    if (sums_[group] == kNotInStep) {
+      sums_[group] = 0;
+      groups_in_step_.push_back(group);
+    }
+    sums_[group] += time;
   }
 
   void EndStep(size_t ranks) {
@@ -100,7 +98,8 @@ class GroupSampler {
   const Selection& selection_;
   const Cells& cells_;
   std::vector<uint32_t> group_of_cell_;
-  std::vector<Nanos> sums_;  // For each group, in the current step.
+  std::vector<std::vector<const Cell*>> cells_of_segment_;  // Only with terms on time.
+  std::vector<Nanos> sums_;                                 // For each group, in the current step.
   std::vector<uint32_t> groups_in_step_;
   std::vector<StepSample> samples_;
 };
@@ -110,15 +109,17 @@ class GroupSampler {
 ComparedRun::ComparedRun(Analyzer& analyzer, const Query& query, const std::vector<Dimension>& by,
                          const Work& work)
     : profile(&analyzer.profile()) {
-  const Selection selection = analyzer.Select(query, work);
-  Grain grain = Grain::kSite;
+  Query counted = query;
+  counted.in_steps_only = !query.diff.compares_totals;
+  const Selection selection = analyzer.Select(counted, work);
+  Grain grain = selection.scope.time_terms.empty() ? Grain::kSite : Grain::kSegment;
   for (const Dimension dimension : by) grain = std::max(grain, Spec(dimension).main_field().grain);
   cells = analyzer.CellsOf(selection.scope, grain, work);
   groups = std::move(Rollup(analyzer, selection, *cells, {by}, work).front());
 
   const SegmentsOfSteps steps = SelectedSegmentsOfSteps(*profile, selection.scope);
   op_times = GroupSampler(*profile, selection, *cells, groups).Sample(steps, work);
-  step_time = SampleStepTime(StepsByRank(analyzer, selection.scope, work));
+  step_time = SampleStepTime(StepsByRank(*profile, selection.scope));
   step_count = selection.scope.StepCount(*profile);
 }
 

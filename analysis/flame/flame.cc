@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/flame/flame_draft.h"
-#include "analysis/reports/summaries.h"
 #include "analysis/rows/row.h"
+#include "analysis/rows/summaries.h"
 
 namespace oplens {
 namespace {
@@ -29,10 +29,10 @@ std::vector<int64_t> BytesOfEachSite(Analyzer& analyzer, const Query& query, con
   std::vector<int64_t> bytes(selection.sites.size(), 0);
   for (const Allocator& allocator : profile.allocators) {
     work.ThrowIfCancelled();
-    for (size_t index = 0; index < allocator.blocks.size(); ++index) {
-      const MemoryBlock& block = allocator.blocks[index];
-      if (selection.sites[block.site] == 0 || block.start >= allocator.levels.size()) continue;
-      const MemoryLevel& level = allocator.levels[block.start];
+    for (size_t index = 0; index < allocator.blocks().size(); ++index) {
+      const MemoryBlock& block = allocator.blocks()[index];
+      if (selection.sites[block.site] == 0 || block.start >= allocator.levels().size()) continue;
+      const MemoryLevel& level = allocator.levels()[block.start];
       const Nanos time = level.time - profile.origin;
       if (selection.scope.segments[level.segment] == 0) continue;
       if (window && !window->Holds(time)) continue;
@@ -142,7 +142,7 @@ class FlamePlacer {
 }  // namespace
 
 std::optional<Cost> FlameCost(const Profile& profile, const Query& query) {
-  if (query.flame_by_bytes) return std::nullopt;
+  if (query.flame.by_bytes) return std::nullopt;
   return AdditiveCost(profile, query.cost.value_or(MainCost(profile)));
 }
 
@@ -152,7 +152,7 @@ Flame GrowFlame(Analyzer& analyzer, const Query& query, const CallNamer& name_ca
   Flame flame;
   flame.cost = FlameCost(profile, query);
   flame.by_scope =
-      profile.Has(Feature::kScopes) && (query.flame_by_scope || !profile.Has(Feature::kStacks));
+      profile.Has(Feature::kScopes) && (query.flame.by_scope || !profile.Has(Feature::kStacks));
   flame.inverted = query.tree.callers;
   const std::vector<int64_t> amounts = flame.cost
                                            ? TimeOfEachSite(analyzer, query, *flame.cost, work)

@@ -34,7 +34,7 @@ void LevelChart::FindRecordings() {
     return !allocator_->is_estimate &&
            profile_->segments[level.segment].file == profile_->segments[before.segment].file;
   };
-  const BlockVector<MemoryLevel>& levels = allocator_->levels;
+  const BlockVector<MemoryLevel>& levels = allocator_->levels();
   for (LevelId id = 0; id < levels.size(); ++id) {
     if (id == 0 || !continues(levels[id - 1], levels[id])) recordings_.push_back({id, id});
     ++recordings_.back().end;
@@ -43,8 +43,8 @@ void LevelChart::FindRecordings() {
 }
 
 void LevelChart::Measure() {
-  for (LevelId id = 0; id < allocator_->levels.size(); ++id) {
-    const MemoryLevel& level = allocator_->levels[id];
+  for (LevelId id = 0; id < allocator_->levels().size(); ++id) {
+    const MemoryLevel& level = allocator_->levels()[id];
     lowest_bytes_ = std::min(lowest_bytes_, level.bytes);
     most_reserved_bytes_ = std::max(most_reserved_bytes_, level.reserved_bytes);
     ExtendToHold(extent_, TimeOf(id));
@@ -53,7 +53,7 @@ void LevelChart::Measure() {
 }
 
 void LevelChart::BuildTree(const Work& work) {
-  const size_t count = allocator_->levels.size();
+  const size_t count = allocator_->levels().size();
   const size_t chunks = count / kLevelsInChunk + 1;
   tree_.resize(2 * chunks);
   for (size_t chunk = 0; chunk < chunks; ++chunk) {
@@ -77,7 +77,7 @@ HighestLevels LevelChart::Higher(const HighestLevels& a, const HighestLevels& b)
 HighestLevels LevelChart::Scan(size_t begin, size_t end) const {
   HighestLevels highest;
   for (auto id = static_cast<LevelId>(begin); id < end; ++id) {
-    const MemoryLevel& level = allocator_->levels[id];
+    const MemoryLevel& level = allocator_->levels()[id];
     const auto passes = [&](std::optional<LevelId> best) {
       return !best || level.bytes > BytesAt(*best);
     };

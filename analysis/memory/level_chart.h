@@ -24,8 +24,8 @@ class LevelChart {
   LevelChart(const Profile& profile, const Allocator& allocator, Scope scope, const Work& work);
 
   const Allocator& allocator() const { return *allocator_; }
-  int64_t BytesAt(LevelId level) const { return allocator_->levels[level].bytes; }
-  Nanos TimeOf(LevelId level) const { return allocator_->levels[level].time - profile_->origin; }
+  int64_t BytesAt(LevelId level) const { return allocator_->levels()[level].bytes; }
+  Nanos TimeOf(LevelId level) const { return allocator_->levels()[level].time - profile_->origin; }
 
   // The one in scope is the peak that `memory` reports.
   const HighestLevels& highest() const { return tree_[1]; }

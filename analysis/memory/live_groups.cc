@@ -47,7 +47,7 @@ std::vector<LiveGroup> GroupLiveBlocks(const Profile& profile, const Allocator& 
     group.blocks.push_back(block);
   }
 
-  const int64_t untracked = SaturatingSum(allocator.levels[level].bytes, -BytesOf(live));
+  const int64_t untracked = SaturatingSum(allocator.levels()[level].bytes, -BytesOf(live));
   if (untracked != 0) groups.push_back({Sort::kUntracked, kUntrackedKey, untracked});
   std::ranges::stable_sort(groups, [](const LiveGroup& a, const LiveGroup& b) {
     return std::tie(a.sort, b.bytes) < std::tie(b.sort, a.bytes);

@@ -16,21 +16,27 @@ bool IsInScope(const Profile& profile, const MemoryLevel& level, const Scope& sc
   return scope.segments[level.segment] != 0 && std::ranges::all_of(scope.time_terms, allows);
 }
 
-std::optional<LevelId> FindPeak(const Profile& profile, const Allocator& allocator,
-                                const Scope& scope) {
-  std::optional<LevelId> peak;
-  for (LevelId id = 0; id < allocator.levels.size(); ++id) {
-    const MemoryLevel& level = allocator.levels[id];
-    if ((!peak || level.bytes > allocator.levels[*peak].bytes) && IsInScope(profile, level, scope))
-      peak = id;
+std::optional<SegmentPeak> FindPeak(const Profile& profile, const Allocator& allocator,
+                                    const Scope& scope) {
+  std::optional<SegmentPeak> peak;
+  const auto consider = [&](const SegmentPeak& other) {
+    const bool is_higher =
+        !peak || std::pair(other.level.bytes, peak->id) > std::pair(peak->level.bytes, other.id);
+    if (is_higher && IsInScope(profile, other.level, scope)) peak = other;
+  };
+  if (scope.time_terms.empty()) {
+    std::ranges::for_each(allocator.peaks, consider);
+  } else {
+    for (LevelId id = 0; id < allocator.levels().size(); ++id)
+      consider({id, allocator.levels()[id]});
   }
   return peak;
 }
 
 std::vector<const MemoryBlock*> LiveAt(const Allocator& allocator, LevelId level) {
   std::vector<const MemoryBlock*> live;
-  for (size_t index = 0; index < allocator.blocks.size(); ++index) {
-    const MemoryBlock& block = allocator.blocks[index];
+  for (size_t index = 0; index < allocator.blocks().size(); ++index) {
+    const MemoryBlock& block = allocator.blocks()[index];
     if (block.start <= level && level < block.end) live.push_back(&block);
   }
   std::ranges::stable_sort(live, [](const MemoryBlock* a, const MemoryBlock* b) {

@@ -11,8 +11,8 @@ namespace oplens {
 bool IsInScope(const Profile& profile, const MemoryLevel& level, const Scope& scope);
 
 // The first of the highest levels in scope; null if none is in it.
-std::optional<LevelId> FindPeak(const Profile& profile, const Allocator& allocator,
-                                const Scope& scope);
+std::optional<SegmentPeak> FindPeak(const Profile& profile, const Allocator& allocator,
+                                    const Scope& scope);
 
 // Largest first, and then in the order they were made.
 std::vector<const MemoryBlock*> LiveAt(const Allocator& allocator, LevelId level);

@@ -26,6 +26,7 @@ struct FlowInput {
 
 struct FlowOp {
   ExecId execution = 0;
+  SiteId site = 0;
   SegmentId segment = 0;
   Span span = {};  // The execution's, unless --op_span moved it.
   std::vector<FlowInput> inputs = {};

@@ -1,12 +1,9 @@
 // The figures that tfprof keeps for each node, and that its trees sum.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
-#include <limits>
 
-#include "analysis/base/saturating.h"
+#include "analysis/base/figure_array.h"
 
 namespace oplens {
 
@@ -25,22 +22,6 @@ enum class Figure : uint8_t {
 };
 inline constexpr size_t kFigureCount = 11;
 
-class Figures {
- public:
-  int64_t operator[](Figure figure) const { return values_[static_cast<size_t>(figure)]; }
-  int64_t& operator[](Figure figure) { return values_[static_cast<size_t>(figure)]; }
-
-  void Add(Figure figure, int64_t amount) {
-    (*this)[figure] = SaturatingSum((*this)[figure], amount);
-  }
-  void Add(const Figures& other) {
-    std::ranges::transform(values_, other.values_, values_.begin(), SaturatingSum);
-  }
-
-  bool operator==(const Figures&) const = default;
-
- private:
-  std::array<int64_t, kFigureCount> values_ = {};
-};
+using Figures = FigureArray<Figure, kFigureCount>;
 
 }  // namespace oplens

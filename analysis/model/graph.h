@@ -85,10 +85,9 @@ struct GraphFunction {
 
 // What the other files say of an op.
 struct OpRecord {
-  SiteId site = 0;                   // Its name, type, scope and stack, for filters.
-  StackId forward_stack = kNoStack;  // For a gradient, that of the op which it differentiates.
-  std::string device = {};           // In lower case; empty if it never ran.
-  StringId recorded_device = kNoString;
+  SiteId site = 0;                     // Its name, type, scope and stack, for filters.
+  StackId forward_stack = kNoStack;    // For a gradient, that of the op which it differentiates.
+  std::string device = {};             // In lower case; empty if it never ran.
   std::vector<std::string> tags = {};  // Such as "_trainable_variables".
   int64_t stated_flops = 0;            // Of one run; 0 if no file states them.
   std::optional<int64_t> first_run_micros = {};
@@ -100,6 +99,21 @@ struct OpRuns {
   OpId op = 0;
   SegmentId segment = 0;
   Figures figures = {};
+};
+
+struct FirstRun {
+  int64_t start_micros = 0;
+  StringId device = kNoString;
+  std::map<int32_t, Dims> outputs = {};
+};
+
+// The same as a shard has them, which knows its nodes by name alone.
+struct NodeRuns {
+  std::string name;
+  SegmentId segment = 0;
+  Figures figures = {};
+  std::optional<FirstRun> first = {};
+  OpRecord record = {};  // Only for a node that no graph defines.
 };
 
 struct Graph {

@@ -17,5 +17,6 @@ using FileId = uint32_t;
 inline constexpr StringId kNoString = 0;  // Null, shown as "[unknown]".
 inline constexpr StackId kNoStack = 0;
 inline constexpr SiteId kNoSite = std::numeric_limits<SiteId>::max();
+inline constexpr ExecId kNoExec = std::numeric_limits<ExecId>::max();
 
 }  // namespace oplens

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "analysis/base/block_vector.h"
+#include "analysis/base/lazy.h"
 #include "analysis/model/ids.h"
 #include "analysis/text/units.h"
 
@@ -32,15 +36,36 @@ struct MemoryBlock {
   bool is_freed = false;  // Otherwise `end` is where its recording stops.
 };
 
-struct Allocator {
-  std::optional<int64_t> rank;
+struct MemoryHistory {
+  BlockVector<MemoryLevel> levels = {};  // Recording by recording, each in time order.
+  BlockVector<MemoryBlock> blocks = {};
+};
+
+struct AllocatorFacts {
   StringId name = kNoString;
   bool is_estimate = false;           // Worked out from tensors' lifetimes, not recorded.
   bool omits_earlier_blocks = false;  // Its level starts from zero when the recording does.
   std::optional<int64_t> lifetime_peak_bytes = {};  // Covers the time before the recording too.
   std::optional<int64_t> capacity_bytes = {};
-  BlockVector<MemoryLevel> levels = {};  // Recording by recording, each in time order.
-  BlockVector<MemoryBlock> blocks = {};
+};
+
+// The first of an allocator's highest levels in one segment.
+struct SegmentPeak {
+  LevelId id = 0;
+  MemoryLevel level = {};
+};
+
+// An allocator of a rank, over all of the rank's files.
+struct Allocator : AllocatorFacts {
+  std::optional<int64_t> rank;
+  std::vector<SegmentPeak> peaks = {};
+
+  // These two come from the detail, on first use.
+  const BlockVector<MemoryLevel>& levels() const { return history->Get(read_history).levels; }
+  const BlockVector<MemoryBlock>& blocks() const { return history->Get(read_history).blocks; }
+
+  std::function<MemoryHistory()> read_history = {};
+  std::shared_ptr<Lazy<MemoryHistory>> history = std::make_shared<Lazy<MemoryHistory>>();
 };
 
 }  // namespace oplens

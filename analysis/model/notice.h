@@ -14,10 +14,12 @@ enum class Severity : uint8_t {
   kDataLost,  // Totals are lower bounds.
 };
 
+inline constexpr std::string_view kMissingRanks = "missing-ranks";
+
 struct Notice {
-  std::string_view counter;  // A short, stable name, such as "truncated".
+  std::string counter;  // A short, stable name, such as "truncated".
   Severity severity = Severity::kWarning;
-  std::string path;
+  std::string path = {};
   std::string message;
   uint64_t count = 1;
   std::optional<uint64_t> first_offset = {};  // In bytes, after decompression.

@@ -7,6 +7,12 @@
 
 namespace oplens {
 
+FileId Profile::FileOf(ExecId execution) const {
+  const auto later = std::ranges::upper_bound(
+      files, execution, {}, [](const TraceFile& file) { return file.shard->first_execution; });
+  return static_cast<FileId>(later - files.begin() - 1);
+}
+
 const Recorder& Profile::MainRecorder() const {
   static constexpr Recorder kNone;
   if (files.empty()) return kNone;
@@ -40,21 +46,6 @@ std::vector<int64_t> Profile::Ranks() const {
     if (file.rank) ranks.insert(*file.rank);
   }
   return {ranks.begin(), ranks.end()};
-}
-
-std::optional<Nanos> Profile::MeanStepTime() const {
-  const auto steps =
-      std::ranges::count_if(segments, [](const Segment& each) { return each.step.has_value(); });
-  if (steps == 0) return std::nullopt;
-  // Divides first, because the sum of many long steps could overflow.
-  Nanos quotients = 0;
-  Nanos remainders = 0;
-  for (const Segment& segment : segments) {
-    if (!segment.step) continue;
-    quotients += (segment.span.end - segment.span.start) / steps;
-    remainders += (segment.span.end - segment.span.start) % steps;
-  }
-  return quotients + remainders / steps;
 }
 
 bool Profile::LacksStepMarks() const {

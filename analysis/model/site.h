@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "analysis/model/ids.h"
 
@@ -17,6 +18,11 @@ enum class Phase : uint8_t { kForward, kBackward, kOptimizer, kInput };
 inline constexpr std::array<std::string_view, 4> kPhaseNames = {"forward", "backward", "optimizer",
                                                                 "input"};
 
+// What a runtime call does with a device.
+enum class Call : uint8_t { kOther, kLaunchesKernel, kLaunchesGraph, kSynchronizes };
+
+constexpr uint64_t Paired(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
+
 struct Site {
   int64_t flops = 0;  // Of one execution; 0 if unknown.
   StringId node = kNoString;
@@ -29,14 +35,28 @@ struct Site {
   SiteId caller = kNoSite;  // The innermost Python frame that does.
   Kind kind = Kind::kOp;
   Phase phase = Phase::kForward;
+  Call call = Call::kOther;
   bool on_accelerator = false;  // Its time is device time.
   bool fetches_input = false;   // The training loop waits here for a batch.
-  bool synchronizes = false;    // The host waits here for the accelerator.
+  bool marks_step = false;      // Its own time is the host's outside any op.
+
+  bool launches_kernels() const {
+    return call == Call::kLaunchesKernel || call == Call::kLaunchesGraph;
+  }
 
   bool operator==(const Site&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Site& site) {
+    return Hash::combine(std::move(hash), Paired(site.node, site.op_type),
+                         Paired(site.device, site.scope) + site.flops,
+                         Paired(site.shapes, site.stack), Paired(site.parent, site.caller));
+  }
 };
 
-// The innermost frame of a stack of user code. Stacks share their outer frames.
+inline constexpr std::array kSiteTexts = {&Site::node, &Site::op_type, &Site::device, &Site::scope,
+                                          &Site::shapes};
+
+// The innermost frame of a stack. Stacks share their outer frames.
 struct Frame {
   StackId caller = kNoStack;
   StringId file = kNoString;
@@ -45,6 +65,11 @@ struct Frame {
   bool is_definition = false;  // `line` is where the function is defined, not where it was.
 
   bool operator==(const Frame&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Frame& frame) {
+    return Hash::combine(std::move(hash), Paired(frame.caller, frame.file),
+                         Paired(frame.function, frame.line));
+  }
 };
 
 }  // namespace oplens

@@ -1,6 +1,7 @@
 // A stretch of time.
 #pragma once
 
+#include <algorithm>
 #include "analysis/text/units.h"
 
 namespace oplens {
@@ -12,6 +13,10 @@ struct Span {
 
   Nanos length() const { return end - start; }
   bool Holds(Nanos time) const { return time >= start && time < end; }
+  // The shortest span that covers both.
+  Span With(Span other) const { return {std::min(start, other.start), std::max(end, other.end)}; }
+  // What both cover. Its length is negative if they are apart.
+  Span Within(Span other) const { return {std::max(start, other.start), std::min(end, other.end)}; }
   bool operator==(const Span&) const = default;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "analysis/text/units.h"
@@ -19,19 +20,23 @@ class SpanStack {
   // The innermost that lasts until `end`.
   Open* Container(Nanos end) {
     if (open_.empty() || open_.back().end >= end) return Innermost();
-    const auto too_short =
-        std::ranges::partition_point(open_, [&](const Open& open) { return open.end >= end; });
-    return too_short == open_.begin() ? nullptr : &*std::prev(too_short);
+    const size_t lasting = open_.size() - EndingBefore(end).size();
+    return lasting == 0 ? nullptr : &open_[lasting - 1];
   }
 
-  void CloseUpTo(Nanos time, const auto& on_close) {
-    for (; !open_.empty() && open_.back().end <= time; open_.pop_back()) on_close(open_.back());
+  std::span<const Open> EndingBefore(Nanos end) const {
+    return {std::ranges::partition_point(open_, [&](const Open& open) { return open.end >= end; }),
+            open_.end()};
+  }
+
+  void CloseUpTo(Nanos time) {
+    while (!open_.empty() && open_.back().end <= time) open_.pop_back();
   }
 
   // What the new span outlasts can never again be innermost, nor the innermost container. Closing
   // it now keeps the stack ordered by end, so overlaps cannot take quadratic time.
-  Open& Push(const Open& span, const auto& on_close) {
-    CloseUpTo(span.end - 1, on_close);
+  Open& Push(const Open& span) {
+    CloseUpTo(span.end - 1);
     return open_.emplace_back(span);
   }
 

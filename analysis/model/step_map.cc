@@ -16,26 +16,32 @@ void SortMarkers(std::vector<Marker>& markers) {
 
 }  // namespace
 
-StepMap StepMap::Create(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers) {
-  const SegmentId rest =
-      markers.empty() ? builder.AddUnmarkedRecording(file) : builder.AddOutsideSteps(file);
+Unmarked Unmarked::AddTo(ShardBuilder& builder, bool has_markers) {
+  using Role = SegmentFacts::Role;
+  if (has_markers) return {builder.AddSegment(Role::kOutside), builder.AddSegment(Role::kAround)};
+  const SegmentId whole = builder.AddUnmarkedRecording();
+  return {whole, whole};
+}
+
+StepMap StepMap::Create(ShardBuilder& builder, std::vector<StepMarker> markers) {
+  const Unmarked rest = Unmarked::AddTo(builder, !markers.empty());
   SortMarkers(markers);
   std::vector<PlacedMarker> placed;
   placed.reserve(markers.size());
   for (const StepMarker& marker : markers)
-    placed.push_back({marker.span, builder.AddStep(file, marker.number, marker.span)});
+    placed.push_back({marker.span, builder.AddStep(marker.number, marker.span)});
   return {rest, std::move(placed)};
 }
 
-StepMap::StepMap(SegmentId rest, std::vector<PlacedMarker> markers) {
+StepMap::StepMap(Unmarked rest, std::vector<PlacedMarker> markers) : rest_(rest) {
   constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
-  periods_.push_back({std::numeric_limits<Nanos>::min(), rest});
+  periods_.push_back({std::numeric_limits<Nanos>::min(), rest.outside});
 
   struct OpenStep {
     Nanos end;
     SegmentId segment;
   };
-  std::vector<OpenStep> open = {{kNever, rest}};
+  std::vector<OpenStep> open = {{kNever, rest.outside}};
   const auto close_up_to = [&](Nanos time) {
     while (open.size() > 1 && open.back().end <= time) {
       const Nanos end = open.back().end;
@@ -51,12 +57,13 @@ StepMap::StepMap(SegmentId rest, std::vector<PlacedMarker> markers) {
     periods_.push_back({marker.span.start, open.back().segment});
   }
   close_up_to(kNever);
-  periods_.push_back({kNever, rest});
+  periods_.push_back({kNever, rest.outside});
 }
 
-void StepMap::Seek(Nanos time) {
-  const auto after = std::ranges::upper_bound(periods_, time, {}, &Period::start);
-  last_ = std::min(static_cast<size_t>(after - periods_.begin()), periods_.size() - 1) - 1;
+void StepMap::Cursor::Seek(Nanos time) {
+  const std::vector<Period>& periods = map_->periods_;
+  const auto after = std::ranges::upper_bound(periods, time, {}, &Period::start);
+  last_ = std::min(static_cast<size_t>(after - periods.begin()), periods.size() - 1) - 1;
 }
 
 }  // namespace oplens

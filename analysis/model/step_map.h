@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/model/builder.h"
+#include "analysis/model/shard_builder.h"
 
 namespace oplens {
 
@@ -18,22 +18,50 @@ struct PlacedMarker {
   SegmentId segment;
 };
 
+// The segments for what no marker holds. With no markers, both are the whole recording.
+struct Unmarked {
+  SegmentId outside;
+  SegmentId around;
+
+  static Unmarked AddTo(ShardBuilder& builder, bool has_markers);
+};
+
 class StepMap {
  public:
-  // For markers whose segments exist. Times outside them go to `rest`.
-  StepMap(SegmentId rest, std::vector<PlacedMarker> markers);
+  // For markers whose segments exist.
+  StepMap(Unmarked rest, std::vector<PlacedMarker> markers);
 
   // Adds a segment for each marker. With no markers, the whole recording is one step.
-  static StepMap Create(ProfileBuilder& builder, FileId file, std::vector<StepMarker> markers);
-
-  // The segment of the latest marker whose span holds `time`. Fastest when times ascend.
-  SegmentId At(Nanos time) {
-    if (time < periods_[last_].start || time >= periods_[last_ + 1].start) Seek(time);
-    return periods_[last_].segment;
-  }
+  static StepMap Create(ShardBuilder& builder, std::vector<StepMarker> markers);
 
   // Where work with no place in time belongs, such as a kernel whose launch was not recorded.
-  SegmentId outside() const { return periods_.front().segment; }
+  SegmentId outside() const { return rest_.outside; }
+
+  // Each thread needs its own. It is fastest when times ascend.
+  class Cursor {
+   public:
+    explicit Cursor(const StepMap& map) : map_(&map) {}
+
+    // The segment of the latest marker whose span holds `time`.
+    SegmentId At(Nanos time) {
+      const std::vector<Period>& periods = map_->periods_;
+      if (time < periods[last_].start || time >= periods[last_ + 1].start) Seek(time);
+      return periods[last_].segment;
+    }
+
+    SegmentId Of(Span span, Kind kind) {
+      const SegmentId segment = At(span.start);
+      const bool reaches_step = kind == Kind::kPython && segment == map_->rest_.outside &&
+                                span.end > map_->periods_[last_ + 1].start;
+      return reaches_step ? map_->rest_.around : segment;
+    }
+
+   private:
+    void Seek(Nanos time);
+
+    const StepMap* map_;
+    size_t last_ = 0;
+  };
 
  private:
   struct Period {
@@ -41,10 +69,8 @@ class StepMap {
     SegmentId segment;
   };
 
-  void Seek(Nanos time);
-
+  Unmarked rest_;
   std::vector<Period> periods_;  // Ascending; they cover all time, and the last ends it.
-  size_t last_ = 0;
 };
 
 }  // namespace oplens

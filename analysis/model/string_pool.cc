@@ -20,6 +20,12 @@ StringPool::StringPool(StringPool&&) noexcept = default;
 StringPool& StringPool::operator=(StringPool&&) noexcept = default;
 StringPool::~StringPool() = default;
 
+StringPool StringPool::Copy() const {
+  StringPool copy;
+  for (const std::string_view text : views_) copy.Intern(text);
+  return copy;
+}
+
 StringId StringPool::Intern(std::string_view text) {
   const auto known = storage_->ids.find({text.data(), text.size()});
   if (known != storage_->ids.end()) return known->second;

@@ -16,6 +16,8 @@ class StringPool {
   StringPool& operator=(StringPool&&) noexcept;
   ~StringPool();
 
+  StringPool Copy() const;
+
   // Empty text is kNoString. Bytes that are not UTF-8 are replaced, since no regex could match
   // across them.
   StringId Intern(std::string_view text);

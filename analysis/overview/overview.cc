@@ -1,11 +1,10 @@
 #include "analysis/overview/overview.h"
 
 #include <algorithm>
-#include <set>
 
 #include "analysis/advice/rules.h"
 #include "analysis/memory/peaks.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 
 namespace oplens {
 namespace {
@@ -16,25 +15,12 @@ std::optional<MemoryPeak> HighestPeak(const Profile& profile, const Scope& scope
     return std::pair(peak.allocator->capacity_bytes.has_value(), peak.bytes);
   };
   for (const Allocator& allocator : profile.allocators) {
-    const std::optional<LevelId> level = FindPeak(profile, allocator, scope);
+    const std::optional<SegmentPeak> level = FindPeak(profile, allocator, scope);
     if (!level) continue;
-    const MemoryPeak peak = {&allocator, allocator.levels[*level].bytes};
+    const MemoryPeak peak = {&allocator, level->level.bytes};
     if (!highest || weight(peak) > weight(*highest)) highest = peak;
   }
   return highest;
-}
-
-// With many ranks, one rule would otherwise fill the screen.
-Findings ProblemsByVariety(Findings findings) {
-  std::set<std::string_view> seen;
-  Findings firsts;
-  Findings repeats;
-  for (Finding& finding : findings) {
-    if (finding.urgency == Urgency::kInfo) continue;
-    (seen.insert(finding.rule).second ? firsts : repeats).push_back(std::move(finding));
-  }
-  std::ranges::move(repeats, std::back_inserter(firsts));
-  return firsts;
 }
 
 }  // namespace
@@ -47,8 +33,10 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   if (!profile.Has(Feature::kTimings)) return;
 
   const Inquiry inquiry(analyzer, query, work);
-  MeasureSteps(inquiry);
-  findings = ProblemsByVariety(FindAll(inquiry));
+  MeasureSteps(StepsByRank(profile, analyzer.Select(query, work).scope));
+  straggler = inquiry.straggler;
+  findings = FindAll(inquiry);
+  std::erase_if(findings, [](const Finding& each) { return each.urgency == Urgency::kInfo; });
 
   constexpr size_t kMostGroups = 12;
   if (!profile.Has(Feature::kStacks)) {
@@ -56,18 +44,20 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   }
   ops = TopGroups(analyzer, query, Dimension::kOp, kMostGroups, work);
   places = TopGroups(analyzer, query, place_dimension, kMostGroups, work);
-  python_hint = PythonHint(analyzer, query, work);
+  Query in_steps = query;
+  in_steps.in_steps_only = true;
+  python_hint = PythonHint(analyzer, in_steps, work);
 }
 
-void Overview::MeasureSteps(const Inquiry& inquiry) {
-  steps = TotalOfRanks(inquiry.ranks);
-  ranks = inquiry.ranks.size();
-  straggler = inquiry.straggler;
-  shortest_step = longest_step = steps.PerStep(steps.wall);
-  for (const RankSteps& rank : inquiry.ranks) {
+void Overview::MeasureSteps(const std::vector<RankSteps>& of_ranks) {
+  steps = TotalOfRanks(of_ranks);
+  ranks = of_ranks.size();
+  shortest_step = longest_step = steps.PerStep(steps.length());
+  for (const RankSteps& rank : of_ranks) {
     for (const Step& step : rank.steps) {
-      shortest_step = std::min(shortest_step, step.times.wall);
-      longest_step = std::max(longest_step, step.times.wall);
+      if (step.times.has_device != steps.has_device) continue;
+      shortest_step = std::min(shortest_step, step.times.length());
+      longest_step = std::max(longest_step, step.times.length());
     }
   }
 }

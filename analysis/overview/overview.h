@@ -32,10 +32,10 @@ struct Overview {
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.
   std::string python_hint;  // Says that the lines miss much of the time, if they do.
-  Findings findings;        // Less the hotspots. Each rule's first comes before any rule's second.
+  Findings findings;        // Less the hotspots.
 
  private:
-  void MeasureSteps(const Inquiry& inquiry);
+  void MeasureSteps(const std::vector<RankSteps>& of_ranks);
 };
 
 }  // namespace oplens

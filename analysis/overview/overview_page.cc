@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/advice/rules.h"
 #include "analysis/query/derived.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/source/places.h"
+#include "analysis/steps/headline.h"
 #include "analysis/steps/step_bar.h"
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
@@ -21,10 +23,14 @@ using OverviewLines = std::vector<OverviewLine>;
 class OverviewTypesetter {
  public:
   OverviewTypesetter(const Overview& overview, int width)
-      : overview_(overview), profile_(overview.profile), room_(std::max(width - kLabelWidth, 1)) {}
+      : overview_(overview),
+        profile_(overview.profile),
+        room_(std::max(width - kLabelWidth, 1)),
+        findings_(OnceForEachRule(overview.findings)) {}
 
   OverviewLines Typeset(int height) && {
     AddRun();
+    AddDoubt();
     AddSteps();
     AddRanks();
     AddMemory();
@@ -42,10 +48,11 @@ class OverviewTypesetter {
     AddGroups(overview_.ops, rows - place_rows);
     AddHeading(PlacesLabel(), overview_.place_dimension, overview_.places, overview_.python_hint);
     AddGroups(overview_.places, place_rows);
-    const size_t count = overview_.findings.size();
+    const size_t count = findings_.size();
     Add("Findings",
-        count == 0 ? "none: no wait, stall or shortage passed its threshold"
-                   : CountOf(count, "problem"),
+        count > 0    ? CountOf(count, "problem")
+        : has_doubt_ ? "none, in what the trace does show"
+                     : "none: no wait, stall or shortage passed its threshold",
         To("advise"));
     lines_.insert(lines_.end(), findings.begin(), findings.end());
     return std::move(lines_);
@@ -66,8 +73,8 @@ class OverviewTypesetter {
 
   void AddRun() {
     std::vector<std::string> facts = Headline(profile_);
-    if (profile_.MeanStepTime()) facts.pop_back();  // It has a line of its own.
-    facts.push_back(CountOf(profile_.executions.size(), "execution"));
+    if (!profile_.StepNumbers().empty()) facts.pop_back();  // It has a line of its own.
+    facts.push_back(CountOf(profile_.execution_count, "execution"));
     const std::string about = Join(facts, ", ");
     const std::string paths = Printable(Join(profile_.paths, " "));
     constexpr int kLeastPathWidth = 8;
@@ -75,10 +82,21 @@ class OverviewTypesetter {
     Add("Run", name.empty() ? about : fmt::format("{}: {}", name, about), To("info"));
   }
 
+  // What the trace lacks comes before any figure that it would change.
+  void AddDoubt() {
+    has_doubt_ = !findings_.empty() && findings_.front().is_doubt;
+    if (!has_doubt_) return;
+    constexpr int kMostLines = 3;
+    const size_t first = lines_.size();
+    AddFinding(findings_.front(), kMostLines, lines_);
+    lines_[first].label = PadRight("Doubt", kLabelWidth);
+    findings_.erase(findings_.begin());
+  }
+
   void AddSteps() {
     const StepTimes& steps = overview_.steps;
-    if (steps.count == 0) return;
-    std::string text = Time(steps.PerStep(steps.wall));
+    if (steps.count() == 0) return;
+    std::string text = Time(steps.PerStep(steps.length()));
     if (overview_.shortest_step != overview_.longest_step) {
       text += fmt::format(" on average, from {} to {}", Time(overview_.shortest_step),
                           Time(overview_.longest_step));
@@ -91,13 +109,19 @@ class OverviewTypesetter {
   }
 
   void AddRanks() {
-    if (overview_.ranks < 2) return;
     const std::optional<Straggler>& straggler = overview_.straggler;
-    Add("Ranks",
-        straggler ? fmt::format("rank {} is the straggler: the others wait {} a step for it",
-                                straggler->rank.value_or(0), Time(straggler->wait))
-                  : "no straggler",
-        To("ranks"));
+    const std::string among = AmongRanksRead(profile_);
+    if (straggler) {
+      Add(straggler->device != kNoString ? "Devices" : "Ranks",
+          fmt::format("{} is the straggler{}: the others wait {} a step for it",
+                      straggler->Name(profile_), among, Time(straggler->wait)),
+          To(straggler->device != kNoString ? "steps" : "ranks"));
+    } else if (overview_.ranks > 1) {
+      Add("Ranks",
+          among.empty() ? "no straggler"
+                        : fmt::format("no straggler{}; suspect a missing one", among),
+          To("ranks"));
+    }
   }
 
   void AddMemory() {
@@ -128,7 +152,7 @@ class OverviewTypesetter {
   std::string_view ThreadsHint() const {
     Nanos listed = 0;
     for (const TopGroup& op : overview_.ops) listed += op.per_step;
-    const bool overlap = overview_.steps.count > 0 && listed > overview_.longest_step;
+    const bool overlap = overview_.steps.count() > 0 && listed > overview_.longest_step;
     return overlap && MainCost(profile_) == Cost::kOpTime ? "threads add up, those that wait too"
                                                           : "";
   }
@@ -166,7 +190,7 @@ class OverviewTypesetter {
   // Each finding gets two lines or more, so that it can reach its cause.
   OverviewLines FindingLines(int height) const {
     OverviewLines lines;
-    const Findings& findings = overview_.findings;
+    const Findings& findings = findings_;
     for (size_t index = 0; index < findings.size() && std::ssize(lines) < height; ++index) {
       const int left = height - static_cast<int>(lines.size());
       const int share = std::max(left / static_cast<int>(findings.size() - index), 2);
@@ -177,9 +201,11 @@ class OverviewTypesetter {
   }
 
   void AddFinding(const Finding& finding, int most_lines, OverviewLines& lines) const {
-    const std::string rank = overview_.ranks > 1 && finding.rank && !finding.names_rank
-                                 ? fmt::format(" on rank {}", *finding.rank)
-                                 : "";
+    const bool is_one = finding.rank && finding.ranks_text == std::to_string(*finding.rank);
+    const std::string rank =
+        overview_.ranks > 1 && finding.rank && !finding.names_rank
+            ? fmt::format(" on rank{} {}", is_one ? "" : "s", finding.ranks_text)
+            : "";
     const std::vector<std::string> parts = WrapWithin(
         Printable(fmt::format("{}{}: {}", finding.rule, rank, finding.message)), room_, most_lines);
     Query evidence = finding.evidence;
@@ -197,6 +223,8 @@ class OverviewTypesetter {
   const Overview& overview_;
   const Profile& profile_;
   int room_;
+  Findings findings_;
+  bool has_doubt_ = false;
   OverviewLines lines_;
 };
 

@@ -53,6 +53,8 @@ Selection Analyzer::SelectEvenIfUntimed(const Query& query, const Work& work) {
 
   Selection selection = Everything(query.python || filter.AsksForPython());
   selection.scope.time_terms = filter.time_terms;
+  for (SegmentId id = 0; id < profile_.segments.size() && query.in_steps_only; ++id)
+    selection.scope.segments[id] = profile_.segments[id].is_in_steps() ? 1 : 0;
   for (const FieldTerm& term : filter.field_terms) Apply(term, selection, work);
   return selection;
 }
@@ -83,9 +85,12 @@ std::shared_ptr<const Cells> Analyzer::CellsOf(const Scope& scope, Grain grain, 
     return recent_cells_.front();
   }
 
-  // Keeps the sums that are costliest to lose: those of a whole profile, which typing returns to.
-  const auto is_partial = [](const std::shared_ptr<const Cells>& cells) {
-    return !cells->scope().time_terms.empty() || std::ranges::count(cells->scope().segments, 0) > 0;
+  // Keeps the sums that are costliest to lose: those of every step, which typing returns to.
+  const auto is_partial = [&](const std::shared_ptr<const Cells>& cells) {
+    for (SegmentId id = 0; id < segments.size(); ++id) {
+      if (cells->scope().segments[id] == 0 && segments[id].is_in_steps()) return true;
+    }
+    return !cells->scope().time_terms.empty();
   };
   constexpr ptrdiff_t kPartialsKept = 3;
   if (std::ranges::count_if(recent_cells_, is_partial) >= kPartialsKept) {

@@ -16,8 +16,11 @@ struct Selection {
   std::vector<uint8_t> sites;  // Non-zero where selected.
   Scope scope;
 
-  bool Holds(const Profile& profile, ExecId execution) const {
-    return sites[profile.executions.site[execution]] != 0 && scope.Holds(profile, execution);
+  // Calls `visit` with the segment, the id and the Execution of each, file by file.
+  void ForEach(const Profile& profile, const Work& work, const auto& visit) const {
+    ForEachInScope(profile, scope, work, [&](SegmentId segment, ExecId id, const Execution& each) {
+      if (sites[each.site] != 0) visit(segment, id, each);
+    });
   }
 };
 

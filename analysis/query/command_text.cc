@@ -2,6 +2,9 @@
 
 #include <re2/re2.h>
 
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+#include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -9,6 +12,7 @@ namespace oplens {
 std::string QuoteForShell(std::string_view text) {
   static const RE2 kPlain(R"([\w%+,./:@-][\w%+,./:=@-]*)");
   if (RE2::FullMatch(text, kPlain)) return std::string(text);
+  if (Printable(text) != text) return fmt::format("$'{}'", absl::CEscape(std::string(text)));
   std::string quoted = "'";
   for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
   return quoted + "'";
@@ -27,10 +31,11 @@ std::string CommandText(const Profile& profile, const Query& query) {
   add("--allocator", query.allocator);
   add("--filter", query.filter);
   if (query.python) words.emplace_back("--python");
-  if (query.sort) add("-s", query.sort->column);
+  if (query.sort) add(query.sort->descending ? "--top" : "-s", query.sort->column);
   if (query.limit > 0) add("--limit", std::to_string(query.limit));
   add("--run", query.load.run);
   for (const std::string& pattern : query.load.library_patterns) add("--library", pattern);
+  for (const std::string& pattern : query.load.collective_patterns) add("--collective", pattern);
   for (const std::string& folder : query.load.source_folders) add("--source", folder);
   return Join(words, " ");
 }

@@ -12,7 +12,7 @@ Query WithSelectionOf(const Query& source, Query query) {
   query.python = source.python;
   query.time_unit = source.time_unit;
   query.cost = source.cost;
-  query.compares_totals = source.compares_totals;
+  query.diff.compares_totals = source.diff.compares_totals;
   return query;
 }
 

@@ -1,11 +1,11 @@
 #include "analysis/query/filter_text.h"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "analysis/query/filter.h"
+#include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -18,6 +18,21 @@ std::string TermsWhere(std::string_view filter, const auto& keeps) {
     if (keeps(ParseFilter(term))) kept.emplace_back(term);
   }
   return Join(kept, " ");
+}
+
+// A regex that matches `text`. QuoteMeta would also escape every "/", which users must then read.
+std::string LiteralPattern(std::string_view text) {
+  std::string pattern;
+  while (!text.empty()) {
+    const Glyph glyph = TakeGlyph(text);
+    if (IsControl(glyph.character)) {
+      pattern += fmt::format("\\x{{{:x}}}", static_cast<uint32_t>(glyph.character));
+      continue;
+    }
+    if (Contains(R"(\.+*?()|[]{}^$)", glyph.bytes)) pattern += '\\';
+    pattern += glyph.bytes;
+  }
+  return pattern;
 }
 
 }  // namespace
@@ -42,15 +57,15 @@ std::string ExactTerm(Field field, const Value& value) {
     return fmt::format("{}{}{}", name, *number < 0 ? '=' : ':', *number);
   }
   const auto* text = std::get_if<std::string>(&value);
+  if (text != nullptr && Printable(*text) != *text)
+    return fmt::format("{}:{}", name,
+                       QuoteForFilter(fmt::format("(?-i)^{}$", LiteralPattern(*text))));
   return fmt::format("{}={}", name, text ? QuoteForFilter(*text) : std::string(kUnknown));
 }
 
 std::string SubtreeTerm(Field field, std::string_view path) {
-  // QuoteMeta would also escape every "/", which users must then read.
-  static const RE2 kSpecial(R"([\\.+*?()|\[\]{}^$])");
-  std::string literal(path);
-  RE2::GlobalReplace(&literal, kSpecial, R"(\\\0)");
-  return fmt::format("{}:{}", Spec(field).term, QuoteForFilter(fmt::format("^{}(/|$)", literal)));
+  return fmt::format("{}:{}", Spec(field).term,
+                     QuoteForFilter(fmt::format("^{}(/|$)", LiteralPattern(path))));
 }
 
 std::string WithTerm(std::string_view filter, std::string_view term) {
@@ -58,6 +73,14 @@ std::string WithTerm(std::string_view filter, std::string_view term) {
   if (terms.empty()) return std::string(term);
   if (std::ranges::count(terms, term) > 0) return std::string(filter);
   return fmt::format("{} {}", Trim(filter), term);
+}
+
+std::string WithoutTerm(std::string_view filter, std::string_view term) {
+  std::vector<std::string> kept;
+  for (const std::string_view each : TermsAsTyped(filter)) {
+    if (each != term) kept.emplace_back(each);
+  }
+  return Join(kept, " ");
 }
 
 std::string WithWindow(std::string_view filter, Span window) {

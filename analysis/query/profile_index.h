@@ -9,6 +9,7 @@
 #include <typeindex>
 #include <vector>
 
+#include "analysis/base/lazy.h"
 #include "analysis/base/work.h"
 #include "analysis/inference/static_figures.h"
 #include "analysis/model/forest.h"
@@ -69,30 +70,16 @@ class ProfileIndex {
   void Prepare(const Work& work) const;
 
  private:
-  template <typename T>
-  class Lazy {
-   public:
-    const T& Get(const auto& make) {
-      const std::scoped_lock lock(mutex_);
-      if (!value_) value_.emplace(make());
-      return *value_;
-    }
-
-   private:
-    std::mutex mutex_;
-    std::optional<T> value_;
-  };
-
   using Slot = Lazy<std::shared_ptr<const void>>;
   Slot& SlotOf(std::type_index type, std::optional<int64_t> rank) const;
 
   const Profile& profile_;
-  mutable std::array<Lazy<Keys>, kFieldCount> fields_;
-  mutable std::array<Lazy<Keys>, kDimensionCount> dimensions_;
-  mutable std::array<Lazy<Texts>, kFieldCount> texts_;
-  mutable Lazy<Forest> parents_;
-  mutable Lazy<Forest> callers_;
-  mutable Lazy<std::vector<StaticFigures>> statics_;
+  std::array<Lazy<Keys>, kFieldCount> fields_;
+  std::array<Lazy<Keys>, kDimensionCount> dimensions_;
+  std::array<Lazy<Texts>, kFieldCount> texts_;
+  Lazy<Forest> parents_;
+  Lazy<Forest> callers_;
+  Lazy<std::vector<StaticFigures>> statics_;
   mutable std::mutex slots_mutex_;
   mutable std::map<std::pair<std::type_index, std::optional<int64_t>>, Slot> slots_;
 };

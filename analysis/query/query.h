@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/model/figures.h"
+#include "analysis/model/load_options.h"
 #include "analysis/query/fields.h"
 #include "analysis/text/units.h"
 
@@ -15,26 +16,6 @@ enum class OutputFormat : uint8_t { kTable, kCsv, kJson };
 
 // The figure that bars and shares are drawn from.
 enum class Cost : uint8_t { kExecTime, kOpTime, kHost, kDevice };
-
-// The span of an op that launched kernels: as recorded, that of its kernels, or both.
-enum class OpSpan : uint8_t { kSchedule, kGpu, kAll };
-
-// The options that change what is imported.
-struct LoadOptions {
-  std::vector<std::string> library_patterns;
-  std::vector<std::string> source_folders;
-  std::string run;              // Empty for the last by name.
-  bool library_frames = false;  // Stacks keep every frame.
-  OpSpan op_span = OpSpan::kSchedule;
-  std::string baseline = {};  // The path of the run that `diff` compares with; empty for none.
-
-  // Whether a profile loaded with `other` will do. Source text is found when it is shown.
-  bool ImportsAlike(const LoadOptions& other) const {
-    return library_patterns == other.library_patterns && run == other.run &&
-           library_frames == other.library_frames && op_span == other.op_span &&
-           baseline == other.baseline;
-  }
-};
 
 struct SortOrder {
   std::string column;
@@ -73,6 +54,32 @@ struct ExportOptions {
   bool show_memory = false;
 };
 
+struct SourceOptions {
+  std::string file;
+  bool inclusive = false;
+  int64_t initial_line = 0;
+};
+
+struct ModelOptions {
+  bool debug = false;
+  bool assume_valid_feeds = true;
+};
+
+// A flame graph is otherwise of the call tree, and of the query's cost.
+struct FlameOptions {
+  bool by_scope = false;
+  bool by_bytes = false;
+};
+
+struct TimelineOptions {
+  bool starts_at_slowest = false;  // Of the selected executions.
+};
+
+struct DiffOptions {
+  bool compares_totals = false;      // Otherwise figures are per step.
+  std::optional<double> fail_above;  // A percentage.
+};
+
 struct Query {
   std::string view = "lp";
   OutputFormat format = OutputFormat::kTable;
@@ -84,6 +91,7 @@ struct Query {
   std::string filter;
   std::optional<int64_t> required_step;  // It is an error if the profile has no such step.
   bool python = false;
+  bool in_steps_only = false;  // No flag sets it: figures per step do.
 
   std::vector<Dimension> by = {Dimension::kNode};
   bool is_by_given = false;  // Otherwise a view may have a grouping of its own.
@@ -94,26 +102,12 @@ struct Query {
   TimeUnit time_unit = TimeUnit::kAuto;
   std::optional<Cost> cost;
 
-  // For `ps`.
-  std::string source_file;
-  bool inclusive = false;
-  int64_t initial_line = 0;
-
-  // For `model`.
-  bool debug = false;
-  bool assume_valid_feeds = true;
-
-  // For `flame`, which is otherwise of the call tree and of `cost`.
-  bool flame_by_scope = false;
-  bool flame_by_bytes = false;
-
-  // For `timeline`: it opens on the slowest of the selected executions.
-  bool starts_at_slowest = false;
-
-  // For `diff`.
-  bool compares_totals = false;      // Otherwise figures are per step.
-  std::optional<double> fail_above;  // A percentage.
-
+  // Each view's own.
+  SourceOptions source;
+  ModelOptions model;
+  FlameOptions flame;
+  TimelineOptions timeline;
+  DiffOptions diff;
   TreeOptions tree;
   std::optional<SummarySection> section;
   std::string allocator;

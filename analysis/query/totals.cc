@@ -2,43 +2,18 @@
 
 #include <numeric>
 #include <set>
+#include "analysis/base/saturating.h"
 
 namespace oplens {
-namespace {
 
-// Fills in the figures that follow from the site.
-void Complete(const Profile& profile, const Site& site, Totals& totals) {
+Totals Totals::Of(const Profile& profile, SiteId site_id, const Sums& sums) {
+  const Site& site = profile.sites[site_id];
+  Totals totals = {sums};
   totals.start_ns -= profile.origin;
-  totals.device_ns = site.on_accelerator ? totals.op_ns : 0;
-  totals.device_execs = site.on_accelerator ? totals.execs : 0;
-  if (__builtin_mul_overflow(site.flops, totals.execs, &totals.flops)) {
-    totals.flops = std::numeric_limits<int64_t>::max();
-  }
-}
-
-inline void Count(const Executions& columns, ExecId execution, Nanos self, Totals& totals) {
-  totals.op_ns += self;
-  totals.exec_ns += columns.exec_ns[execution];
-  totals.min_ns = std::min(totals.min_ns, self);
-  totals.max_ns = std::max(totals.max_ns, self);
-  totals.start_ns = std::min(totals.start_ns, columns.start[execution]);
-  ++totals.execs;
-}
-
-}  // namespace
-
-Totals TotalsOfExecution(const Profile& profile, ExecId execution, bool python) {
-  const Executions& columns = profile.executions;
-  Totals totals;
-  Count(columns, execution, columns.SelfTimes(python)[execution], totals);
-  Complete(profile, profile.sites[columns.site[execution]], totals);
+  totals.device_ns = site.on_accelerator ? sums.op_ns : 0;
+  totals.device_execs = site.on_accelerator ? sums.execs : 0;
+  totals.flops = SaturatingProduct(site.flops, sums.execs);
   return totals;
-}
-
-bool Scope::MeetsTimeTerms(const Profile& profile, ExecId execution) const {
-  const Executions& columns = profile.executions;
-  return MeetsTimeTerms(columns.SelfTimes(python)[execution], columns.exec_ns[execution],
-                        columns.start[execution] - profile.origin);
 }
 
 bool Scope::MeetsTimeTerms(Nanos op_ns, Nanos exec_ns, Nanos start_ns) const {
@@ -60,21 +35,67 @@ int64_t Scope::StepCount(const Profile& profile) const {
   return std::max<int64_t>(std::ssize(pairs), 1);
 }
 
-std::vector<Slice> SlicesOf(const Profile& profile, const Scope& scope) {
+std::vector<FileId> Scope::Files(const Profile& profile) const {
+  std::vector<FileId> files;
+  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
+    const Segment& segment = profile.segments[id];
+    if (segments[id] == 0 || segment.summary->executions == 0) continue;
+    if (files.empty() || files.back() != segment.file) files.push_back(segment.file);
+  }
+  return files;
+}
+
+std::vector<Slice> SlicesOf(const Profile& profile, const Scope& scope, FileId file,
+                            const FileDetail& detail) {
   constexpr ExecId kLongest = 1 << 16;
   std::vector<Slice> slices;
-  for (SegmentId segment = 0; segment < profile.segments.size(); ++segment) {
+  const TraceFile& owner = profile.files[file];
+  for (SegmentId segment = owner.first_segment(); segment < owner.end_segment(); ++segment) {
     if (scope.segments[segment] == 0) continue;
-    for (ExecRange rest : profile.segments[segment].ranges) {
+    detail.ForEachRangeOf(segment, [&](ExecRange rest) {
       while (rest.begin < rest.end) {
         const ExecId end = rest.begin + std::min(kLongest, rest.end - rest.begin);
         slices.push_back({segment, {rest.begin, end}});
         rest.begin = end;
       }
-    }
+    });
   }
   return slices;
 }
+
+// Makes the cells of some segments, which must come in order. Each thread needs its own.
+class Cells::Gatherer {
+ public:
+  Gatherer(const Profile& profile, const Cells& owner)
+      : profile_(profile), owner_(owner), latest_(profile.sites.size(), 0) {}
+
+  void Enter(SegmentId segment) {
+    if (owner_.partition_of_segment_[segment] != owner_.partition_of_segment_[segment_])
+      earlier_cells_ = cells_.size();
+    segment_ = segment;
+  }
+
+  void Add(SiteId site, const Sums& sums) {
+    if (latest_[site] <= earlier_cells_) {
+      cells_.push_back({.origin = {site, segment_}, .totals = {}});
+      latest_[site] = static_cast<uint32_t>(cells_.size());
+    }
+    cells_[latest_[site] - 1].totals.Sums::Add(sums);
+  }
+
+  std::vector<Cell> Finish() && {
+    for (Cell& cell : cells_) cell.totals = Totals::Of(profile_, cell.origin.site, cell.totals);
+    return std::move(cells_);
+  }
+
+ private:
+  const Profile& profile_;
+  const Cells& owner_;
+  std::vector<Cell> cells_;
+  std::vector<uint32_t> latest_;  // For each site, how many cells there were once it had its last.
+  size_t earlier_cells_ = 0;      // Those of earlier partitions.
+  SegmentId segment_ = 0;
+};
 
 Cells::Cells(const Profile& profile, Scope scope, Grain grain, const Work& work)
     : scope_(std::move(scope)), grain_(grain) {
@@ -85,47 +106,92 @@ Cells::Cells(const Profile& profile, Scope scope, Grain grain, const Work& work)
     if (grain == Grain::kSegment || (grain == Grain::kFile && starts_file)) ++partition;
     partition_of_segment_.push_back(partition);
   }
-
-  // Each thread keeps sums of its own, which pays only if it has many executions for each site.
-  constexpr size_t kLeastWork = 100'000;
-  const std::vector<Slice> slices = SlicesOf(profile, scope_);
-  const size_t worthwhile = profile.executions.size() / (kLeastWork + profile.sites.size());
-  std::vector<std::vector<Cell>> parts(std::clamp<size_t>(worthwhile, 1, work.threads));
-  ParallelFor(work, parts.size(), [&](size_t part) {
-    const size_t begin = slices.size() * part / parts.size();
-    const size_t end = slices.size() * (part + 1) / parts.size();
-    parts[part] = Sum(profile, std::span(slices).subspan(begin, end - begin), work);
-  });
-  Merge(profile, parts);
+  Merge(profile,
+        scope_.time_terms.empty() ? SumSummaries(profile, work) : SumExecutions(profile, work));
 }
 
-std::vector<Cell> Cells::Sum(const Profile& profile, std::span<const Slice> slices,
-                             const Work& work) const {
-  const Executions& columns = profile.executions;
-  const BlockVector<Nanos>& self_times = columns.SelfTimes(scope_.python);
-  std::vector<Cell> cells;
-  cells.reserve(profile.sites.size());
-  // For each site, the number of cells there were once its latest was added.
-  std::vector<uint32_t> latest(profile.sites.size(), 0);
-  size_t earlier_cells = 0;  // Those of earlier partitions.
-  uint32_t partition = 0;
+namespace {
 
-  for (const Slice& slice : slices) {
-    work.ThrowIfCancelled();
-    if (partition_of_segment_[slice.segment] != partition) earlier_cells = cells.size();
-    partition = partition_of_segment_[slice.segment];
-    for (ExecId execution = slice.range.begin; execution < slice.range.end; ++execution) {
-      if (!scope_.Holds(profile, execution)) continue;
-      const SiteId site = columns.site[execution];
-      if (latest[site] <= earlier_cells) {
-        cells.push_back({.origin = {site, slice.segment}, .totals = {}});
-        latest[site] = static_cast<uint32_t>(cells.size());
-      }
-      Count(columns, execution, self_times[execution], cells[latest[site] - 1].totals);
+// Each thread keeps sums of its own, which pays only if it has much to add for each site.
+template <typename Item>
+std::vector<std::vector<Cell>> SumInParts(const Profile& profile, const std::vector<Item>& items,
+                                          size_t additions, const Work& work, const auto& sum) {
+  constexpr size_t kLeastWork = 50'000;
+  const size_t worthwhile = additions / (kLeastWork + profile.sites.size());
+  std::vector<std::vector<Cell>> parts(std::clamp<size_t>(worthwhile, 1, work.threads));
+  ParallelFor(work, parts.size(), [&](size_t part) {
+    const size_t begin = items.size() * part / parts.size();
+    const size_t end = items.size() * (part + 1) / parts.size();
+    parts[part] = sum(std::span(items).subspan(begin, end - begin));
+  });
+  return parts;
+}
+
+}  // namespace
+
+std::vector<std::vector<Cell>> Cells::SumSummaries(const Profile& profile, const Work& work) const {
+  using Part = std::pair<SegmentId, const SiteSums*>;
+  constexpr size_t kBytesOfEntry = 10;
+  std::vector<Part> parts;
+  size_t entries = 0;
+  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
+    if (scope_.segments[id] == 0) continue;
+    for (const SiteSums& sums : profile.segments[id].summary->parts) {
+      parts.emplace_back(id, &sums);
+      entries += sums.bytes.size() / kBytesOfEntry;
     }
   }
-  for (Cell& cell : cells) Complete(profile, profile.sites[cell.origin.site], cell.totals);
-  return cells;
+  return SumInParts(profile, parts, entries, work, [&](std::span<const Part> share) {
+    Gatherer gatherer(profile, *this);
+    for (const auto& [segment, sums] : share) {
+      work.ThrowIfCancelled();
+      gatherer.Enter(segment);
+      profile.ForEachSum(segment, *sums, scope_.python,
+                         [&](SiteId site, const Sums& each) { gatherer.Add(site, each); });
+    }
+    return std::move(gatherer).Finish();
+  });
+}
+
+// Threads take whole files if there are enough, so that each holds one file's detail at a time.
+std::vector<std::vector<Cell>> Cells::SumExecutions(const Profile& profile,
+                                                    const Work& work) const {
+  const auto add = [&](const FileDetail& detail, std::span<const Slice> slices, Gatherer& to) {
+    for (const Slice& slice : slices) {
+      work.ThrowIfCancelled();
+      to.Enter(slice.segment);
+      detail.ForEachIn(slice.range, [&](ExecId, const Execution& execution) {
+        if (scope_.Holds(profile, execution))
+          to.Add(execution.site, Sums::Of(execution, scope_.python));
+      });
+    }
+  };
+
+  const std::vector<FileId> files = scope_.Files(profile);
+  if (files.size() >= work.threads) {
+    return SumInParts(profile, files, profile.execution_count, work,
+                      [&](std::span<const FileId> share) {
+                        Gatherer gatherer(profile, *this);
+                        for (const FileId file : share) {
+                          const FileDetail detail = profile.DetailOf(file, work);
+                          add(detail, SlicesOf(profile, scope_, file, detail), gatherer);
+                        }
+                        return std::move(gatherer).Finish();
+                      });
+  }
+  std::vector<std::vector<Cell>> parts;
+  for (const FileId file : files) {
+    const FileDetail detail = profile.DetailOf(file, work);
+    std::ranges::move(
+        SumInParts(profile, SlicesOf(profile, scope_, file, detail), detail.all().size(), work,
+                   [&](std::span<const Slice> share) {
+                     Gatherer gatherer(profile, *this);
+                     add(detail, share, gatherer);
+                     return std::move(gatherer).Finish();
+                   }),
+        std::back_inserter(parts));
+  }
+  return parts;
 }
 
 void Cells::Merge(const Profile& profile, const std::vector<std::vector<Cell>>& parts) {

@@ -11,33 +11,24 @@
 
 namespace oplens {
 
-struct Totals {
-  Nanos op_ns = 0;
-  Nanos exec_ns = 0;
-  Nanos device_ns = 0;
-  Nanos min_ns = std::numeric_limits<Nanos>::max();
-  Nanos max_ns = std::numeric_limits<Nanos>::min();
-  Nanos start_ns = std::numeric_limits<Nanos>::max();  // The first, from the profile's origin.
-  int64_t flops = 0;
-  uint32_t execs = 0;
+// Sums that may be of several sites. Its start counts from the profile's origin.
+struct Totals : Sums {
   uint32_t device_execs = 0;
+  Nanos device_ns = 0;
+  int64_t flops = 0;
+
+  // From the sums of one site.
+  static Totals Of(const Profile& profile, SiteId site, const Sums& sums);
 
   Nanos host_ns() const { return op_ns - device_ns; }
 
   void Add(const Totals& other) {
-    op_ns += other.op_ns;
-    exec_ns += other.exec_ns;
+    Sums::Add(other);
     device_ns += other.device_ns;
-    min_ns = std::min(min_ns, other.min_ns);
-    max_ns = std::max(max_ns, other.max_ns);
-    start_ns = std::min(start_ns, other.start_ns);
     flops += std::min(other.flops, std::numeric_limits<int64_t>::max() - flops);
-    execs += other.execs;
     device_execs += other.device_execs;
   }
 };
-
-Totals TotalsOfExecution(const Profile& profile, ExecId execution, bool python);
 
 // The part of a selection that looks at executions rather than at sites.
 struct Scope {
@@ -45,15 +36,18 @@ struct Scope {
   std::vector<TimeTerm> time_terms;
   bool python = false;  // Which self time counts.
 
-  bool Holds(const Profile& profile, ExecId execution) const {
-    return time_terms.empty() || MeetsTimeTerms(profile, execution);
+  bool Holds(const Profile& profile, const Execution& execution) const {
+    return time_terms.empty() || MeetsTimeTerms(execution.SelfTime(python), execution.exec_ns,
+                                                execution.start - profile.origin);
   }
-  bool MeetsTimeTerms(const Profile& profile, ExecId execution) const;
   // `start_ns` counts from the profile's origin.
   bool MeetsTimeTerms(Nanos op_ns, Nanos exec_ns, Nanos start_ns) const;
 
   // The selected pairs of rank and step, which is what "per step" divides by. At least 1.
   int64_t StepCount(const Profile& profile) const;
+
+  // Those that have executions in a selected segment.
+  std::vector<FileId> Files(const Profile& profile) const;
 
   bool operator==(const Scope&) const = default;
 };
@@ -64,8 +58,27 @@ struct Slice {
   ExecRange range;
 };
 
-// Covers the selected segments, in order.
-std::vector<Slice> SlicesOf(const Profile& profile, const Scope& scope);
+// Covers the selected segments of a file, in order.
+std::vector<Slice> SlicesOf(const Profile& profile, const Scope& scope, FileId file,
+                            const FileDetail& detail);
+
+// Calls `visit` with the segment, the id and the Execution of each that is in scope, in one file.
+void ForEachInScope(const Profile& profile, const Scope& scope, FileId file, const Work& work,
+                    const auto& visit) {
+  const FileDetail detail = profile.DetailOf(file, work);
+  for (const Slice& slice : SlicesOf(profile, scope, file, detail)) {
+    work.ThrowIfCancelled();
+    detail.ForEachIn(slice.range, [&](ExecId id, const Execution& execution) {
+      if (scope.Holds(profile, execution)) visit(slice.segment, id, execution);
+    });
+  }
+}
+
+// The same for each file in turn.
+void ForEachInScope(const Profile& profile, const Scope& scope, const Work& work,
+                    const auto& visit) {
+  for (const FileId file : scope.Files(profile)) ForEachInScope(profile, scope, file, work, visit);
+}
 
 // The executions of one site: in all of a scope, or in one of its files or segments.
 struct Cell {
@@ -75,6 +88,7 @@ struct Cell {
 
 class Cells {
  public:
+  // It reads summaries alone, unless the scope has terms on time.
   Cells(const Profile& profile, Scope scope, Grain grain, const Work& work);
 
   const Scope& scope() const { return scope_; }
@@ -94,8 +108,10 @@ class Cells {
   size_t IndexOf(const Cell* cell) const { return static_cast<size_t>(cell - cells_.data()); }
 
  private:
-  std::vector<Cell> Sum(const Profile& profile, std::span<const Slice> slices,
-                        const Work& work) const;
+  class Gatherer;
+
+  std::vector<std::vector<Cell>> SumSummaries(const Profile& profile, const Work& work) const;
+  std::vector<std::vector<Cell>> SumExecutions(const Profile& profile, const Work& work) const;
   uint32_t Search(Origin origin) const;
   void Merge(const Profile& profile, const std::vector<std::vector<Cell>>& parts);
 

@@ -47,12 +47,19 @@ std::string TallyOfFindings(const Findings& findings) {
 
 Table Advise(const ViewInput& input) {
   const Profile& profile = input.analyzer.profile();
-  const auto findings = Shared(FindAll(Inquiry(input.analyzer, input.query, input.work)));
-  Table table = TableOf(findings, FindingColumns(profile));
+  const bool for_people = input.query.format == OutputFormat::kTable;
+  Findings all = FindAll(Inquiry(input.analyzer, input.query, input.work));
+  const auto findings = Shared(for_people ? OnceForEachRule(all) : std::move(all));
+  std::vector<TableColumn<Finding>> columns = FindingColumns(profile);
+  if (for_people) {
+    columns.push_back({{"ranks", "Ranks", Unit::kLabel},
+                       [](const Finding& each) { return TextOrNull(each.ranks_text); }});
+  }
+  Table table = TableOf(findings, std::move(columns));
   table.Limit(input.query.limit);
-  if (input.query.format != OutputFormat::kTable) return table;
+  if (!for_people) return table;
 
-  table = ColumnsForPeople(table, {"severity", "at_stake_ns", "value", "rank", "rule", "message"});
+  table = ColumnsForPeople(table, {"severity", "at_stake_ns", "value", "ranks", "rule", "message"});
   table.title = TallyOfFindings(*findings);
   table.ends_in_prose = true;
   table.command = [&profile, findings](size_t row) {

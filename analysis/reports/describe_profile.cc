@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "analysis/reports/reports.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/steps/headline.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -12,7 +12,7 @@ namespace {
 
 std::vector<std::string> Notes(const Profile& profile) {
   std::vector<std::string> facts = Headline(profile);
-  facts.push_back(CountOf(profile.executions.size(), "execution"));
+  facts.push_back(CountOf(profile.execution_count, "execution"));
   facts.push_back(CountOf(profile.sites.size(), "site"));
 
   std::vector<std::string> present;

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "analysis/reports/reports.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 
 namespace oplens {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "analysis/reports/reports.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 
 namespace oplens {
 namespace {
@@ -20,7 +20,7 @@ Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
   std::vector<Heading> headings = {Spec(Field::kFile).heading, Spec(Field::kLine).heading};
   const std::span<const Column> measures = Columns().subspan(kFieldCount);
   for (const Column& column : measures) headings.push_back(column.heading);
-  if (input.query.inclusive) headings.push_back(kInclusiveHeading);
+  if (input.query.source.inclusive) headings.push_back(kInclusiveHeading);
 
   Rows rows;
   for (const FileCosts& file : files) {
@@ -35,7 +35,7 @@ Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
       for (const Column& column : measures) {
         values.push_back(column.ValueOf(profile, line.own, file.listing->whole.totals.op_ns));
       }
-      if (input.query.inclusive) values.emplace_back(line.inclusive.op_ns);
+      if (input.query.source.inclusive) values.emplace_back(line.inclusive.op_ns);
     }
   }
   return Table::FromRows(std::move(headings), std::move(rows));
@@ -61,7 +61,7 @@ void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& sou
       values = {Ticks(Spec(cost).of(own.totals), highest), Spec(cost).of(own.totals),
                 fmt::format("{}({})", own.nodes, own.totals.execs)};
     }
-    if (input.query.inclusive) {
+    if (input.query.source.inclusive) {
       values.push_back(line.cost ? Value(inclusive.of(line.cost->inclusive)) : Null());
     }
     values.push_back(line.number > 0 ? Value(int64_t{line.number}) : Null());
@@ -76,7 +76,7 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
   std::vector<Heading> headings = {{"bar", "", Unit::kCode},
                                    FindColumn(Spec(cost).column).heading,
                                    {"counts", "Nodes(execs)", Unit::kLabel}};
-  if (input.query.inclusive) headings.push_back(kInclusiveHeading);
+  if (input.query.source.inclusive) headings.push_back(kInclusiveHeading);
   headings.push_back(Spec(Field::kLine).heading);
   headings.push_back({"source", "Source", Unit::kCode});
 
@@ -109,7 +109,7 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
 
 Table PrintSource(const ViewInput& input) {
   std::vector<FileCosts> files;
-  for (const StringId file : FindSourceFiles(input.analyzer.profile(), input.query.source_file)) {
+  for (const StringId file : FindSourceFiles(input.analyzer.profile(), input.query.source.file)) {
     files.push_back(CostsOfFile(input.analyzer, input.query, file, input.work));
   }
   const bool for_people = input.query.format == OutputFormat::kTable;

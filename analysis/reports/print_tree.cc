@@ -6,6 +6,7 @@
 #include "analysis/trees/figure_specs.h"
 #include "analysis/trees/op_facts.h"
 #include "analysis/trees/tree.h"
+#include "analysis/trees/tree_kinds.h"
 
 namespace oplens {
 namespace {
@@ -21,7 +22,7 @@ TreeColumns EveryTreeColumn(const Analyzer& analyzer, const Query& query) {
     columns.push_back(
         {spec.total, [&spec](const TreeRow& row) { return spec.Reported(row.total); }});
   }
-  if (!IsAnyOf(query.view, {"scope", "graph"})) return columns;
+  if (!TreeKindOf(query).has_ops_as_rows()) return columns;
   for (const OpFact& fact : kOpFacts) {
     columns.push_back(
         {fact.heading, [&](const TreeRow& row) { return fact.ValueOf(analyzer, row.op); }});
@@ -39,7 +40,7 @@ std::string IndentedName(const TreeRow& row) {
 
 TreeColumns SelectedTreeColumns(const Analyzer& analyzer, const Query& query,
                                 const Figures& whole) {
-  const bool is_list = query.view == "op";
+  const bool is_list = TreeKindOf(query).is_list;
   TreeColumns columns;
   const auto add = [&](Figure figure) {
     Heading total = Spec(figure).total;

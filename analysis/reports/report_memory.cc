@@ -13,14 +13,14 @@ struct Peak {
   const Allocator* allocator;
   LevelId id;
 
-  const MemoryLevel& level() const { return allocator->levels[id]; }
+  const MemoryLevel& level() const { return allocator->levels()[id]; }
 };
 
 struct LiveBlock {
   const Allocator* allocator;
   const MemoryBlock* block;
 
-  const MemoryLevel& start() const { return allocator->levels[block->start]; }
+  const MemoryLevel& start() const { return allocator->levels()[block->start]; }
 };
 
 Table PeakTable(const Profile& profile, std::vector<Peak> peaks) {
@@ -71,7 +71,7 @@ Table BlockTable(const Profile& profile, std::span<const Peak> peaks, const Sele
   };
   const auto freed = [&](const LiveBlock& live) {
     return live.block->is_freed
-               ? Value(live.allocator->levels[live.block->end].time - profile.origin)
+               ? Value(live.allocator->levels()[live.block->end].time - profile.origin)
                : Null();
   };
   return TableOf(
@@ -132,7 +132,7 @@ Table ReportMemory(const ViewInput& input) {
   for (const Allocator& allocator : profile.allocators) {
     if (lists_blocks && profile.strings[allocator.name] != query.allocator) continue;
     if (const auto peak = FindPeak(profile, allocator, selection.scope))
-      peaks.push_back({&allocator, *peak});
+      peaks.push_back({&allocator, peak->id});
   }
 
   Table table = lists_blocks ? BlockTable(profile, peaks, selection) : PeakTable(profile, peaks);
@@ -157,7 +157,7 @@ Table ReportMemory(const ViewInput& input) {
         "oplens record --skip 0 includes it.",
         profile.strings[highest->allocator->name]));
   }
-  if (!lists_blocks && highest != peaks.end() && !highest->allocator->blocks.empty()) {
+  if (!lists_blocks && highest != peaks.end() && !highest->allocator->blocks().empty()) {
     constexpr size_t kPreviewRows = 10;
     table.sequels.push_back(BlocksForPeople(profile, {highest, 1}, selection, kPreviewRows));
     table.sequels.back().notes.emplace_back("--allocator NAME lists them all.");

@@ -138,7 +138,7 @@ void AddModelRows(ModelReport& report, std::span<const OpId> ops, const Query& q
     if (is_text) report.rows.push_back({op, ModelRow::Role::kHeading});
     AddOutputRows(report, op, consumed);
     if (report.rows.size() == first) report.rows.push_back({op, ModelRow::Role::kOutput});
-    if (query.debug) AddKnownInputRows(report, op);
+    if (query.model.debug) AddKnownInputRows(report, op);
   }
 }
 
@@ -186,7 +186,7 @@ Table ReportModel(const ViewInput& input) {
   const Selection selection = input.analyzer.SelectEvenIfUntimed(query, input.work);
   const auto report = std::make_shared<ModelReport>(ModelReport{
       profile,
-      inference::InferGraph(graph, {graph.fetches, query.assume_valid_feeds}, input.work)});
+      inference::InferGraph(graph, {graph.fetches, query.model.assume_valid_feeds}, input.work)});
 
   std::vector<OpId> shown;
   size_t reached = 0;

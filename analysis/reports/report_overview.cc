@@ -6,7 +6,8 @@
 #include "analysis/query/derived.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
+#include "analysis/steps/headline.h"
 #include "analysis/steps/step_bar.h"
 #include "analysis/text/strings.h"
 
@@ -26,14 +27,26 @@ struct OverviewItem {
 
 void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
   const StepTimes& steps = overview.steps;
-  if (steps.count == 0) return;
+  if (steps.count() == 0) return;
   const Query to_steps = Switched(overview.query, "steps");
-  items.push_back({"step", "wall", to_steps, steps.PerStep(steps.wall)});
+  items.push_back({"step", "wall", to_steps, steps.PerStep(steps.length())});
   for (size_t index = 0; index < kStepPartCount; ++index) {
     const auto part = static_cast<StepPart>(index);
     if (!steps.has_device && (part == StepPart::kCompute || part == StepPart::kCopies)) continue;
-    items.push_back({"split", std::string(StepPartName(part, steps.has_device)), to_steps,
-                     steps.PerStep(steps.part(part)), Percent(steps.part(part), steps.length)});
+    items.push_back({"split", std::string(StepPartName(part, {.has_device = steps.has_device})),
+                     to_steps, steps.PerStep(steps.part(part)),
+                     Percent(steps.part(part), steps.length())});
+    // Its name is the same whatever the trace lacks, and its message says what it really is.
+    if (StepPartName(part, steps) != items.back().name)
+      items.back().message = StepPartName(part, steps);
+  }
+}
+
+void AddFindingItems(const Overview& overview, bool doubts, std::vector<OverviewItem>& items) {
+  for (const Finding& finding : overview.findings) {
+    if (finding.is_doubt != doubts) continue;
+    items.push_back({"finding", std::string(finding.rule), finding.evidence, finding.at_stake,
+                     finding.value, std::nullopt, finding.rank, finding.message});
   }
 }
 
@@ -43,6 +56,7 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
                                       .name = Join(profile.paths, " "),
                                       .leads_to = Switched(overview.query, "info"),
                                       .message = Join(Headline(profile), ", ")}};
+  AddFindingItems(overview, true, items);
   AddStepItems(overview, items);
   if (const std::optional<MemoryPeak>& peak = overview.memory) {
     const std::optional<int64_t> capacity = peak->allocator->capacity_bytes;
@@ -62,10 +76,7 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
   };
   add_groups(Dimension::kOp, overview.ops);
   add_groups(overview.place_dimension, overview.places);
-  for (const Finding& finding : overview.findings) {
-    items.push_back({"finding", std::string(finding.rule), finding.evidence, finding.at_stake,
-                     finding.value, std::nullopt, finding.rank, finding.message});
-  }
+  AddFindingItems(overview, false, items);
   return items;
 }
 

@@ -19,7 +19,7 @@ std::vector<TableColumn<StepRow>> StragglerColumns(const Profile& profile,
                                                    const SharedStraggler& straggler) {
   const auto straggler_in = [straggler](const StepRow& row) -> const Straggler* {
     const std::optional<Straggler>& found = *straggler;
-    return found && found->rank == row.rank ? &*found : nullptr;
+    return found && found->device == kNoString && found->rank == row.rank ? &*found : nullptr;
   };
   const auto excess_in = [=](const StepRow& row) {
     return straggler_in(row) != nullptr ? straggler_in(row)->MainExcess() : nullptr;
@@ -82,9 +82,14 @@ Table ExcessTable(const Profile& profile, const Straggler& straggler) {
   return table;
 }
 
-std::string WhyNoStraggler(const std::vector<RankSteps>& ranks) {
+std::string WhyNoStraggler(const Profile& profile, const std::vector<RankSteps>& ranks) {
   if (ranks.size() < 2) return "There is no other rank to compare with. Open every rank's trace.";
-  if (TotalOfRanks(ranks).comm == 0) return "No collective was recorded, so no wait can be seen.";
+  if (TotalOfRanks(ranks)[StepFigure::kComm] == 0)
+    return "No collective was recorded, so no wait can be seen.";
+  if (profile.world_size) {
+    return fmt::format("No straggler{}. If the others all wait, it is for one that is missing.",
+                       AmongRanksRead(profile));
+  }
   return fmt::format(
       "No straggler: no one rank makes the others wait for over {}% of most steps, beyond noise.",
       kStragglerThreshold);
@@ -96,7 +101,7 @@ void KeepFirstRanks(const std::vector<StepRow>& rows, Table& table) {
   if (table.size <= kRows) return;
   table.Limit(kRows);
   const auto comm = [](const StepRow& row) {
-    return FormatTime(row.times.PerStep(row.times.comm));
+    return FormatTime(row.times.PerStep(StepFigure::kComm));
   };
   table.notes.insert(
       table.notes.begin(),
@@ -110,7 +115,7 @@ Table ReportRanks(const ViewInput& input) {
   const Profile& profile = input.analyzer.profile();
   const Query& query = input.query;
   const Scope scope = input.analyzer.Select(query, input.work).scope;
-  const std::vector<RankSteps> ranks = StepsByRank(input.analyzer, scope, input.work);
+  const std::vector<RankSteps> ranks = StepsByRank(profile, scope);
   const auto straggler =
       std::make_shared<const std::optional<Straggler>>(FindStraggler(profile, ranks, input.work));
   const bool for_people = query.format == OutputFormat::kTable;
@@ -119,24 +124,25 @@ Table ReportRanks(const ViewInput& input) {
   all.reserve(ranks.size());
   for (const RankSteps& rank : ranks) all.push_back({.rank = rank.rank, .times = rank.total});
   if (for_people) {
-    std::ranges::stable_sort(all, {},
-                             [](const StepRow& row) { return row.times.PerStep(row.times.comm); });
+    std::ranges::stable_sort(
+        all, {}, [](const StepRow& row) { return row.times.PerStep(StepFigure::kComm); });
   }
   const auto rows = Shared(std::move(all));
 
   std::vector<TableColumn<StepRow>> columns = {
       {Spec(Field::kRank).heading, [](const StepRow& row) { return OrNull(row.rank); }},
-      {{"steps", "Steps", Unit::kCount}, [](const StepRow& row) { return row.times.count; }}};
+      {{"steps", "Steps", Unit::kCount}, [](const StepRow& row) { return row.times.count(); }}};
   std::ranges::move(StepTimeColumns(), std::back_inserter(columns));
   std::ranges::move(StragglerColumns(profile, straggler), std::back_inserter(columns));
+  std::ranges::move(StepWindowColumns(), std::back_inserter(columns));
   if (for_people) columns.push_back(StepBarColumn());
   Table table = TableOf(rows, std::move(columns));
   table.Limit(query.limit);
   if (!for_people) return table;
 
-  table =
-      ColumnsForPeople(table, {"rank", "wall_ns", "comm_ns", "others_wait_ns", "split", "data_ns",
-                               "idle_ns", "compute_ns", "memcpy_ns", "overlap_pct", "steps"});
+  table = ColumnsForPeople(
+      table, {"rank", "step_ns", "doubt", "comm_ns", "others_wait_ns", "split", "data_ns",
+              "idle_ns", "compute_ns", "memcpy_ns", "overlap_pct", "steps"});
   table.title = "Per step, the least time in collectives first";
   table.sheds_columns = true;
   table.notes = StepNotes(ranks, query);
@@ -146,8 +152,9 @@ Table ReportRanks(const ViewInput& input) {
     return true;
   };
   const std::optional<Straggler>& found = *straggler;
-  table.notes.push_back(found ? DescribeStraggler(profile, *found) : WhyNoStraggler(ranks));
-  if (found) table.sequels.push_back(ExcessTable(profile, *found));
+  table.notes.push_back(found ? DescribeStraggler(profile, *found)
+                              : WhyNoStraggler(profile, ranks));
+  if (found && found->device == kNoString) table.sequels.push_back(ExcessTable(profile, *found));
   return table;
 }
 

@@ -1,4 +1,4 @@
-// `steps`: where the wall time of each step of each rank went.
+// `steps`: where the time of each step of each rank went.
 #include "analysis/query/derived.h"
 #include "analysis/reports/reports.h"
 #include "analysis/reports/step_columns.h"
@@ -6,11 +6,19 @@
 namespace oplens {
 
 Table ReportSteps(const ViewInput& input) {
+  const Profile& profile = input.analyzer.profile();
+  const bool by_device = input.query.is_by_given;
   const Scope scope = input.analyzer.Select(input.query, input.work).scope;
-  const std::vector<RankSteps> ranks = StepsByRank(input.analyzer, scope, input.work);
+  const std::vector<RankSteps> ranks = StepsByRank(profile, scope);
   std::vector<StepRow> all;
   for (const RankSteps& rank : ranks) {
-    for (const Step& step : rank.steps) all.push_back({rank.rank, step.number, step.times});
+    for (const Step& step : rank.steps) {
+      std::vector<DeviceTimes> devices;
+      if (by_device) devices = DevicesOf(profile, step);
+      if (devices.empty()) devices.push_back({kNoString, step.times});
+      for (const auto& [device, times] : devices)
+        all.push_back({rank.rank, step.number, times, device});
+    }
   }
   const auto rows = Shared(std::move(all));
 
@@ -18,18 +26,24 @@ Table ReportSteps(const ViewInput& input) {
       {Spec(Field::kRank).heading, [](const StepRow& row) { return OrNull(row.rank); }},
       {Spec(Field::kStep).heading, [](const StepRow& row) { return row.step; }}};
   std::ranges::move(StepTimeColumns(), std::back_inserter(columns));
+  std::ranges::move(StepWindowColumns(), std::back_inserter(columns));
   const bool for_people = input.query.format == OutputFormat::kTable;
+  if (by_device || for_people) {
+    columns.push_back({{"device", "Device", Unit::kPath}, [&profile](const StepRow& row) {
+                         return TextOrNull(profile.strings[row.device]);
+                       }});
+  }
   if (for_people) columns.push_back(StepBarColumn());
   Table table = TableOf(rows, std::move(columns));
   table.Limit(input.query.limit);
   if (!for_people) return table;
 
-  table = ColumnsForPeople(
-      table, {"rank", "step", "wall_ns", "split", "idle_ns", "data_ns", "comm_ns", "compute_ns",
-              "memcpy_ns", "busy_ns", "overlap_pct", "overlap_ns", "span_ns", "gap_ns"});
+  table = ColumnsForPeople(table, {"rank", "step", "device", "step_ns", "doubt", "split", "idle_ns",
+                                   "data_ns", "comm_ns", "compute_ns", "memcpy_ns", "busy_ns",
+                                   "wall_ns", "overlap_pct", "overlap_ns", "span_ns", "gap_ns"});
   table.sheds_columns = true;
   table.notes = StepNotes(ranks, input.query);
-  const bool has_ranks = input.analyzer.profile().Ranks().size() > 1;
+  const bool has_ranks = profile.Ranks().size() > 1;
   table.follow = [rows, has_ranks](size_t index, Query& query) {
     const StepRow& row = (*rows)[index];
     query = Narrowed(Listed(query, Dimension::kOp), Field::kStep, row.step);

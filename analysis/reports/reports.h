@@ -2,7 +2,7 @@
 // every column.
 #pragma once
 
-#include "analysis/query/views.h"
+#include "analysis/views/views.h"
 
 namespace oplens {
 

@@ -6,36 +6,52 @@
 
 namespace oplens {
 
+namespace {
+
+TableColumn<StepRow> TimeColumn(std::string_view name, std::string_view title, StepFigure figure) {
+  return {{name, title, Unit::kTime},
+          [figure](const StepRow& row) { return row.times.PerStep(figure); }};
+}
+
+TableColumn<StepRow> NullWithoutDevice(TableColumn<StepRow> column) {
+  column.of = [of = column.of](const StepRow& row) {
+    return row.times.has_device ? of(row) : Value();
+  };
+  return column;
+}
+
+}  // namespace
+
 std::vector<TableColumn<StepRow>> StepTimeColumns() {
-  const auto of_host = [](std::string_view name, std::string_view title, auto time) {
-    return TableColumn<StepRow>{{name, title, Unit::kTime}, [time](const StepRow& row) {
-                                  return row.times.PerStep(std::invoke(time, row.times));
-                                }};
-  };
-  const auto of_device = [&](std::string_view name, std::string_view title, auto time) {
-    TableColumn<StepRow> column = of_host(name, title, time);
-    column.of = [of = column.of](const StepRow& row) {
-      return row.times.has_device ? of(row) : Value();
-    };
-    return column;
-  };
+  using enum StepFigure;
   const auto overlap_percent = [](const StepRow& row) {
-    const StepTimes& times = row.times;
-    return times.has_device && times.comm > 0 ? Value(Percent(times.overlap, times.comm)) : Value();
+    return row.times[kComm] > 0 ? Value(Percent(row.times[kOverlap], row.times[kComm])) : Value();
   };
   return {
-      of_host("wall_ns", "Wall", &StepTimes::wall),
-      of_host("data_ns", "Input", &StepTimes::data),
-      of_host("comm_ns", "Comm", &StepTimes::comm),
-      of_device("span_ns", "Span", &StepTimes::span),
-      of_device("busy_ns", "Busy", &StepTimes::busy),
-      of_device("gap_ns", "Gaps", [](const StepTimes& times) { return times.span - times.busy; }),
-      of_device("idle_ns", "Idle", &StepTimes::idle),
-      of_device("compute_ns", "Compute", &StepTimes::compute),
-      of_device("memcpy_ns", "Copies", &StepTimes::memcpy),
-      of_device("overlap_ns", "Overlap", &StepTimes::overlap),
-      {{"overlap_pct", "Overlap %", Unit::kPercent}, overlap_percent},
+      TimeColumn("wall_ns", "Marker", kWall),
+      TimeColumn("data_ns", "Input", kData),
+      TimeColumn("comm_ns", "Comm", kComm),
+      NullWithoutDevice(TimeColumn("span_ns", "Span", kSpan)),
+      NullWithoutDevice(TimeColumn("busy_ns", "Busy", kBusy)),
+      NullWithoutDevice(TimeColumn("gap_ns", "Gaps", kGap)),
+      NullWithoutDevice({{"idle_ns", "Idle", Unit::kTime},
+                         [](const StepRow& row) { return row.times.PerStep(row.times.idle()); }}),
+      NullWithoutDevice(TimeColumn("compute_ns", "Compute", kCompute)),
+      NullWithoutDevice(TimeColumn("memcpy_ns", "Copies", kMemcpy)),
+      NullWithoutDevice(TimeColumn("overlap_ns", "Overlap", kOverlap)),
+      NullWithoutDevice({{"overlap_pct", "Overlap %", Unit::kPercent}, overlap_percent}),
   };
+}
+
+std::vector<TableColumn<StepRow>> StepWindowColumns() {
+  const auto doubt = [](const StepRow& row) -> Value {
+    if (row.times.is_incomplete()) return "incomplete";
+    const bool is_unknown =
+        !row.times.has_device && row.times[StepFigure::kStepsLackingKernels] > 0;
+    return is_unknown ? "unknown" : Value();
+  };
+  return {TimeColumn("step_ns", "Time", StepFigure::kLength),
+          {{"doubt", "Doubt", Unit::kLabel}, doubt}};
 }
 
 TableColumn<StepRow> StepBarColumn() {
@@ -47,6 +63,11 @@ TableColumn<StepRow> StepBarColumn() {
 std::vector<std::string> StepNotes(const std::vector<RankSteps>& ranks, const Query& query) {
   std::vector<std::string> notes;
   notes.push_back(ranks.empty() ? "No step is selected" : StepLegend(TotalOfRanks(ranks)));
+  if (std::ranges::any_of(ranks,
+                          [](const RankSteps& rank) { return rank.total.is_incomplete(); })) {
+    notes.emplace_back(
+        "An incomplete step lacks device work, so its Idle is too high. See: advise");
+  }
   const auto count_terms = [](std::string_view filter) {
     const Filter parsed = ParseFilter(filter);
     return parsed.field_terms.size() + parsed.time_terms.size();

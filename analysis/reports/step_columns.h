@@ -13,10 +13,14 @@ struct StepRow {
   std::optional<int64_t> rank;
   int64_t step = 0;
   StepTimes times;
+  StringId device = kNoString;
 };
 
 // From `wall_ns` to `overlap_pct`, each per step.
 std::vector<TableColumn<StepRow>> StepTimeColumns();
+
+// `step_ns` and `doubt`. In CSV they follow the columns that were released before them.
+std::vector<TableColumn<StepRow>> StepWindowColumns();
 
 TableColumn<StepRow> StepBarColumn();
 

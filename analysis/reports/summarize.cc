@@ -6,7 +6,7 @@
 #include "analysis/query/filter_text.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"
-#include "analysis/summary/tallies.h"
+#include "analysis/tallies/tallies.h"
 
 namespace oplens {
 namespace {

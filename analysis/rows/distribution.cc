@@ -1,6 +1,7 @@
 #include "analysis/rows/distribution.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 namespace oplens {
@@ -54,16 +55,21 @@ std::vector<Distribution> Distributions(const Profile& profile, const Cells& cel
   }
 
   std::vector<Nanos> times(group_begins.back());
-  const BlockVector<Nanos>& self_times = profile.executions.SelfTimes(cells.scope().python);
-  for (const Slice& slice : SlicesOf(profile, cells.scope())) {
-    work.ThrowIfCancelled();
-    for (ExecId execution = slice.range.begin; execution < slice.range.end; ++execution) {
-      const SiteId site = profile.executions.site[execution];
-      if (wanted_sites[site] == 0 || !cells.scope().Holds(profile, execution)) continue;
-      uint32_t& next = next_of_cell[cells.IndexOf({site, slice.segment})];
-      if (next != kUnwanted) times[next++] = self_times[execution];
-    }
-  }
+  // Threads take whole files. The order of a cell's times makes no difference.
+  const std::vector<FileId> files = cells.scope().Files(profile);
+  ParallelFor(work, files.size(), [&](size_t index) {
+    ForEachInScope(profile, cells.scope(), files[index], work,
+                   [&](SegmentId segment, ExecId, const Execution& execution) {
+                     if (wanted_sites[execution.site] == 0) return;
+                     uint32_t& next = next_of_cell[cells.IndexOf({execution.site, segment})];
+                     const std::atomic_ref shared(next);
+                     if (shared.load(std::memory_order_relaxed) == kUnwanted) return;
+                     const uint32_t place = files.size() == 1
+                                                ? next++
+                                                : shared.fetch_add(1, std::memory_order_relaxed);
+                     times[place] = execution.SelfTime(cells.scope().python);
+                   });
+  });
 
   std::vector<Distribution> distributions(groups.size());
   ParallelFor(work, groups.size(), [&](size_t group) {

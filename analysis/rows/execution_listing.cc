@@ -11,23 +11,20 @@ class ExecutionListing : public Listing {
  public:
   ExecutionListing(const Profile& profile, const Selection& selection, const RowOrder& order,
                    size_t limit, const Work& work)
-      : profile_(profile), python_(selection.scope.python) {
-    for (const Slice& slice : SlicesOf(profile, selection.scope)) {
-      work.ThrowIfCancelled();
-      for (ExecId execution = slice.range.begin; execution < slice.range.end; ++execution) {
-        if (!selection.Holds(profile, execution)) continue;
-        Entry& entry = entries_.emplace_back(Entry{0, execution, slice.segment});
-        const Row row = RowOf(entry);
-        entry.value = order.Of(row);
-        if (limit == 0) CountTopLevelRow(row.totals);
-      }
-    }
-    ParallelSort(work, entries_, [](const Entry& a, const Entry& b) {
-      return std::tie(a.value, a.execution) < std::tie(b.value, b.execution);
+      : profile_(profile) {
+    selection.ForEach(profile, work, [&](SegmentId segment, ExecId id, const Execution& each) {
+      Entry& entry = entries_.emplace_back(Entry{0,
+                                                 each.start,
+                                                 each.exec_ns,
+                                                 each.SelfTime(selection.scope.python),
+                                                 id,
+                                                 {each.site, segment}});
+      entry.value = order.Of(RowOf(entry));
+      // With a limit, memory stays small however many there are.
+      constexpr size_t kSlack = size_t{1} << 16;
+      if (limit > 0 && entries_.size() / 2 >= std::max(limit, kSlack)) KeepFirst(limit, work);
     });
-    if (limit == 0) return;
-    entries_.resize(std::min(limit, entries_.size()));
-    entries_.shrink_to_fit();
+    KeepFirst(limit > 0 ? limit : entries_.size(), work);
     for (const Entry& entry : entries_) CountTopLevelRow(RowOf(entry).totals);
   }
 
@@ -47,20 +44,31 @@ class ExecutionListing : public Listing {
   }
 
  private:
+  // It has all that a row needs, so that no file's detail has to stay expanded.
   struct Entry {
     int64_t value;
+    Nanos start;
+    Nanos exec_ns;
+    Nanos op_ns;
     ExecId execution;
-    SegmentId segment;
+    Origin origin;
   };
 
+  void KeepFirst(size_t count, const Work& work) {
+    ParallelSort(work, entries_, [](const Entry& a, const Entry& b) {
+      return std::tie(a.value, a.execution) < std::tie(b.value, b.execution);
+    });
+    entries_.resize(std::min(count, entries_.size()));
+  }
+
   Row RowOf(const Entry& entry) const {
-    return {.origin = {profile_.executions.site[entry.execution], entry.segment},
-            .totals = TotalsOfExecution(profile_, entry.execution, python_),
+    const Sums sums = {entry.op_ns, entry.exec_ns, entry.op_ns, entry.op_ns, entry.start, 1};
+    return {.origin = entry.origin,
+            .totals = Totals::Of(profile_, entry.origin.site, sums),
             .nodes = 1};
   }
 
   const Profile& profile_;
-  bool python_;
   std::vector<Entry> entries_;
 };
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/query/analyzer.h"
-#include "analysis/query/columns.h"
+#include "analysis/rows/columns.h"
 #include "analysis/rows/rollup.h"
 
 namespace oplens {

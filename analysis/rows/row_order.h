@@ -1,8 +1,8 @@
 // Reduces a row to one integer to sort by, whatever the column.
 #pragma once
 
-#include "analysis/query/columns.h"
 #include "analysis/query/profile_index.h"
+#include "analysis/rows/columns.h"
 
 namespace oplens {
 

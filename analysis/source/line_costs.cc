@@ -118,7 +118,7 @@ FileCosts CostsOfFile(Analyzer& analyzer, const Query& query, StringId file, con
     cost.own = own;
   }
   for (const auto& [line, cost] : lines) {
-    if (cost.row || query.inclusive) costs.lines.push_back(cost);
+    if (cost.row || query.source.inclusive) costs.lines.push_back(cost);
   }
   return costs;
 }

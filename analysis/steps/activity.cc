@@ -1,19 +1,24 @@
 #include "analysis/steps/activity.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
-#include <array>
 #include <limits>
+#include <map>
+
+#include "analysis/base/parallel_sort.h"
 
 namespace oplens {
 namespace {
 
+using enum StepFigure;
+
+constexpr uint32_t kNoDevice = std::numeric_limits<uint32_t>::max();
+constexpr Nanos kBeforeAllTime = std::numeric_limits<Nanos>::min();
+
 // What a site's executions count as. The first three are on a device.
 enum Occupation : uint8_t {
   kComputing,
-  kCopying,
   kCollectingOnDevice,
+  kCopying,
   kCollectingOnHost,
   kFetchingInput,
   kRunningHostOp,
@@ -21,143 +26,283 @@ enum Occupation : uint8_t {
   kNoOccupation,
 };
 
-Occupation OccupationOf(const Profile& profile, const Site& site) {
+struct SiteRole {
+  Occupation occupation = kNoOccupation;
+  uint32_t device = kNoDevice;  // Among Activity::device_names.
+};
+
+Occupation OccupationOf(const Shard& shard, const Site& site) {
   if (site.kind == Kind::kCollective) {
     return site.on_accelerator ? kCollectingOnDevice : kCollectingOnHost;
   }
   if (site.on_accelerator) return site.kind == Kind::kMemcpy ? kCopying : kComputing;
   if (site.fetches_input) return kFetchingInput;
-  if (site.synchronizes && profile.Has(Feature::kDeviceTime)) return kSynchronizing;
+  if (site.call == Call::kSynchronizes) return kSynchronizing;
 
   const bool is_work = site.kind == Kind::kOp || site.kind == Kind::kRuntime;
   const bool is_outermost =
-      site.parent == kNoSite || profile.sites[site.parent].kind == Kind::kAnnotation;
+      site.parent == kNoSite || shard.sites[site.parent].kind == Kind::kAnnotation;
   return is_work && is_outermost ? kRunningHostOp : kNoOccupation;
 }
 
-SegmentActivity ActivityOfSegment(const Profile& profile, const Segment& segment,
-                                  const std::vector<Occupation>& occupations) {
-  SegmentActivity activity;
-  std::array<std::vector<Span>, kNoOccupation> spans;
-  for (const ExecRange range : segment.ranges) {
-    for (ExecId execution = range.begin; execution < range.end; ++execution) {
-      const Occupation occupation = occupations[profile.executions.site[execution]];
-      if (occupation == kNoOccupation) continue;
-      if (occupation == kSynchronizing) activity.syncs.push_back(execution);
-      const Span span = RecordedSpan(profile, execution);
-      spans.at(occupation).push_back(span);
-      if (occupation > kCollectingOnDevice) continue;
-      const Span so_far = activity.device_span.value_or(span);
-      activity.device_span = {std::min(so_far.start, span.start), std::max(so_far.end, span.end)};
+// TensorFlow lists a GPU's kernels and its copies under two names.
+std::string_view WholeDevice(std::string_view name) {
+  return name.substr(0, std::min(name.find("/stream"), name.find("/memcpy")));
+}
+
+std::vector<SiteRole> FindRoles(Shard& shard, std::vector<StringId>& device_names) {
+  const std::vector<uint8_t>& has_run = shard.summary->has_run;
+  std::vector<SiteRole> roles(shard.sites.size());
+  std::map<std::string_view, bool> computes;
+  for (SiteId id = 0; id < roles.size(); ++id) {
+    const Site& site = shard.sites[id];
+    roles[id].occupation = OccupationOf(shard, site);
+    if (site.on_accelerator && has_run[id] != 0)
+      computes[WholeDevice(shard.strings[site.device])] |= site.kind != Kind::kMemcpy;
+  }
+
+  const bool any_computes = std::ranges::any_of(computes, [](auto each) { return each.second; });
+  std::map<std::string_view, uint32_t> numbers;
+  for (const auto& [name, has_kernels] : computes) {
+    if (any_computes && !has_kernels) continue;
+    numbers.emplace(name, device_names.size());
+    device_names.push_back(shard.strings.Intern(name));
+  }
+  for (SiteId id = 0; id < roles.size(); ++id) {
+    if (!shard.sites[id].on_accelerator) continue;
+    const auto number = numbers.find(WholeDevice(shard.strings[shard.sites[id].device]));
+    if (number != numbers.end()) roles[id].device = number->second;
+  }
+  return roles;
+}
+
+// What a segment adds to the activity of its file.
+struct Contribution {
+  std::vector<DeviceActivity> devices;
+  Periods input;
+  Periods queued;
+  std::vector<ExecId> syncs;
+  std::vector<ExecId> blocking_copies;
+  std::vector<Handover> handovers;
+  std::vector<LaneId> launching_lanes;
+  Nanos last_launch = kBeforeAllTime;
+};
+
+class SegmentScanner {
+ public:
+  SegmentScanner(const Shard& shard, const Detail& detail, const std::vector<SiteRole>& roles,
+                 size_t devices, SegmentActivity& activity)
+      : shard_(shard), detail_(detail), roles_(roles), activity_(activity), work_(devices) {}
+
+  Contribution Scan(SegmentId segment) && {
+    detail_.ForEachIn(segment, [this](ExecId id, const Execution& each) { Add(id, each); });
+    for (const ExecRange range : detail_.ranges[segment]) AddLaunchesIn(range);
+
+    activity_.host_ops = Periods(std::move(host_[kRunningHostOp]));
+    activity_.host_collectives = Periods(std::move(host_[kCollectingOnHost]));
+    result_.input = Periods(std::move(host_[kFetchingInput]));
+    result_.queued = Periods(std::move(queued_));
+    activity_.figures[kData] = result_.input.length();
+    activity_.figures[kComm] = activity_.host_collectives.length();
+    for (DeviceSpans& spans : work_) MeasureLaunched(spans);
+    return std::move(result_);
+  }
+
+ private:
+  struct DeviceSpans {
+    std::array<std::vector<Span>, kCopying + 1> by_occupation;
+    std::optional<Span> extent;
+  };
+
+  void Add(ExecId id, const Execution& execution) {
+    const auto [occupation, device] = roles_[execution.site];
+    if (occupation == kNoOccupation) return;
+    const Span span = execution.span();
+    if (occupation == kSynchronizing) {
+      result_.syncs.push_back(id);
+      host_[kRunningHostOp].push_back(span);
+    } else if (occupation > kCopying) {
+      host_.at(occupation).push_back(span);
+    } else {
+      activity_.last_work_end = std::max(activity_.last_work_end.value_or(span.end), span.end);
+      if (device != kNoDevice) AddWork(span, occupation, work_[device]);
     }
   }
 
-  activity.kernels = std::ssize(spans[kComputing]);
-  activity.tiny_kernels = std::ranges::count_if(
-      spans[kComputing], [](Span kernel) { return kernel.length() < kTinyKernel; });
-  activity.compute = Periods(std::move(spans[kComputing]));
-  activity.copies = Periods(std::move(spans[kCopying]));
-  activity.device_collectives = Periods(std::move(spans[kCollectingOnDevice]));
-  activity.busy = activity.compute.With(activity.copies.With(activity.device_collectives));
-  activity.host_collectives = Periods(std::move(spans[kCollectingOnHost]));
-  activity.input = Periods(std::move(spans[kFetchingInput]));
-  activity.host_ops = Periods(std::move(spans[kRunningHostOp]));
-  return activity;
-}
+  void AddWork(Span span, Occupation occupation, DeviceSpans& spans) {
+    spans.by_occupation.at(occupation).push_back(span);
+    spans.extent = spans.extent.value_or(span).With(span);
+    if (occupation != kComputing) return;
+    ++activity_.figures[kKernels];
+    if (span.length() < kTinyKernel) ++activity_.figures[kTinyKernels];
+  }
 
-// What the launches of one rank show.
-struct LaunchLog {
-  const Periods* busy = nullptr;
-  std::vector<Span> waits;
-  Nanos latest = std::numeric_limits<Nanos>::min();
+  void AddLaunchesIn(ExecRange calls) {
+    const std::vector<Launch>& launches = detail_.launches;
+    auto begin = std::ranges::lower_bound(launches, calls.begin, {}, &Launch::call);
+    while (begin != launches.end() && begin->call < calls.end) {
+      const auto end = std::find_if(begin, launches.end(),
+                                    [&](Launch each) { return each.call != begin->call; });
+      AddCall({begin, end});
+      begin = end;
+    }
+  }
+
+  // `launches` are all those of one call.
+  void AddCall(std::span<const Launch> launches) {
+    const Execution& call = detail_.executions[launches.front().call];
+    const Site& site = shard_.sites[call.site];
+    Span starts = {std::numeric_limits<Nanos>::max(), kBeforeAllTime};
+    bool is_blocking_copy = site.kind == Kind::kRuntime;
+    for (const Launch launch : launches) {
+      const Execution& work = detail_.executions[launch.work];
+      const Occupation occupation = roles_[work.site].occupation;
+      starts = starts.With({work.start, work.start});
+      is_blocking_copy &= occupation == kCopying && work.end() <= call.end();
+      if (occupation != kComputing || site.call != Call::kLaunchesGraph) continue;
+      ++activity_.figures[kGraphKernels];
+      if (work.exec_ns < kTinyKernel) --activity_.figures[kTinyKernels];
+    }
+
+    ++activity_.figures[kLaunches];
+    activity_.has_launched_kernel |= site.launches_kernels();
+    queued_.push_back({call.end(), starts.end});
+    result_.handovers.push_back({starts.start, call.end()});
+    result_.last_launch = std::max(result_.last_launch, call.start);
+    if (is_blocking_copy) result_.blocking_copies.push_back(launches.front().call);
+    std::vector<LaneId>& lanes = result_.launching_lanes;
+    if (lanes.empty() || lanes.back() != call.lane) lanes.push_back(call.lane);
+  }
+
+  void MeasureLaunched(DeviceSpans& spans) {
+    const DeviceActivity& device = result_.devices.emplace_back(
+        DeviceActivity{Periods(std::move(spans.by_occupation[kComputing])),
+                       Periods(std::move(spans.by_occupation[kCollectingOnDevice])),
+                       Periods(std::move(spans.by_occupation[kCopying]))});
+    const Periods collectives = device.collectives.With(activity_.host_collectives);
+    StepFigures& figures = activity_.launched.emplace_back();
+    figures[kSpan] = spans.extent.value_or(Span()).length();
+    figures[kGap] = figures[kSpan] - device.Busy().length();
+    figures[kCompute] = device.compute.length();
+    figures[kMemcpy] = device.copies.length();
+    figures[kComm] = collectives.length();
+    figures[kOverlap] = collectives.Within(device.compute).length();
+  }
+
+  const Shard& shard_;
+  const Detail& detail_;
+  const std::vector<SiteRole>& roles_;
+  SegmentActivity& activity_;
+  std::vector<DeviceSpans> work_;
+  std::array<std::vector<Span>, kNoOccupation> host_;
+  std::vector<Span> queued_;
+  Contribution result_;
 };
-using LaunchLogs = std::map<std::optional<int64_t>, LaunchLog>;
 
-LaunchLogs LogLaunches(const Profile& profile, const Activity& activity) {
-  LaunchLogs logs;
-  for (const auto& [rank, of_rank] : activity.ranks) logs[rank].busy = &of_rank.busy;
-  std::vector<LaunchLog*> log_of_lane;
-  log_of_lane.reserve(profile.lanes.size());
-  for (const Lane& lane : profile.lanes)
-    log_of_lane.push_back(&logs[profile.files[lane.file].rank]);
-
-  for (size_t index = 0; index < profile.launches.size(); ++index) {
-    const auto [call, work] = profile.launches[index];
-    LaunchLog& log = *log_of_lane[profile.executions.lane[work]];
-    if (log.busy == nullptr) continue;
-    const Span launch = RecordedSpan(profile, call);
-    log.latest = std::max(log.latest, launch.start);
-
-    const size_t period = log.busy->StartingAt(profile.executions.start[work]).value_or(0);
-    if (period == 0) continue;
-    const Span gap = {log.busy->spans()[period - 1].end, log.busy->spans()[period].start};
-    if (gap.start < launch.end) log.waits.push_back(gap);
-  }
-  return logs;
+// `part` gives the Periods of each of `items`.
+Periods UnionOver(const auto& items, const auto& part) {
+  size_t count = 0;
+  for (const auto& item : items) count += std::invoke(part, item).spans().size();
+  std::vector<Span> spans;
+  spans.reserve(count);
+  for (const auto& item : items)
+    std::ranges::copy(std::invoke(part, item).spans(), std::back_inserter(spans));
+  return Periods(std::move(spans));
 }
 
-// The calls that launched nothing but copies, and returned only once those were done.
-absl::flat_hash_set<ExecId> BlockingCopyCalls(const Profile& profile) {
-  const auto blocks = [&](const Launch& launch) {
-    return profile.sites[profile.executions.site[launch.work]].kind == Kind::kMemcpy &&
-           RecordedSpan(profile, launch.call).end >= RecordedSpan(profile, launch.work).end;
-  };
-  absl::flat_hash_set<ExecId> calls;
-  for (size_t index = 0; index < profile.launches.size(); ++index) {
-    if (blocks(profile.launches[index])) calls.insert(profile.launches[index].call);
+std::vector<ExecId> FindWaitCalls(const Shard& shard, const Detail& detail,
+                                  const std::vector<Contribution>& parts) {
+  std::vector<bool> launches(shard.lanes.size());
+  Nanos last_launch = kBeforeAllTime;
+  std::vector<ExecId> calls;
+  for (const Contribution& part : parts) {
+    for (const LaneId lane : part.launching_lanes) launches[lane] = true;
+    last_launch = std::max(last_launch, part.last_launch);
+    std::ranges::copy(part.blocking_copies, std::back_inserter(calls));
   }
-  for (size_t index = 0; index < profile.launches.size(); ++index) {
-    if (!blocks(profile.launches[index])) calls.erase(profile.launches[index].call);
+  for (const Contribution& part : parts) {
+    std::ranges::copy_if(part.syncs, std::back_inserter(calls), [&](ExecId id) {
+      const Execution& call = detail.executions[id];
+      // A profiler waits for the device before it stops. That is no cost of the program's.
+      const bool is_profilers =
+          call.start > last_launch && shard.sites[call.site].parent == kNoSite;
+      return launches[call.lane] && !is_profilers;
+    });
   }
   return calls;
 }
 
-void AddBlockingCopies(const Profile& profile, Activity& activity) {
-  const absl::flat_hash_set<ExecId> unordered = BlockingCopyCalls(profile);
-  std::vector<ExecId> calls(unordered.begin(), unordered.end());
-  std::ranges::sort(calls);
-  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
-    std::vector<ExecId>& syncs = activity.segments[id].syncs;
-    for (const ExecRange range : profile.segments[id].ranges) {
-      syncs.insert(syncs.end(), std::ranges::lower_bound(calls, range.begin),
-                   std::ranges::lower_bound(calls, range.end));
+std::optional<Nanos> EndOfEarlierWork(const Shard& shard, const Detail& detail) {
+  Nanos first_marker = std::numeric_limits<Nanos>::max();
+  for (const SegmentFacts& segment : shard.segments) {
+    if (segment.role == SegmentFacts::Role::kStep)
+      first_marker = std::min(first_marker, segment.span.start);
+  }
+  std::vector<ExecRange> outside;
+  for (SegmentId id = 0; id < shard.segments.size(); ++id) {
+    if (shard.segments[id].role == SegmentFacts::Role::kOutside)
+      std::ranges::copy(detail.ranges[id], std::back_inserter(outside));
+  }
+  std::ranges::sort(outside, {}, &ExecRange::begin);
+  // A device that marks its own steps can claim what the host launched before its first.
+  const auto is_outside = [&](ExecId id) {
+    const auto range = std::ranges::upper_bound(outside, id, {}, &ExecRange::end);
+    return range != outside.end() && range->begin <= id;
+  };
+
+  std::optional<Nanos> end = shard.facts.earlier_work_end;
+  for (const ExecRange calls : outside) {
+    auto launch = std::ranges::lower_bound(detail.launches, calls.begin, {}, &Launch::call);
+    for (; launch != detail.launches.end() && launch->call < calls.end; ++launch) {
+      if (detail.executions[launch->call].start < first_marker && is_outside(launch->work))
+        end = std::max(end, std::optional(detail.executions[launch->work].end()));
     }
   }
-}
-
-// A profiler waits for the device before it stops. That is no cost of the program's.
-void DropProfilersLastSync(const Profile& profile, Nanos last_launch, std::vector<ExecId>& syncs) {
-  std::erase_if(syncs, [&](ExecId call) {
-    return profile.executions.start[call] > last_launch &&
-           profile.sites[profile.executions.site[call]].parent == kNoSite;
-  });
+  return end;
 }
 
 }  // namespace
 
-Activity::Activity(const Profile& profile, const Work& work) : segments(profile.segments.size()) {
-  std::vector<Occupation> occupations;
-  occupations.reserve(profile.sites.size());
-  for (const Site& site : profile.sites) occupations.push_back(OccupationOf(profile, site));
+Activity::Activity(Shard& shard, const Detail& detail, const Work& work)
+    : segments(shard.segments.size()) {
+  const std::vector<SiteRole> roles = FindRoles(shard, device_names);
+  devices.resize(device_names.size());
+  std::vector<Contribution> parts(segments.size());
   ParallelFor(work, segments.size(), [&](size_t id) {
-    segments[id] = ActivityOfSegment(profile, profile.segments[id], occupations);
+    parts[id] = SegmentScanner(shard, detail, roles, devices.size(), segments[id])
+                    .Scan(static_cast<SegmentId>(id));
   });
 
-  std::map<std::optional<int64_t>, std::vector<Span>> busy_spans;
-  for (SegmentId id = 0; id < segments.size(); ++id) {
-    if (!segments[id].device_span) continue;
-    std::vector<Span>& spans = busy_spans[profile.RankOf(id)];
-    spans.insert(spans.end(), segments[id].busy.spans().begin(), segments[id].busy.spans().end());
+  std::vector<std::function<void()>> gatherers = {
+      [&] { queued = UnionOver(parts, &Contribution::queued); },
+      [&] { input = UnionOver(parts, &Contribution::input); },
+      [&] { host_collectives = UnionOver(segments, &SegmentActivity::host_collectives); },
+      [&] { earlier_work_end = EndOfEarlierWork(shard, detail); },
+      [&] {
+        for (const Contribution& part : parts)
+          std::ranges::copy(part.handovers, std::back_inserter(handovers));
+        SortUnlessSorted(work, handovers, std::less());
+      },
+      [&] {
+        wait_calls = FindWaitCalls(shard, detail, parts);
+        waits = Periods::Of(wait_calls, [&](ExecId id) { return detail.executions[id].span(); });
+      },
+      [&] {
+        overhead = Periods::Of(detail.overhead, [](const Overhead& each) {
+          return Span{each.start, each.start + each.length};
+        });
+      }};
+  for (size_t device = 0; device < devices.size(); ++device) {
+    for (const auto sort :
+         {&DeviceActivity::compute, &DeviceActivity::collectives, &DeviceActivity::copies}) {
+      gatherers.emplace_back([&, device, sort] {
+        devices[device].*sort = UnionOver(parts, [&](const Contribution& part) -> const Periods& {
+          return part.devices[device].*sort;
+        });
+      });
+    }
   }
-  for (auto& [rank, spans] : busy_spans) ranks[rank].busy = Periods(std::move(spans));
-
-  work.ThrowIfCancelled();
-  LaunchLogs logs = LogLaunches(profile, *this);
-  for (auto& [rank, of_rank] : ranks) of_rank.launch_waits = Periods(std::move(logs[rank].waits));
-  for (SegmentId id = 0; id < segments.size(); ++id) {
-    DropProfilersLastSync(profile, logs[profile.RankOf(id)].latest, segments[id].syncs);
-  }
-  AddBlockingCopies(profile, *this);
+  ParallelDo(work, gatherers);
 }
 
 }  // namespace oplens

@@ -1,51 +1,61 @@
-// When each step had its devices and its host busy, and with what.
+// When a file had its devices and its host busy, and with what. Times are on the file's clock.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
-#include "analysis/base/work.h"
-#include "analysis/model/profile.h"
-#include "analysis/steps/periods.h"
+#include "analysis/model/periods.h"
+#include "analysis/model/shard.h"
 
 namespace oplens {
 
 // A kernel shorter than this costs the host about as much to launch as the device to run.
 inline constexpr Nanos kTinyKernel = 10'000;
 
-// Of the executions of one segment, over all lanes. Times are on the files' clock.
-struct SegmentActivity {
+struct DeviceActivity {
   Periods compute;
+  Periods collectives;
   Periods copies;
-  Periods device_collectives;
-  Periods busy;                     // Those three together.
-  std::optional<Span> device_span;  // From the first start on a device to the last end.
-  int64_t kernels = 0;
-  int64_t tiny_kernels = 0;
 
-  Periods host_collectives;
-  Periods input;
-  Periods host_ops;
-  std::vector<ExecId> syncs;  // The calls in which the host waited for a device.
+  Periods Busy() const { return compute.With(collectives.With(copies)); }
 };
 
-struct RankActivity {
-  Periods busy;          // With the work of any step.
-  Periods launch_waits;  // The gaps in that which began before the launch that ends them returned.
+// When a launch returned, and when the first of its work started.
+struct Handover {
+  Nanos work_start = 0;
+  Nanos returned = 0;
+
+  auto operator<=>(const Handover&) const = default;
+};
+
+// What one segment holds.
+struct SegmentActivity {
+  StepFigures figures;                 // Its input, its counts, and its collectives on the host.
+  std::vector<StepFigures> launched;   // By device: the figures of the work that it launched.
+  std::optional<Nanos> last_work_end;  // On any device.
+  bool has_launched_kernel = false;    // A call that launches kernels has work in the trace.
+  Periods host_ops;
+  Periods host_collectives;
 };
 
 struct Activity {
-  Activity(const Profile& profile, const Work& work);
+  // It adds the devices' names to the shard's strings.
+  Activity(Shard& shard, const Detail& detail, const Work& work);
 
+  // Those that ran a kernel or a collective or, if none did, a copy. In order of name.
+  std::vector<StringId> device_names;
   std::vector<SegmentActivity> segments;
-  std::map<std::optional<int64_t>, RankActivity> ranks;  // Those with device executions.
-};
 
-// On the files' clock.
-inline Span RecordedSpan(const Profile& profile, ExecId execution) {
-  const Nanos start = profile.executions.start[execution];
-  return {start, start + profile.executions.exec_ns[execution]};
-}
+  // The rest are of the whole file.
+  std::vector<DeviceActivity> devices;
+  Periods input;
+  Periods host_collectives;
+  Periods overhead;
+  Periods queued;                  // From a launch's return to the start of the last of its work.
+  std::vector<ExecId> wait_calls;  // Those in which the host waited for a device.
+  Periods waits;
+  std::vector<Handover> handovers;        // Sorted.
+  std::optional<Nanos> earlier_work_end;  // Of what was launched before the first step.
+};
 
 }  // namespace oplens

@@ -8,10 +8,12 @@
 
 namespace oplens {
 
-std::string_view StepPartName(StepPart part, bool has_device) {
+std::string_view StepPartName(StepPart part, const StepTimes& times) {
   constexpr std::array<std::string_view, kStepPartCount> kNames = {"compute", "communication",
                                                                    "copies", "input", "idle"};
-  if (part == StepPart::kRest && !has_device) return "other host time";
+  if (part == StepPart::kRest && times.is_incomplete()) return "idle or not recorded";
+  if (part == StepPart::kRest && !times.has_device)
+    return times[StepFigure::kStepsLackingKernels] > 0 ? "not recorded" : "other host time";
   return kNames.at(static_cast<size_t>(part));
 }
 
@@ -21,7 +23,7 @@ std::string StepBar(const StepTimes& times, int width) {
   int drawn = 0;
   for (size_t part = 0; part < kStepPartCount; ++part) {
     // Rounding where each part ends, and not its length, keeps the bar's own length.
-    share += Percent(times.parts.at(part), times.length) / 100;
+    share += Percent(times.part(static_cast<StepPart>(part)), times.length()) / 100;
     const int64_t end = std::min<int64_t>(std::lround(share * width), width);
     for (; drawn < end; ++drawn) bar += kStepPartMarks.at(part);
   }
@@ -31,10 +33,10 @@ std::string StepBar(const StepTimes& times, int width) {
 std::string StepLegend(const StepTimes& times) {
   std::vector<std::string> entries;
   for (size_t part = 0; part < kStepPartCount; ++part) {
-    if (times.parts.at(part) == 0) continue;
-    const double percent = Percent(times.parts.at(part), times.length);
+    if (times.part(static_cast<StepPart>(part)) == 0) continue;
+    const double percent = Percent(times.part(static_cast<StepPart>(part)), times.length());
     entries.push_back(fmt::format("{} {} {}%", kStepPartMarks.at(part),
-                                  StepPartName(static_cast<StepPart>(part), times.has_device),
+                                  StepPartName(static_cast<StepPart>(part), times),
                                   percent < 1 ? "<1" : fmt::format("{:.0f}", percent)));
   }
   return Join(entries, "  ");

@@ -13,8 +13,8 @@ namespace oplens {
 inline constexpr std::array<std::string_view, kStepPartCount> kStepPartMarks = {"█", "▓", "▒", "░",
                                                                                 "·"};
 
-// The rest of a step is "idle" where there is a device, and else "other host time".
-std::string_view StepPartName(StepPart part, bool has_device);
+// For people. The rest of a step is "idle" only where the trace has all that its devices did.
+std::string_view StepPartName(StepPart part, const StepTimes& times);
 
 std::string StepBar(const StepTimes& times, int width);
 

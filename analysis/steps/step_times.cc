@@ -1,141 +1,44 @@
 #include "analysis/steps/step_times.h"
 
 #include <algorithm>
-#include <map>
 
-#include "analysis/base/saturating.h"
-#include "analysis/steps/activity.h"
+#include "analysis/steps/noise.h"
 
 namespace oplens {
 namespace {
 
-// Gives each part what is left of the step after those before it. Collectives on the host can lie
-// outside the span that is divided, so the parts could otherwise exceed it.
-void SplitStep(StepTimes& times, std::initializer_list<std::pair<StepPart, Nanos>> claims) {
-  Nanos left = times.length;
-  for (const auto& [part, claim] : claims) {
-    times.parts.at(static_cast<size_t>(part)) = std::min(claim, left);
-    left -= std::min(claim, left);
-  }
-  times.parts.back() = left;
-}
-
-Periods PeriodsOfCalls(const Profile& profile, const std::vector<ExecId>& calls) {
-  std::vector<Span> spans;
-  spans.reserve(calls.size());
-  for (const ExecId call : calls) spans.push_back(RecordedSpan(profile, call));
-  return Periods(std::move(spans));
-}
-
-void MeasureDeviceWork(const SegmentActivity& step, const RankActivity& rank,
-                       const Periods& collectives, StepTimes& times) {
-  times.span = step.device_span.value_or(Span()).length();
-  times.length = std::max(times.wall, times.span);
-  times.busy = step.busy.length();
-  times.compute = step.compute.length();
-  times.memcpy = step.copies.length();
-  times.overlap = collectives.Within(step.compute).length();
-  times.exposed_collectives = step.device_collectives.Without(step.compute).length();
-  times.kernels = step.kernels;
-  times.tiny_kernels = step.tiny_kernels;
-
-  // An earlier step's kernels can still be running while this one fetches its batch.
-  const Nanos input = step.input.Without(rank.busy).Without(collectives).length();
-  SplitStep(times,
-            {{StepPart::kCompute, times.compute},
-             {StepPart::kCommunication, times.comm - times.overlap},
-             {StepPart::kCopies, step.copies.Without(step.compute).Without(collectives).length()},
-             {StepPart::kInput, input}});
-}
-
-void MeasureWaits(const Profile& profile, Span wall, const SegmentActivity& step,
-                  const RankActivity& rank, StepTimes& times) {
-  const Span window = times.span > times.wall ? step.device_span.value_or(wall) : wall;
-  const Periods quiet = Periods({window}).Without(rank.busy);
-  const Periods syncs = PeriodsOfCalls(profile, step.syncs);
-  times.quiet = quiet.length();
-  times.quiet_in_input = step.input.Within(quiet).length();
-  times.quiet_in_ops = step.host_ops.With(syncs).Without(step.input).Within(quiet).length();
-  times.longest_quiet = quiet.Longest();
-  const Periods waits = Periods({wall}).Within(rank.launch_waits).Without(step.input.With(syncs));
-  times.launch_wait = waits.length();
-  for (const Span wait : waits.spans())
-    times.stalled += wait.length() >= kStall ? wait.length() : 0;
-  times.sync = syncs.length();
-  times.syncs = step.syncs;
-}
-
-StepTimes MeasureSegment(const Profile& profile, const Activity& activity, SegmentId id) {
-  const Segment& segment = profile.segments[id];
-  const SegmentActivity& step = activity.segments[id];
-  const Periods collectives = step.host_collectives.With(step.device_collectives);
-  const auto rank = activity.ranks.find(profile.RankOf(id));
-
-  StepTimes times;
-  times.count = 1;
-  times.wall = times.length = segment.span.length();
-  times.data = step.input.length();
-  times.comm = collectives.length();
-  times.blocked = step.host_collectives.Without(step.host_ops).spans();
-  times.lacks_kernels = segment.lacks_kernels;
-  times.longest_quiet_segment = id;
-  // A step whose kernels were all dropped did not leave the device idle.
-  times.has_device = rank != activity.ranks.end() && (step.device_span || !segment.lacks_kernels);
-  if (times.has_device) {
-    MeasureDeviceWork(step, rank->second, collectives, times);
-    MeasureWaits(profile, segment.span, step, rank->second, times);
-  } else {
-    SplitStep(times, {{StepPart::kInput, times.data},
-                      {StepPart::kCommunication, collectives.Without(step.input).length()}});
-  }
-  return times;
-}
-
-struct TimesOfSegments {
-  TimesOfSegments(const Profile& profile, const Work& work) : all(profile.segments.size()) {
-    const Activity activity(profile, work);
-    ParallelFor(work, all.size(), [&](size_t id) {
-      if (!profile.segments[id].step) return;
-      all[id] = MeasureSegment(profile, activity, static_cast<SegmentId>(id));
-    });
-  }
-
-  std::vector<StepTimes> all;
-};
-
-// Steps with a device and steps without one are split into different parts.
-void AddIfComparable(StepTimes& total, const StepTimes& other) {
-  if (other.has_device && !total.has_device) total = {};
-  if (other.has_device || !total.has_device) total.Add(other);
+StepTimes TimesOfSegment(const Profile& profile, SegmentId segment) {
+  const StepMeasures& measures = MeasuresOf(profile, segment);
+  return {measures.figures, !measures.devices.empty()};
 }
 
 }  // namespace
 
-void StepTimes::Add(const StepTimes& other) {
-  using Times = StepTimes;
-  for (const auto sum :
-       {&Times::count, &Times::wall, &Times::data, &Times::comm, &Times::length, &Times::span,
-        &Times::busy, &Times::compute, &Times::memcpy, &Times::overlap, &Times::exposed_collectives,
-        &Times::kernels, &Times::tiny_kernels, &Times::quiet, &Times::quiet_in_input,
-        &Times::quiet_in_ops, &Times::launch_wait, &Times::stalled, &Times::sync}) {
-    this->*sum = SaturatingSum(this->*sum, other.*sum);
-  }
-  std::ranges::transform(parts, other.parts, parts.begin(), SaturatingSum);
-  has_device |= other.has_device;
-  lacks_kernels |= other.lacks_kernels;
-  if (other.longest_quiet.length() > longest_quiet.length()) {
-    longest_quiet = other.longest_quiet;
-    longest_quiet_segment = other.longest_quiet_segment;
-  }
-  blocked.insert(blocked.end(), other.blocked.begin(), other.blocked.end());
-  syncs.insert(syncs.end(), other.syncs.begin(), other.syncs.end());
+Nanos StepTimes::part(StepPart which) const {
+  const std::span parts(&figures.values[static_cast<size_t>(StepFigure::kComputePart)],
+                        kStepPartCount - 1);
+  if (which != StepPart::kRest) return parts[static_cast<size_t>(which)];
+  Nanos rest = length();
+  for (const Nanos part : parts) rest -= std::min(part, rest);
+  return rest;
 }
 
-std::vector<RankSteps> StepsByRank(const Analyzer& analyzer, const Scope& scope, const Work& work) {
-  const Profile& profile = analyzer.profile();
-  const auto& measured =
-      analyzer.index().OfProfile<TimesOfSegments>([&] { return TimesOfSegments(profile, work); });
+void StepTimes::AddIfComparable(const StepTimes& other) {
+  if (other.has_device && !has_device) *this = {.has_device = true};
+  if (other.has_device == has_device) figures.Add(other.figures);
+}
 
+RankSteps RankSteps::Complete() const {
+  RankSteps complete = {.rank = rank, .steps = {}, .total = {}};
+  for (const Step& step : steps) {
+    if (!Counts(step) || step.times.is_incomplete()) continue;
+    complete.steps.push_back(step);
+    complete.total.AddIfComparable(step.times);
+  }
+  return complete;
+}
+
+std::vector<RankSteps> StepsByRank(const Profile& profile, const Scope& scope) {
   std::map<std::optional<int64_t>, std::map<int64_t, std::vector<SegmentId>>> selected;
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
     const std::optional<int64_t> step = profile.segments[id].step;
@@ -143,16 +46,19 @@ std::vector<RankSteps> StepsByRank(const Analyzer& analyzer, const Scope& scope,
   }
 
   std::vector<RankSteps> ranks;
-  for (const auto& [rank, steps] : selected) {
+  for (auto& [rank, steps] : selected) {
     RankSteps& of_rank = ranks.emplace_back();
     of_rank.rank = rank;
-    for (const auto& [number, segments] : steps) {
+    for (auto& [number, segments] : steps) {
       StepTimes times;
-      for (const SegmentId id : segments) times.Add(measured.all[id]);
-      times.count = 1;
-      AddIfComparable(of_rank.total, times);
-      of_rank.steps.push_back({number, std::move(times)});
-      of_rank.segments.insert(of_rank.segments.end(), segments.begin(), segments.end());
+      for (const SegmentId id : segments) {
+        const StepTimes own = TimesOfSegment(profile, id);
+        times.figures.Add(own.figures);
+        times.has_device |= own.has_device;
+      }
+      times.figures[StepFigure::kSteps] = 1;
+      of_rank.total.AddIfComparable(times);
+      of_rank.steps.push_back({number, times, std::move(segments)});
     }
   }
   return ranks;
@@ -160,8 +66,44 @@ std::vector<RankSteps> StepsByRank(const Analyzer& analyzer, const Scope& scope,
 
 StepTimes TotalOfRanks(const std::vector<RankSteps>& ranks) {
   StepTimes total;
-  for (const RankSteps& rank : ranks) AddIfComparable(total, rank.total);
+  for (const RankSteps& rank : ranks) total.AddIfComparable(rank.total);
   return total;
+}
+
+std::vector<DeviceTimes> DevicesOf(const Profile& profile, const Step& step) {
+  std::vector<DeviceTimes> devices;
+  for (const SegmentId id : step.segments) {
+    for (const DeviceMeasures& measures : MeasuresOf(profile, id).devices) {
+      auto known = std::ranges::find(devices, measures.device, &DeviceTimes::device);
+      if (known == devices.end()) {
+        known = devices.insert(known, {measures.device, step.times});
+        std::fill_n(known->times.figures.values.begin(), kDeviceFigureCount, 0);
+      }
+      known->times.figures.Add(measures.figures);
+    }
+  }
+  return devices;
+}
+
+std::map<int64_t, double> LengthsByStep(const std::vector<RankSteps>& ranks) {
+  const bool has_device = TotalOfRanks(ranks).has_device;
+  std::map<int64_t, StepSample> samples;
+  for (const RankSteps& rank : ranks) {
+    for (const Step& step : rank.steps) {
+      if (step.times.has_device == has_device)
+        samples[step.number].Add(static_cast<double>(step.times.length()));
+    }
+  }
+  std::map<int64_t, double> lengths;
+  for (const auto& [number, sample] : samples) lengths.emplace(number, sample.mean());
+  return lengths;
+}
+
+std::optional<Nanos> MeanStepTime(const Profile& profile) {
+  const Scope all = {.segments = std::vector<uint8_t>(profile.segments.size(), 1),
+                     .time_terms = {}};
+  const StepTimes total = TotalOfRanks(StepsByRank(profile, all));
+  return total.count() == 0 ? std::nullopt : std::optional(total.PerStep(total.length()));
 }
 
 }  // namespace oplens

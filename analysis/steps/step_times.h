@@ -1,12 +1,12 @@
-// Where the wall time of each step went.
+// The measures of the selected steps, added up by rank.
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "analysis/model/span.h"
-#include "analysis/query/analyzer.h"
+#include "analysis/query/totals.h"
 
 namespace oplens {
 
@@ -14,66 +14,64 @@ namespace oplens {
 enum class StepPart : uint8_t { kCompute, kCommunication, kCopies, kInput, kRest };
 inline constexpr size_t kStepPartCount = 5;
 
-// No launch takes this long, so in such a gap the host was doing something else.
-inline constexpr Nanos kStall = 1'000'000;
-
-// Of one step of one rank, or the sum of several. Each time is the length of a union of spans.
+// Of one step of one rank, or the sum of several.
 struct StepTimes {
-  int64_t count = 0;  // Of the steps that were added up.
-  Nanos wall = 0;
-  Nanos data = 0;
-  Nanos comm = 0;
-  Nanos length = 0;  // What shares are taken of: the wall time, or the device's span if longer.
-  std::array<Nanos, kStepPartCount> parts = {};
-  std::vector<Span> blocked;  // The host ran a collective, and no op.
+  StepFigures figures = {};
+  bool has_device = false;  // Otherwise its devices' figures are unknown.
 
-  // The rest are 0 unless `has_device`. These are of the work that the step launched.
-  bool has_device = false;
-  bool lacks_kernels = false;
-  Nanos span = 0;
-  Nanos busy = 0;
-  Nanos compute = 0;
-  Nanos memcpy = 0;
-  Nanos overlap = 0;
-  Nanos exposed_collectives = 0;
-  int64_t kernels = 0;
-  int64_t tiny_kernels = 0;
+  int64_t operator[](StepFigure figure) const { return figures[figure]; }
+  int64_t count() const { return figures[StepFigure::kSteps]; }
+  Nanos length() const { return figures[StepFigure::kLength]; }
+  Nanos idle() const { return length() - figures[StepFigure::kBusy]; }
+  Nanos part(StepPart which) const;
+  bool is_incomplete() const { return figures[StepFigure::kIncompleteSteps] > 0; }
 
-  // The time in which the device ran no step's work, and what the host did then.
-  Nanos quiet = 0;
-  Nanos quiet_in_input = 0;
-  Nanos quiet_in_ops = 0;
-  Nanos launch_wait = 0;
-  Nanos stalled = 0;   // The part of that in gaps of kStall or more.
-  Span longest_quiet;  // On the files' clock.
-  SegmentId longest_quiet_segment = 0;
+  int64_t PerStep(int64_t sum) const { return count() == 0 ? 0 : sum / count(); }
+  int64_t PerStep(StepFigure figure) const { return PerStep(figures[figure]); }
 
-  Nanos sync = 0;
-  std::vector<ExecId> syncs;
-
-  Nanos idle() const { return length - busy; }
-  Nanos part(StepPart which) const { return parts.at(static_cast<size_t>(which)); }
-  Nanos PerStep(Nanos sum) const { return count == 0 ? 0 : sum / count; }
-  void Add(const StepTimes& other);
+  // Steps whose device work is unknown count only if all are so.
+  void AddIfComparable(const StepTimes& other);
 };
 
 struct Step {
   int64_t number = 0;
   StepTimes times;
+  std::vector<SegmentId> segments;  // Several only if files claim the same step.
 };
 
 struct RankSteps {
   std::optional<int64_t> rank;
   std::vector<Step> steps;  // Ascending, and never empty.
-  std::vector<SegmentId> segments;
-  // Of the steps whose device work was recorded or, if there is none, of all.
   StepTimes total;
+
+  // Whether the step is among those that `total` counts.
+  bool Counts(const Step& step) const { return step.times.has_device == total.has_device; }
+  // The same rank with only its complete steps. It may have none.
+  RankSteps Complete() const;
+};
+
+struct DeviceTimes {
+  StringId device = kNoString;
+  StepTimes times;
 };
 
 // The steps that `scope` selects, by rank. Other terms of a filter cannot apply to wall time.
-std::vector<RankSteps> StepsByRank(const Analyzer& analyzer, const Scope& scope, const Work& work);
+std::vector<RankSteps> StepsByRank(const Profile& profile, const Scope& scope);
 
 // The same sum as a rank's total, over all of them.
 StepTimes TotalOfRanks(const std::vector<RankSteps>& ranks);
+
+// The step as each of its devices saw it. Empty if it has none.
+std::vector<DeviceTimes> DevicesOf(const Profile& profile, const Step& step);
+
+// For each step number, the mean length over the ranks.
+std::map<int64_t, double> LengthsByStep(const std::vector<RankSteps>& ranks);
+
+// Over every step of every rank; null if there are none.
+std::optional<Nanos> MeanStepTime(const Profile& profile);
+
+inline const StepMeasures& MeasuresOf(const Profile& profile, SegmentId segment) {
+  return profile.segments[segment].summary->step;
+}
 
 }  // namespace oplens

@@ -9,28 +9,35 @@
 #include <tuple>
 
 #include "analysis/source/places.h"
-#include "analysis/steps/activity.h"
 #include "analysis/steps/noise.h"
 #include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
 
 namespace oplens {
 namespace {
 
-// One rank's part in the collectives of one step.
+// The part of one rank, or of one device, in the collectives of one step.
 struct Participant {
-  const RankSteps* rank;
-  const StepTimes* times;
-
-  Nanos comm() const { return times->comm; }
+  size_t who;  // A rank's place in the list, or a device's name.
+  Nanos comm;
+  Nanos length;
 };
 using Meeting = std::vector<Participant>;
 
-// A rank with no collective in a step, as when its kernels were dropped, was not waited for.
-std::vector<Meeting> MeetingsOf(const std::vector<RankSteps>& ranks) {
+// One with no collective in a step, as when its kernels were dropped, was not waited for.
+std::vector<Meeting> MeetingsOf(const Profile& profile, const std::vector<RankSteps>& ranks,
+                                bool of_devices) {
   std::map<int64_t, Meeting> by_step;
-  for (const RankSteps& rank : ranks) {
-    for (const Step& step : rank.steps) {
-      if (rank.rank && step.times.comm > 0) by_step[step.number].push_back({&rank, &step.times});
+  const auto attend = [&](const Step& step, size_t who, const StepTimes& times) {
+    const Nanos comm = times[StepFigure::kComm];
+    if (comm > 0) by_step[step.number].push_back({who, comm, times.length()});
+  };
+  for (size_t place = 0; place < ranks.size(); ++place) {
+    for (const Step& step : ranks[place].steps) {
+      if (!ranks[place].Counts(step)) continue;
+      if (!of_devices && ranks[place].rank) attend(step, place, step.times);
+      if (!of_devices) continue;
+      for (const auto& [device, times] : DevicesOf(profile, step)) attend(step, device, times);
     }
   }
   std::vector<Meeting> meetings;
@@ -40,32 +47,31 @@ std::vector<Meeting> MeetingsOf(const std::vector<RankSteps>& ranks) {
   return meetings;
 }
 
-const RankSteps* LastToArrive(const Meeting& meeting) {
-  return std::ranges::min(meeting, {}, &Participant::comm).rank;
+size_t LastToArrive(const Meeting& meeting) {
+  return std::ranges::min(meeting, {}, &Participant::comm).who;
 }
 
-const RankSteps* MostOftenLast(const std::vector<Meeting>& meetings) {
-  std::map<const RankSteps*, size_t> counts;
+size_t MostOftenLast(const std::vector<Meeting>& meetings) {
+  std::map<size_t, size_t> counts;
   for (const Meeting& meeting : meetings) ++counts[LastToArrive(meeting)];
   return std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
 }
 
-std::optional<Straggler> JudgeSuspect(const RankSteps& suspect,
-                                      const std::vector<Meeting>& meetings) {
-  Straggler straggler = {.rank = suspect.rank, .steps = meetings.size()};
+std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>& meetings) {
+  Straggler straggler = {.rank = {}, .steps = meetings.size()};
   StepSample waits;
   StepSample lengths;
   for (const Meeting& meeting : meetings) {
-    const auto own = std::ranges::find(meeting, &suspect, &Participant::rank);
+    const auto own = std::ranges::find(meeting, suspect, &Participant::who);
     if (own == meeting.end()) continue;
     StepSample wait;
     StepSample length;
     for (const Participant& other : meeting) {
-      length.Add(static_cast<double>(other.times->length));
-      if (other.rank != &suspect) wait.Add(static_cast<double>(other.comm() - own->comm()));
+      length.Add(static_cast<double>(other.length));
+      if (other.who != suspect) wait.Add(static_cast<double>(other.comm - own->comm));
     }
     const bool is_long = 100 * wait.mean() > kStragglerThreshold * length.mean();
-    if (is_long && LastToArrive(meeting) == &suspect) ++straggler.late_steps;
+    if (is_long && LastToArrive(meeting) == suspect) ++straggler.late_steps;
     waits.Add(wait.mean());
     lengths.Add(length.mean());
   }
@@ -85,58 +91,39 @@ class SiteTimes {
   explicit SiteTimes(const Profile& profile) : profile_(profile), sums_(profile.sites.size(), 0) {}
 
   void Add(const RankSteps& rank) {
-    for (const SegmentId id : rank.segments) AddSegment(id, 0);
     steps_ += std::ssize(rank.steps);
-    if (!profile_.Has(Feature::kPythonFrames)) DiscountWaits(rank);
-
-    // The function with the training loop starts before the steps, and can be slow by itself. Its
-    // time cannot be split among them, so it counts only when all are selected.
-    std::vector<SegmentId> outside;
-    size_t segments = 0;
-    for (SegmentId id = 0; id < profile_.segments.size(); ++id) {
-      if (profile_.RankOf(id) != rank.rank) continue;
-      ++segments;
-      if (!profile_.segments[id].step) outside.push_back(id);
+    std::map<FileId, size_t> steps_of_file;
+    for (const Step& step : rank.steps) {
+      for (const SegmentId id : step.segments) {
+        AddSegment(id);
+        ++steps_of_file[profile_.segments[id].file];
+      }
     }
-    if (outside.size() + rank.segments.size() < segments) return;
-    for (const SegmentId id : outside) AddSegment(id, rank.total.PerStep(rank.total.wall));
+    for (const auto& [file, steps] : steps_of_file) AddLoopOf(profile_.files[file], steps);
   }
 
   Nanos PerStep(SiteId site) const { return sums_[site] / steps_; }
 
  private:
-  // With no frames, a wait for a collective is self time of the annotation around it. There it
-  // would cancel the straggler's own time in no op.
-  void DiscountWaits(const RankSteps& rank) {
-    const Periods blocked(rank.total.blocked);
-    if (blocked.spans().empty()) return;
-    for (const SegmentId id : rank.segments) {
-      for (const ExecRange range : profile_.segments[id].ranges) {
-        for (ExecId execution = range.begin; execution < range.end; ++execution) {
-          DiscountWait(execution, blocked);
-        }
-      }
+  // The function with the training loop starts before the steps, and can be slow by itself. Its
+  // time cannot be split among them, so it counts only when all are selected.
+  void AddLoopOf(const TraceFile& file, size_t selected_steps) {
+    const std::span segments(profile_.segments.begin() + file.first_segment(),
+                             profile_.segments.begin() + file.end_segment());
+    if (std::cmp_less(selected_steps,
+                      std::ranges::count(segments, Segment::Role::kStep, &Segment::role)))
+      return;
+    for (SegmentId id = file.first_segment(); id < file.end_segment(); ++id) {
+      if (profile_.segments[id].role == Segment::Role::kAround) AddSegment(id);
     }
   }
 
-  void DiscountWait(ExecId execution, const Periods& blocked) {
-    const SiteId site = profile_.executions.site[execution];
-    if (profile_.sites[site].kind != Kind::kAnnotation) return;
-    const Nanos wait = Periods({RecordedSpan(profile_, execution)}).Within(blocked).length();
-    sums_[site] -= wait;
-    const SiteId parent = profile_.sites[site].parent;
-    if (parent != kNoSite && profile_.sites[parent].kind == Kind::kAnnotation)
-      sums_[parent] += wait;
-  }
-
-  void AddSegment(SegmentId id, Nanos shortest) {
-    const Executions& columns = profile_.executions;
-    for (const ExecRange range : profile_.segments[id].ranges) {
-      for (ExecId execution = range.begin; execution < range.end; ++execution) {
-        if (columns.exec_ns[execution] < shortest) continue;
-        sums_[columns.site[execution]] += columns.op_ns_python[execution];
-      }
-    }
+  // A wait for a collective would cancel the straggler's own time in no op, so it is taken out.
+  void AddSegment(SegmentId id) {
+    profile_.ForEachSum(id, true,
+                        [&](SiteId site, const Sums& sums) { sums_[site] += sums.op_ns; });
+    for (const SiteTime& blocked : MeasuresOf(profile_, id).blocked)
+      sums_[blocked.site] -= blocked.time;
   }
 
   const Profile& profile_;
@@ -180,30 +167,51 @@ const Excess* Straggler::MainExcess() const {
   return !excesses.empty() && excesses.front().extra() >= wait / 4 ? excesses.data() : nullptr;
 }
 
+std::string Straggler::Name(const Profile& profile) const {
+  return device != kNoString ? "device " + NameInProse(profile, device)
+                             : fmt::format("rank {}", rank.value_or(0));
+}
+
 std::optional<Straggler> FindStraggler(const Profile& profile, const std::vector<RankSteps>& ranks,
                                        const Work& work) {
-  const std::vector<Meeting> meetings = MeetingsOf(ranks);
+  const bool of_devices = ranks.size() == 1;
+  const std::vector<Meeting> meetings = MeetingsOf(profile, ranks, of_devices);
   if (meetings.empty()) return std::nullopt;
-  const RankSteps& suspect = *MostOftenLast(meetings);
+  const size_t suspect = MostOftenLast(meetings);
   std::optional<Straggler> straggler = JudgeSuspect(suspect, meetings);
-  if (straggler) straggler->excesses = ExcessesOf(profile, ranks, suspect, work);
+  if (!straggler) return std::nullopt;
+  straggler->rank = ranks[of_devices ? 0 : suspect].rank;
+  if (of_devices) {
+    straggler->device = static_cast<StringId>(suspect);
+  } else {
+    straggler->excesses = ExcessesOf(profile, ranks, ranks[suspect], work);
+  }
   return straggler;
 }
 
 std::string DescribeStraggler(const Profile& profile, const Straggler& straggler) {
-  std::string text =
-      fmt::format("Rank {} makes the others wait {} a step ({:.0f}%), in {} of {}.",
-                  straggler.rank.value_or(0), FormatTime(straggler.wait), straggler.percent,
-                  straggler.late_steps, CountOf(straggler.steps, "step"));
+  std::string text = fmt::format("{} makes the others wait {} a step ({:.0f}%), in {} of {}{}.",
+                                 Capitalised(straggler.Name(profile)), FormatTime(straggler.wait),
+                                 straggler.percent, straggler.late_steps,
+                                 CountOf(straggler.steps, "step"), AmongRanksRead(profile));
+  if (straggler.device != kNoString) return text;
   const Excess* const largest = straggler.MainExcess();
   if (largest == nullptr) return text + " No one op or function explains that.";
   const Site& site = profile.sites[largest->site];
-  text += fmt::format(" It spends {} longer in {}{}", FormatTime(largest->extra()),
-                      NameInProse(profile, site.op_type), AtPlace(profile, site.stack));
+  const std::string where =
+      site.marks_step ? "outside any op" : "in " + NameInProse(profile, site.op_type);
+  text += fmt::format(" It spends {} longer {}{}", FormatTime(largest->extra()), where,
+                      AtPlace(profile, site.stack));
   if (site.kind != Kind::kAnnotation) return text + ".";
+  if (!site.marks_step) text += ", in no op";
   return text + (profile.Has(Feature::kPythonFrames)
-                     ? ", in no op."
-                     : ", in no op. Record Python frames to see in which function.");
+                     ? "."
+                     : ". Record Python frames to see in which function.");
+}
+
+std::string AmongRanksRead(const Profile& profile) {
+  if (!profile.world_size) return "";
+  return fmt::format(" among {} of {} ranks", profile.Ranks().size(), *profile.world_size);
 }
 
 }  // namespace oplens

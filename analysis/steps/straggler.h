@@ -23,22 +23,29 @@ struct Excess {
 
 struct Straggler {
   std::optional<int64_t> rank;
-  Nanos wait = 0;  // How much longer the others spend in collectives, per step.
+  StringId device = kNoString;  // Set if it is one of the devices of the only rank.
+  Nanos wait = 0;               // How much longer the others spend in collectives, per step.
   double percent = 0;
   size_t late_steps = 0;
   size_t steps = 0;
-  std::vector<Excess> excesses = {};  // The largest first.
+  std::vector<Excess> excesses = {};  // The largest first. A device has none.
 
   // The largest; null if it explains under a quarter of the wait, and so is no diagnosis.
   const Excess* MainExcess() const;
+  // "rank 3", or "device gpu:3".
+  std::string Name(const Profile& profile) const;
 };
 
 // The last rank to reach a collective spends the least time in it. Null unless one rank does so in
-// most steps, by more than the threshold and beyond the noise between steps.
+// most steps, by more than the threshold and beyond the noise between steps. With one rank, its
+// devices are compared.
 std::optional<Straggler> FindStraggler(const Profile& profile, const std::vector<RankSteps>& ranks,
                                        const Work& work);
 
 // What the straggler does to the others and, if it is known, its largest excess.
 std::string DescribeStraggler(const Profile& profile, const Straggler& straggler);
+
+// " among 3 of 4 ranks" if some of the job's were not read; otherwise empty.
+std::string AmongRanksRead(const Profile& profile);
 
 }  // namespace oplens

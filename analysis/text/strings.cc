@@ -37,6 +37,11 @@ std::string_view Trim(std::string_view text) {
 
 std::string Lowercase(std::string_view text) { return absl::AsciiStrToLower(ToAbseil(text)); }
 
+std::string Capitalised(std::string text) {
+  if (!text.empty()) text.front() = absl::ascii_toupper(text.front());
+  return text;
+}
+
 std::vector<std::string_view> Split(std::string_view text, char separator) {
   if (text.empty()) return {text};  // Abseil gives no part at all for a view with no data.
   std::vector<std::string_view> parts;

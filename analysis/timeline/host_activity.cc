@@ -30,9 +30,9 @@ ThreadActivity ActivityOfThread(const Profile& profile, const TimelineDevice& de
   if (next != nullptr && next->is_python && next->name == lane.name) {
     std::ranges::copy(EventsCovering(*next, span), std::back_inserter(located));
   }
-  std::ranges::stable_sort(located, {}, [&](ExecId id) { return profile.executions.start[id]; });
+  std::ranges::stable_sort(located, {}, [&](ExecId id) { return profile.ExecutionAt(id).start; });
   for (const ExecId id : located) {
-    const StackId stack = profile.sites[profile.executions.site[id]].stack;
+    const StackId stack = SiteOfExecution(profile, id).stack;
     if (stack != kNoStack) activity.stack = stack;
   }
   return activity;

@@ -4,24 +4,20 @@
 #include <utility>
 
 namespace oplens {
-namespace {
-
-void ForEachSelected(const Profile& profile, const Selection& selection, const Work& work,
-                     const auto& visit) {
-  for (const Slice& slice : SlicesOf(profile, selection.scope)) {
-    work.ThrowIfCancelled();
-    for (ExecId id = slice.range.begin; id < slice.range.end; ++id) {
-      if (selection.Holds(profile, id)) visit(id);
-    }
-  }
-}
-
-}  // namespace
 
 KeptEvents::KeptEvents(const Profile& profile, const Selection& selection,
                        std::span<const RankLanes* const> ranks, const Work& work) {
-  std::vector<bool> is_kept(profile.executions.size());
-  ForEachSelected(profile, selection, work, [&](ExecId id) { is_kept[id] = true; });
+  std::vector<bool> is_kept(profile.execution_count);
+  for (const FileId file : selection.scope.Files(profile)) {
+    const auto is_its_rank = [&](const RankLanes* rank) {
+      return rank->number == profile.files[file].rank;
+    };
+    if (std::ranges::none_of(ranks, is_its_rank)) continue;
+    ForEachInScope(profile, selection.scope, file, work,
+                   [&](SegmentId, ExecId id, const Execution& each) {
+                     is_kept[id] = selection.sites[each.site] != 0;
+                   });
+  }
   for (const RankLanes* rank : ranks) {
     for (const TimelineDevice& device : rank->devices) {
       for (const TimelineLane& lane : device.lanes) {
@@ -83,23 +79,50 @@ std::optional<size_t> KeptEvents::Last(const Track& track, size_t begin, size_t 
 
 SlowestExecutions FindSlowest(const Profile& profile, const Selection& selection, size_t limit,
                               const Work& work) {
-  const auto is_slower = [&times = profile.executions.exec_ns](ExecId a, ExecId b) {
-    return std::pair(-times[a], a) < std::pair(-times[b], b);
+  // No file need be expanded whose summary shows that all of its executions are too quick.
+  struct Candidate {
+    Nanos longest;  // At least its longest execution's time.
+    FileId file;
   };
-  // A heap, with the fastest of the slowest on top.
   SlowestExecutions slowest;
-  std::vector<ExecId>& heap = slowest.first;
-  ForEachSelected(profile, selection, work, [&](ExecId id) {
-    ++slowest.of;
-    if (heap.size() == limit) {
-      if (!is_slower(id, heap.front())) return;
-      std::ranges::pop_heap(heap, is_slower);
-      heap.pop_back();
+  std::vector<Candidate> candidates;
+  const Scope& scope = selection.scope;
+  for (const FileId file : scope.Files(profile)) {
+    work.ThrowIfCancelled();
+    Nanos longest = -1;
+    for (SegmentId id = profile.files[file].first_segment(); id < profile.files[file].end_segment();
+         ++id) {
+      if (scope.segments[id] == 0) continue;
+      profile.ForEachSum(id, scope.python, [&](SiteId site, const Sums& sums) {
+        if (selection.sites[site] == 0) return;
+        // What the others take at least cannot be the longest one's.
+        longest = std::max(longest, sums.exec_ns - std::max<Nanos>(sums.op_ns - sums.max_ns, 0));
+        if (scope.time_terms.empty()) slowest.of += sums.execs;
+      });
     }
-    heap.push_back(id);
-    std::ranges::push_heap(heap, is_slower);
-  });
-  std::ranges::sort_heap(heap, is_slower);
+    if (longest >= 0) candidates.push_back({longest, file});
+  }
+  std::ranges::stable_sort(candidates, std::greater(), &Candidate::longest);
+
+  // A heap, with the fastest of the slowest on top.
+  std::vector<std::pair<Nanos, ExecId>> heap;  // The time is negated.
+  for (const auto [longest, file] : candidates) {
+    if (heap.size() == limit && longest < -heap.front().first && scope.time_terms.empty()) break;
+    ForEachInScope(profile, scope, file, work, [&](SegmentId, ExecId id, const Execution& each) {
+      if (selection.sites[each.site] == 0) return;
+      if (!scope.time_terms.empty()) ++slowest.of;
+      const std::pair entry(-each.exec_ns, id);
+      if (heap.size() == limit) {
+        if (entry >= heap.front()) return;
+        std::ranges::pop_heap(heap);
+        heap.pop_back();
+      }
+      heap.push_back(entry);
+      std::ranges::push_heap(heap);
+    });
+  }
+  std::ranges::sort_heap(heap);
+  for (const auto& [time, id] : heap) slowest.first.push_back(id);
   return slowest;
 }
 

@@ -11,12 +11,18 @@
 namespace oplens {
 namespace {
 
+struct LaneItem {
+  Span span;  // From the origin.
+  ExecId id;
+  bool is_work;
+};
+
 struct LaneDraft {
   StringId device;
   bool is_accelerator;
   size_t thread;  // Shared by a thread's ops and its frames.
   TimelineLane lane;
-  std::vector<ExecId> executions = {};
+  std::vector<LaneItem> items = {};
 };
 
 // Threads may share a name. The nth of a name in one file continues the nth in the next.
@@ -28,18 +34,7 @@ std::vector<size_t> NamesakesBefore(const std::vector<Lane>& lanes) {
   return counts;
 }
 
-// In order of id, which is nearly that of time within a lane.
-std::vector<ExecRange> RangesOfRank(const Profile& profile, std::optional<int64_t> rank) {
-  std::vector<ExecRange> ranges;
-  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
-    const std::vector<ExecRange>& own = profile.segments[id].ranges;
-    if (profile.RankOf(id) == rank) ranges.insert(ranges.end(), own.begin(), own.end());
-  }
-  std::ranges::sort(ranges, {}, &ExecRange::begin);
-  return ranges;
-}
-
-std::vector<LaneDraft> DealIntoLanes(const Profile& profile, std::optional<int64_t> rank,
+std::vector<LaneDraft> DealIntoLanes(const Profile& profile, const std::vector<FileDetail>& files,
                                      const Work& work) {
   const std::vector<size_t> namesakes = NamesakesBefore(profile.lanes);
   std::vector<LaneDraft> drafts;
@@ -56,16 +51,18 @@ std::vector<LaneDraft> DealIntoLanes(const Profile& profile, std::optional<int64
   };
 
   absl::flat_hash_map<std::tuple<LaneId, StringId, bool>, size_t> known;
-  for (const ExecRange range : RangesOfRank(profile, rank)) {
-    work.ThrowIfCancelled();
-    for (ExecId id = range.begin; id < range.end; ++id) {
-      const LaneId lane = profile.executions.lane[id];
-      const Site& site = profile.sites[profile.executions.site[id]];
+  for (const FileDetail& file : files) {
+    // In order of id, which is nearly that of time within a lane.
+    file.ForEachIn(file.all(), [&](ExecId id, const Execution& execution) {
+      work.ThrowIfCancelled();
+      const Site& site = profile.sites[execution.site];
       const auto [entry, is_new] =
-          known.try_emplace({lane, site.device, site.kind == Kind::kPython});
-      if (is_new) entry->second = draft_of(lane, site);
-      drafts[entry->second].executions.push_back(id);
-    }
+          known.try_emplace({execution.lane, site.device, site.kind == Kind::kPython});
+      if (is_new) entry->second = draft_of(execution.lane, site);
+      const Nanos start = execution.start - profile.origin;
+      drafts[entry->second].items.push_back(
+          {{start, start + execution.exec_ns}, id, site.kind != Kind::kAnnotation});
+    });
   }
   return drafts;
 }
@@ -79,24 +76,19 @@ size_t RowToHold(Span span, std::span<const Track> open) {
   return row;
 }
 
-void FillLaneRows(const Profile& profile, LaneDraft& draft, const Work& work) {
-  const Executions& columns = profile.executions;
-  const auto is_earlier = [&](ExecId a, ExecId b) {
-    return std::tuple(columns.start[a], -columns.exec_ns[a], a) <
-           std::tuple(columns.start[b], -columns.exec_ns[b], b);
-  };
-  std::vector<ExecId> executions = std::move(draft.executions);
-  if (!std::ranges::is_sorted(executions, is_earlier)) ParallelSort(work, executions, is_earlier);
+void FillLaneRows(LaneDraft& draft, const Work& work) {
+  std::vector<LaneItem> items = std::move(draft.items);
+  SortUnlessSorted(work, items, [](const LaneItem& a, const LaneItem& b) {
+    return std::tuple(a.span.start, b.span.end, a.id) < std::tuple(b.span.start, a.span.end, b.id);
+  });
 
   TimelineLane& lane = draft.lane;
   size_t open_rows = 0;
   bool work_is_first_row = true;
-  for (const ExecId id : executions) {
+  for (const auto& [span, id, is_work] : items) {
     work.ThrowIfCancelled();
-    const Span span = SpanOfExecution(profile, id);
     while (open_rows > 0 && !lane.rows[open_rows - 1].IsBusyFrom(span.start)) --open_rows;
     const size_t row = RowToHold(span, std::span(lane.rows).first(open_rows));
-    const bool is_work = profile.sites[columns.site[id]].kind != Kind::kAnnotation;
     const size_t pieces_before = lane.work.size();
     if (is_work) lane.work.Cover(span, id);
     work_is_first_row &= (row == 0) == (lane.work.size() > pieces_before);
@@ -151,12 +143,15 @@ Track WorkOfLanes(const std::vector<TimelineLane>& lanes, const Work& work) {
 }
 
 RankLanes BuildRankLanes(const Profile& profile, std::optional<int64_t> rank, const Work& work) {
-  std::vector<LaneDraft> drafts = DealIntoLanes(profile, rank, work);
-  ParallelFor(work, drafts.size(),
-              [&](size_t index) { FillLaneRows(profile, drafts[index], {.stop = work.stop}); });
+  RankLanes lanes;
+  lanes.number = rank;
+  for (FileId file = 0; file < profile.files.size(); ++file) {
+    if (profile.files[file].rank == rank) lanes.files.push_back(profile.DetailOf(file, work));
+  }
+  std::vector<LaneDraft> drafts = DealIntoLanes(profile, lanes.files, work);
+  ParallelFor(work, drafts.size(), [&](size_t index) { FillLaneRows(drafts[index], work); });
   OrderLaneDrafts(profile, drafts);
 
-  RankLanes lanes;
   if (!drafts.empty()) lanes.extent = drafts.front().lane.rows.front().SpanAt(0);
   for (LaneDraft& draft : drafts) {
     for (const Track& row : draft.lane.rows) {
@@ -174,28 +169,27 @@ RankLanes BuildRankLanes(const Profile& profile, std::optional<int64_t> rank, co
 
 }  // namespace
 
-Span SpanOfExecution(const Profile& profile, ExecId execution) {
-  const Nanos start = profile.executions.start[execution] - profile.origin;
-  return {start, start + profile.executions.exec_ns[execution]};
+Span SpanOfExecution(const Profile& profile, ExecId id) {
+  const Execution execution = profile.ExecutionAt(id);
+  return {execution.start - profile.origin, execution.end() - profile.origin};
 }
 
 std::optional<int64_t> RankOfExecution(const Profile& profile, ExecId execution) {
-  return profile.files[profile.lanes[profile.executions.lane[execution]].file].rank;
+  return profile.files[profile.FileOf(execution)].rank;
 }
 
-std::optional<ExecId> LaunchPartner(const Profile& profile, ExecId execution) {
-  const Executions& columns = profile.executions;
-  const bool is_work = profile.sites[columns.site[execution]].on_accelerator;
-  const Span span = SpanOfExecution(profile, execution);
-  std::optional<ExecId> first_work;
-  for (size_t index = 0; index < profile.launches.size(); ++index) {
-    const auto [call, work] = profile.launches[index];
-    if (work == execution) return call;
-    if (is_work || columns.lane[call] != columns.lane[execution]) continue;
-    if (call != execution && !span.Holds(columns.start[call] - profile.origin)) continue;
-    if (!first_work || columns.start[work] < columns.start[*first_work]) first_work = work;
-  }
-  return first_work;
+std::optional<ExecId> LaunchPartner(const Profile& profile, ExecId id) {
+  const FileDetail file = profile.DetailOf(profile.FileOf(id), {});
+  const Execution execution = file[id];
+  const bool is_work = profile.sites[execution.site].on_accelerator;
+  std::optional<ExecId> partner;
+  file.ForEachLaunch([&](Launch launch) {
+    if (launch.work == id) partner = launch.call;
+    if (is_work || file[launch.call].lane != execution.lane) return;
+    if (launch.call != id && !execution.span().Holds(file[launch.call].start)) return;
+    if (!partner || file[launch.work].start < file[*partner].start) partner = launch.work;
+  });
+  return partner;
 }
 
 std::optional<RankLanes::Place> RankLanes::Locate(const Profile& profile, ExecId execution) const {

@@ -44,16 +44,21 @@ struct RankLanes {
     size_t row;
   };
 
+  std::optional<int64_t> number;
   std::vector<TimelineDevice> devices;  // Hosts first; the first lane is the main thread.
   Span extent;
+  std::vector<FileDetail> files;  // Holding them keeps a look at any of their executions cheap.
 
   std::optional<Place> Locate(const Profile& profile, ExecId execution) const;
 };
 
-Span SpanOfExecution(const Profile& profile, ExecId execution);
+Span SpanOfExecution(const Profile& profile, ExecId id);
+inline const Site& SiteOfExecution(const Profile& profile, ExecId id) {
+  return profile.sites[profile.ExecutionAt(id).site];
+}
 std::optional<int64_t> RankOfExecution(const Profile& profile, ExecId execution);
-// The call that launched `execution` or, for a host event, the first work launched inside it.
-std::optional<ExecId> LaunchPartner(const Profile& profile, ExecId execution);
+// The call that launched the execution or, for a host event, the first work launched inside it.
+std::optional<ExecId> LaunchPartner(const Profile& profile, ExecId id);
 
 // Built on first use, and kept by `index`.
 const RankLanes& LanesOf(const Profile& profile, const ProfileIndex& index,

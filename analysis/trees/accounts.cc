@@ -8,6 +8,7 @@
 #include "analysis/text/strings.h"
 #include "analysis/trees/figure_specs.h"
 #include "analysis/trees/name_patterns.h"
+#include "analysis/trees/tree_kinds.h"
 
 namespace oplens {
 namespace {
@@ -58,7 +59,7 @@ Accounts CountGraphOps(Analyzer& analyzer, const Query& query, const Work& work)
   const auto has_stack = [&](const OpRecord& op) {
     return profile.sites[op.site].stack != kNoStack;
   };
-  if (query.view == "code" && std::ranges::none_of(graph.records, has_stack)) {
+  if (TreeKindOf(query).is_of_frames && std::ranges::none_of(graph.records, has_stack)) {
     profile.RefuseForLackOf(Feature::kStacks);
   }
 
@@ -86,7 +87,7 @@ Accounts CountGraphOps(Analyzer& analyzer, const Query& query, const Work& work)
     accounts.nodes.push_back(
         {.site = site, .op = op, .stack = profile.sites[site].stack, .figures = figures});
   }
-  if (query.view == "code") PlaceGradients(profile, accounts.nodes);
+  if (TreeKindOf(query).is_of_frames) PlaceGradients(profile, accounts.nodes);
   return accounts;
 }
 
@@ -100,9 +101,10 @@ bool NamesOneStep(const Query& query) {
 
 Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
   const Profile& profile = analyzer.profile();
-  query.python |= query.view == "code";
+  query.python |= TreeKindOf(query).is_of_frames;
+  query.in_steps_only = true;
   const Selection selection = analyzer.Select(query, work);
-  if (query.view == "code") profile.Require(Feature::kStacks);
+  if (TreeKindOf(query).is_of_frames) profile.Require(Feature::kStacks);
 
   const NamePatterns types = NamePatterns::OrAll(query.tree.account_types);
   Accounts accounts = {.steps = NamesOneStep(query) ? 1 : selection.scope.StepCount(profile)};
@@ -137,9 +139,9 @@ std::vector<std::string> TypesOfOp(const Graph& graph, OpId op) {
 
 Accounts CountNodes(Analyzer& analyzer, const Query& query, const Work& work) {
   const Profile& profile = analyzer.profile();
-  if (query.view == "graph") profile.Require(Feature::kGraph);
-  const bool yields =
-      profile.graph.runs.empty() && profile.Has(Feature::kTimings) && query.view != "graph";
+  if (TreeKindOf(query).is_of_inputs) profile.Require(Feature::kGraph);
+  const bool yields = profile.graph.runs.empty() && profile.Has(Feature::kTimings) &&
+                      !TreeKindOf(query).is_of_inputs;
   return profile.Has(Feature::kGraph) && !yields ? CountGraphOps(analyzer, query, work)
                                                  : CountExecutions(analyzer, query, work);
 }

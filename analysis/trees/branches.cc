@@ -9,6 +9,7 @@
 
 #include "analysis/text/strings.h"
 #include "analysis/trees/figure_specs.h"
+#include "analysis/trees/tree_kinds.h"
 
 namespace oplens {
 namespace {
@@ -71,10 +72,10 @@ class Brancher {
   }
 
   // Each row's own figures go to the path from it up to the root, read in that order.
-  void Invert(const Branches& upright) {
+  void Invert(const Branches& upright, size_t levels_shown) {
     // A long chain would take quadratic room, so only so many callers are kept.
     constexpr size_t kRoom = 1 << 20;
-    const size_t most_levels = std::max<size_t>(kRoom / upright.size(), 2);
+    const size_t most_levels = std::min(levels_shown, std::max<size_t>(kRoom / upright.size(), 2));
     branches_[kRootBranch] = upright[kRootBranch];
     for (uint32_t own = 1; own < upright.size(); ++own) {
       if (upright[own].row.own == Figures()) continue;
@@ -199,14 +200,20 @@ class Brancher {
 Branches BranchesOf(const Analyzer& analyzer, const Accounts& accounts, const Query& query,
                     Audience audience) {
   Brancher upright(analyzer);
-  if (query.view == "scope") upright.ByScope(accounts);
-  if (query.view == "code") upright.ByCode(accounts);
-  if (query.view == "op") upright.ByOpType(accounts);
-  if (query.view == "graph") upright.ByInputs(accounts, audience == Audience::kInterface);
-  if (!query.tree.callers || query.view == "op") return std::move(upright).Finish(accounts.steps);
+  if (TreeKindOf(query).is_of_paths) upright.ByScope(accounts);
+  if (TreeKindOf(query).is_of_frames) upright.ByCode(accounts);
+  if (TreeKindOf(query).is_list) upright.ByOpType(accounts);
+  if (TreeKindOf(query).is_of_inputs) upright.ByInputs(accounts, audience == Audience::kInterface);
+  if (!query.tree.callers || TreeKindOf(query).is_list)
+    return std::move(upright).Finish(accounts.steps);
 
   Brancher inverted(analyzer);
-  inverted.Invert(std::move(upright).Finish(1));
+  // Depth counts from where a start pattern matches, which may be anywhere.
+  const TreeOptions& options = query.tree;
+  const bool is_bounded = options.max_depth && !options.start_names;
+  inverted.Invert(
+      std::move(upright).Finish(1),
+      is_bounded ? static_cast<size_t>(std::max<int64_t>(*options.max_depth, 1)) : SIZE_MAX);
   Branches branches = std::move(inverted).Finish(accounts.steps);
   // What a row costs by itself is now what its whole subtree explains.
   for (size_t index = 1; index < branches.size(); ++index) {

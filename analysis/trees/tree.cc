@@ -5,6 +5,7 @@
 #include "analysis/trees/branches.h"
 #include "analysis/trees/figure_specs.h"
 #include "analysis/trees/name_patterns.h"
+#include "analysis/trees/tree_kinds.h"
 
 namespace oplens {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 class TreeDisplay {
  public:
   TreeDisplay(const Query& query, Audience audience)
-      : view_(query.view),
+      : kind_(TreeKindOf(query)),
         options_(query.tree),
         audience_(audience),
         reverse_(query.reverse),
@@ -26,7 +27,7 @@ class TreeDisplay {
 
   std::vector<TreeRow> OfTree(Branches branches) const {
     std::vector<std::vector<uint32_t>> children = DisplayedChildren(branches);
-    if (options_.displayed_only && view_ != "code" && !options_.callers) {
+    if (options_.displayed_only && !kind_.is_of_frames && !options_.callers) {
       for (size_t index = branches.size(); index > 0; --index) {
         TreeRow& row = branches[index - 1].row;
         row.total = row.own;
@@ -46,7 +47,7 @@ class TreeDisplay {
       for (const uint32_t child : children[index]) {
         TreeRow& under = branches[child].row;
         under.depth = row.depth + 1;
-        const bool extends_path = view_ == "scope" && under.name.starts_with(row.name + "/");
+        const bool extends_path = kind_.is_of_paths && under.name.starts_with(row.name + "/");
         under.repeated = extends_path ? row.name.size() + 1 : 0;
         waiting.push_back(child);
       }
@@ -99,16 +100,16 @@ class TreeDisplay {
   bool MeetsBound(const TreeRow& row, Figure figure) const {
     const int64_t bound = options_.minimum[figure];
     if (bound <= 0) return true;
-    if (view_ == "op")
+    if (kind_.is_list)
       return row.own[figure == Figure::kRuns ? Figure::kDefinitions : figure] >= bound;
-    if (view_ == "code") return figure == Figure::kRuns || row.total[figure] >= bound;
+    if (kind_.is_of_frames) return figure == Figure::kRuns || row.total[figure] >= bound;
     const bool is_on_own =
         figure == Figure::kParameters || figure == Figure::kFlops || figure == Figure::kRuns;
     return (is_on_own ? row.own : row.total)[figure] >= bound;
   }
 
   bool Shows(const TreeRow& row) const {
-    const Figures& figures = view_ == "op" ? row.own : row.total;
+    const Figures& figures = kind_.is_list ? row.own : row.total;
     const auto is_zero = [&](Figure figure) { return figures[figure] == 0; };
     const auto meets_bound = [&](const FigureSpec& spec) { return MeetsBound(row, spec.figure); };
     if (hides_zeros_ && std::ranges::all_of(options_.selected_figures, is_zero)) return false;
@@ -138,14 +139,14 @@ class TreeDisplay {
       ++state.level;
       const bool is_trimmed = trim_.Match(row.name);
       state.is_cut = is_trimmed || state.level > max_depth_;
-      if (state.level > max_depth_ || (is_trimmed && view_ == "code") || !Shows(row)) continue;
+      if (state.level > max_depth_ || (is_trimmed && kind_.is_of_frames) || !Shows(row)) continue;
       children[state.displayed].push_back(index);
       state.displayed = index;
     }
     return children;
   }
 
-  std::string_view view_;
+  TreeKind kind_;
   const TreeOptions& options_;
   Audience audience_;
   bool reverse_;
@@ -159,8 +160,6 @@ class TreeDisplay {
 
 }  // namespace
 
-bool IsTreeView(std::string_view view) { return IsAnyOf(view, {"scope", "graph", "op", "code"}); }
-
 std::shared_ptr<const Tree> GrowTree(Analyzer& analyzer, const Query& query, Audience audience,
                                      const Work& work) {
   const Accounts accounts = CountNodes(analyzer, query, work);
@@ -170,8 +169,8 @@ std::shared_ptr<const Tree> GrowTree(Analyzer& analyzer, const Query& query, Aud
   const TreeDisplay display(query, audience);
   const auto tree = std::make_shared<Tree>();
   tree->from_graph = accounts.from_graph;
-  tree->rows = query.view == "op" ? display.OfOpTypes(std::move(branches))
-                                  : display.OfTree(std::move(branches));
+  tree->rows = TreeKindOf(query).is_list ? display.OfOpTypes(std::move(branches))
+                                         : display.OfTree(std::move(branches));
   return tree;
 }
 

@@ -7,6 +7,7 @@
 
 #include "analysis/query/analyzer.h"
 #include "analysis/rows/row_tree.h"
+#include "analysis/trees/tree_kinds.h"
 
 namespace oplens {
 
@@ -39,9 +40,6 @@ enum class Audience : uint8_t {
   kText,       // Unless a bound or a show pattern is given, rows whose selected totals are 0 go.
   kInterface,  // Likewise; and in `graph`, the ancestors of what counts stay.
 };
-
-// Whether `view` is scope, graph, op or code.
-bool IsTreeView(std::string_view view);
 
 std::shared_ptr<const Tree> GrowTree(Analyzer& analyzer, const Query& query, Audience audience,
                                      const Work& work);

@@ -58,11 +58,16 @@ Command ParseCommand(const std::vector<std::string>& words) {
                      Suggestion(flag.substr(0, flag.find('=')), choices));
   }
   for (const GivenFlag& flag : parsed.flags) Apply(flag, *view, command);
+  for (const Dimension dimension : command.query.by) {
+    if (!command.query.is_by_given || view->CanGroupBy(dimension)) continue;
+    throw UsageError("--by: {} cannot group by {}; it takes {}", view->name, Spec(dimension).name,
+                     Spec(view->groupings.front()).name);
+  }
   return command;
 }
 
 void SetOperand(Query& query, std::string operand) {
-  (FindView(query.view)->compares() ? query.load.baseline : query.source_file) = std::move(operand);
+  (FindView(query.view)->compares() ? query.load.baseline : query.source.file) = std::move(operand);
 }
 
 std::vector<std::string> ViewNames() {

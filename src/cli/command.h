@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/query/views.h"
+#include "analysis/views/views.h"
 #include "src/cli/flag_parser.h"
 
 namespace oplens {

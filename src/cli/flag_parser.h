@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/query/options.h"
+#include "analysis/views/options.h"
 
 namespace oplens {
 

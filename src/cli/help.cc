@@ -4,7 +4,6 @@
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
-#include "src/record/request.h"
 
 namespace oplens {
 namespace {
@@ -42,8 +41,10 @@ std::string ProgramHelp() {
       "  oplens PATH...                open the interface\n"
       "  oplens VIEW PATH... [FLAGS]   print one view; with -i, open the interface on it\n"
       "  oplens VIEW --help            list that view's flags\n"
+      "  oplens pack PATH... -O DIR    shrink traces into packs, which open far sooner\n"
       "  oplens --version\n\n"
-      "A PATH is a file, a folder, or - for standard input; plain, gzip or zstd.\n\n"
+      "A PATH is a file, a folder, a tar or zip, or - for standard input.\nFiles may be plain, "
+      "gzip or zstd.\n\n"
       "Views:\n";
   constexpr int kViewWidth = 11;
   for (const ViewSpec& view : Views()) {
@@ -52,13 +53,14 @@ std::string ProgramHelp() {
   return text + fmt::format("\nExamples:\n  oplens logs/\n  {}\n", Views().front().example);
 }
 
-std::string RecordHelp() {
-  std::string text = fmt::format("{}.\n\nUsage: {}\n\nFlags:\n", record::kSummary, record::kUsage);
-  constexpr int kRecordFlagWidth = 19;
-  for (const record::Flag& flag : record::Flags()) {
-    text += Entry(FlagTitle(flag.letter, flag.name, flag.value), flag.help, kRecordFlagWidth);
+std::string ToolHelp(const Tool& tool) {
+  std::string text = fmt::format("{}.\n\nUsage: {}\n\nFlags:\n", tool.summary, tool.Usage());
+  constexpr int kToolFlagWidth = 19;
+  for (const FlagText& flag : tool.flags) {
+    text += Entry(FlagTitle(flag.letter, flag.name, flag.value), flag.help, kToolFlagWidth);
   }
-  return text + fmt::format("\nExample:\n  {}\n", record::kExample);
+  text += Entry("-h, --help", "Print this help", kToolFlagWidth);
+  return text + fmt::format("\nExample:\n  {}\n", tool.example);
 }
 
 std::string UsageOf(const ViewSpec& view) {

@@ -3,12 +3,13 @@
 
 #include <string>
 
-#include "analysis/query/views.h"
+#include "analysis/views/views.h"
+#include "src/cli/tool.h"
 
 namespace oplens {
 
 std::string ProgramHelp();
-std::string RecordHelp();
+std::string ToolHelp(const Tool& tool);
 std::string UsageOf(const ViewSpec& view);
 std::string ViewHelp(const ViewSpec& view);
 

@@ -90,6 +90,9 @@ void KeepUnsetOptions(const Command& command, const Query& current, Query& query
   if (query.load.library_patterns.empty()) {
     query.load.library_patterns = current.load.library_patterns;
   }
+  if (query.load.collective_patterns.empty()) {
+    query.load.collective_patterns = current.load.collective_patterns;
+  }
   for (const std::string& folder : current.load.source_folders) {
     query.load.source_folders.push_back(folder);
   }

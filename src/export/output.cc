@@ -62,6 +62,12 @@ void Output::Put(const void* bytes, size_t size) {
   if (std::fwrite(bytes, 1, size, stream_) != size) FailToWrite(name_);
 }
 
+void PrintWhole(std::string_view text) {
+  Output output(stdout, "standard output");
+  output.Write(text);
+  output.Finish();
+}
+
 void FailToWrite(std::string_view name) {
   throw InputError("{}: cannot write it: {}", name, std::generic_category().message(errno));
 }

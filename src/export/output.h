@@ -44,6 +44,9 @@ class Output {
   std::unique_ptr<Deflater> deflater_;  // Null unless compressing.
 };
 
+// To standard output.
+void PrintWhole(std::string_view text);
+
 // Throws the InputError for what errno holds.
 [[noreturn]] void FailToWrite(std::string_view name);
 

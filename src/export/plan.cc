@@ -8,6 +8,7 @@
 
 #include "analysis/base/error.h"
 #include "analysis/diff/comparison.h"
+#include "analysis/trees/tree_kinds.h"
 #include "src/export/chrome/layouts.h"
 #include "src/export/destination.h"
 #include "src/export/print_table.h"
@@ -17,7 +18,7 @@
 namespace oplens {
 namespace {
 
-bool IsExport(const Query& query) { return query.view == "export"; }
+bool IsExport(const Query& query) { return FindView(query.view)->is_export; }
 
 bool WritesPprof(const Query& query) {
   return IsExport(query) ? query.exporting.format == ExportFormat::kPprof
@@ -25,7 +26,7 @@ bool WritesPprof(const Query& query) {
 }
 
 bool WritesFilePerStep(const Query& query) {
-  return query.view == "graph" && query.tree.output == TreeOutput::kTimeline &&
+  return TreeKindOf(query).is_of_inputs && query.tree.output == TreeOutput::kTimeline &&
          query.outfile != kStandardOutput;
 }
 
@@ -114,7 +115,7 @@ class OutputPlanner {
   void AddTimeline() {
     const std::shared_ptr<const Tree> tree =
         GrowTree(input_.analyzer, query_, Audience::kProgram, input_.work);
-    if (query_.view == "graph") {
+    if (TreeKindOf(query_).is_of_inputs) {
       AddRunsOf(*tree);
       return;
     }
@@ -179,11 +180,11 @@ class OutputPlanner {
 
 void CheckTreeOutput(const Query& query) {
   const TreeOptions& tree = query.tree;
-  if (tree.output == TreeOutput::kTimeline && query.view == "op") {
+  if (tree.output == TreeOutput::kTimeline && TreeKindOf(query).is_list) {
     throw UsageError("--output: 'timeline' is not for op. Use it with graph, scope or code");
   }
   if (tree.output != TreeOutput::kPprof) return;
-  if (query.view != "code") {
+  if (!TreeKindOf(query).is_of_frames) {
     throw UsageError("--output: 'pprof' is for code only. See also: oplens export --to pprof");
   }
   if (tree.selected_figures.size() != 1 || !tree.selected_facts.empty()) {

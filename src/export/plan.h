@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/query/views.h"
+#include "analysis/views/views.h"
 #include "src/export/output.h"
 
 namespace oplens {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/base/error.h"
-#include "analysis/model/builder.h"
+#include "analysis/model/shard_builder.h"
 
 namespace oplens {
 
@@ -48,11 +48,10 @@ class FaultLog {
     return std::ranges::count(tallies_, &fault, &Tally::fault) > 0;
   }
 
-  void Report(const std::string& path, ProfileBuilder& builder) const {
+  void Report(ShardBuilder& builder) const {
     for (const Tally& tally : tallies_) {
-      builder.AddNotice({.counter = tally.fault->counter,
+      builder.AddNotice({.counter = std::string(tally.fault->counter),
                          .severity = tally.fault->severity,
-                         .path = path,
                          .message = std::string(tally.fault->message),
                          .count = tally.count,
                          .first_offset = tally.first_offset});

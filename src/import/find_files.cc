@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <set>
 
+#include "analysis/base/varints.h"
+#include "analysis/text/strings.h"
 #include "src/import/bytes/byte_source.h"
 
 namespace oplens {
@@ -15,14 +17,15 @@ namespace fs = std::filesystem;
 
 class Finder {
  public:
-  explicit Finder(const Work& work) : work_(work) {}
+  Finder(const Work& work, std::vector<std::string>* drafts) : work_(work), drafts_(drafts) {}
 
   void AddNamed(const std::string& path) {
     struct stat status = {};
     if (path == kStandardInput || stat(path.c_str(), &status) != 0) {
       files_.push_back({path, {}, {}});  // If it is missing, opening it will say so.
     } else if (!S_ISDIR(status.st_mode)) {
-      if (IsNew(status)) files_.push_back({path, {}, SizeOf(status), IdentityOf(status)});
+      if (IsNew(status))
+        files_.push_back({path, {}, SizeOf(status), IdentityOf(status), ModifiedOf(status)});
     } else if (IsNew(status)) {
       const auto first = static_cast<ptrdiff_t>(files_.size());
       AddFolder(path, path);
@@ -44,6 +47,12 @@ class Finder {
     return {status.st_dev, status.st_ino};
   }
 
+  static int64_t ModifiedOf(const struct stat& status) {
+    return WrappingSum(
+        static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000),
+        status.st_mtim.tv_nsec);
+  }
+
   // This is also what ends a loop of symbolic links.
   bool IsNew(const struct stat& status) { return seen_.insert(IdentityOf(status)).second; }
 
@@ -63,13 +72,18 @@ class Finder {
       work_.ThrowIfCancelled();
       struct stat status = {};
       if (stat(path.c_str(), &status) != 0) continue;
+      if (S_ISDIR(status.st_mode) && IsDraft(path)) {
+        if (drafts_ != nullptr) drafts_->push_back(path);
+        continue;
+      }
       if (S_ISDIR(status.st_mode) && IsNew(status)) AddFolder(path, root);
       if (S_ISREG(status.st_mode) && IsNew(status))
-        files_.push_back({path, root, SizeOf(status), IdentityOf(status)});
+        files_.push_back({path, root, SizeOf(status), IdentityOf(status), ModifiedOf(status)});
     }
   }
 
   const Work& work_;
+  std::vector<std::string>* drafts_;
   std::set<std::pair<uint64_t, uint64_t>> seen_;
   std::vector<FoundFile> files_;
 };
@@ -87,6 +101,8 @@ bool IsNumber(std::string_view token) { return token.front() >= '0' && token.fro
 
 }  // namespace
 
+bool IsDraft(std::string_view path) { return BaseName(path).starts_with(".partial-"); }
+
 bool NaturallyBefore(std::string_view a, std::string_view b) {
   std::string_view rest_a = a;
   std::string_view rest_b = b;
@@ -101,8 +117,9 @@ bool NaturallyBefore(std::string_view a, std::string_view b) {
   return rest_a.empty() && rest_b.empty() ? a < b : rest_a.empty();
 }
 
-std::vector<FoundFile> FindFiles(std::span<const std::string> paths, const Work& work) {
-  Finder finder(work);
+std::vector<FoundFile> FindFiles(std::span<const std::string> paths, const Work& work,
+                                 std::vector<std::string>* drafts) {
+  Finder finder(work, drafts);
   for (const std::string& path : paths) finder.AddNamed(path);
   return finder.Take();
 }

@@ -1,10 +1,14 @@
 // The table of formats. Files are recognised by content, never by name.
 #include <array>
 
+#include "src/import/bytes/archive.h"
 #include "src/import/bytes/wire_message.h"
 #include "src/import/chrome/chrome.h"
+#include "src/import/chrome/dialects/dialects.h"
+#include "src/import/chrome/json/reader.h"
 #include "src/import/importer.h"
 #include "src/import/lines/line_log.h"
+#include "src/import/pack/pack.h"
 #include "src/import/tensorflow/event_file.h"
 #include "src/import/tensorflow/marks.h"
 #include "src/import/tensorflow/readers.h"
@@ -18,24 +22,26 @@ namespace tf = tensorflow;
 
 // The first that fits wins. Protobufs come before JSON, since one can begin "\n{".
 constexpr std::array kFormats = std::to_array<Format>({
+    {.name = pack::kFormatName, .recognises = pack::IsPack, .read_trace = pack::ReadPack},
     {.name = "tf-events", .recognises = tf::IsEventFile, .read_companion = tf::ReadEventFile},
     {.name = "saved-model", .recognises = tf::IsSavedModel, .read_companion = tf::ReadSavedModel},
     {.name = "meta-graph", .recognises = tf::IsMetaGraph, .read_companion = tf::ReadMetaGraph},
-    {.name = xplane::kFormatName,
-     .recognises = xplane::IsXSpace,
-     .read_timings = xplane::ReadXSpace},
+    {.name = xplane::kFormatName, .recognises = xplane::IsXSpace, .read_trace = xplane::ReadXSpace},
     {.name = "tfprof-profile",
      .recognises = tf::IsProfileProto,
      .read_companion = tf::ReadProfileProto},
-    {.name = "run-metadata", .recognises = tf::IsRunMetadata, .read_timings = tf::ReadRunMetadata},
-    {.name = "step-stats", .recognises = tf::IsStepStats, .read_timings = tf::ReadStepStats},
+    {.name = "run-metadata", .recognises = tf::IsRunMetadata, .read_trace = tf::ReadRunMetadata},
+    {.name = "step-stats", .recognises = tf::IsStepStats, .read_trace = tf::ReadStepStats},
     {.name = "graph", .recognises = tf::IsGraph, .read_companion = tf::ReadGraph},
     {.name = "op-log", .recognises = tf::IsOpLog, .read_companion = tf::ReadOpLog},
     {.name = "graph-debug-info",
      .recognises = tf::IsDebugInfo,
      .read_companion = tf::ReadDebugInfo},
     {.name = "oplens-lines", .recognises = lines::IsLineLog, .read_companion = lines::NoteLineLog},
-    {.name = "chrome", .recognises = chrome::MayBeTraceJson, .read_timings = chrome::ReadTraceJson},
+    {.name = "chrome",
+     .recognises = chrome::MayBeTraceJson,
+     .read_trace = chrome::ReadTraceJson,
+     .confirm = chrome::RequireEventsKey},
 });
 
 struct Foreign {
@@ -64,7 +70,6 @@ constexpr std::array kForeign = std::to_array<Foreign>({
     {"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
      "a Riegeli file, which oplens does not read. Record a shorter window, so that the profile is "
      "written as a plain *.xplane.pb"},
-    {"PK\x03\x04", "a zip archive or a checkpoint. If it holds traces, unpack it first"},
     {"BZh", "compressed with bzip2. Pipe it in: bzcat FILE | oplens -"},
     {"\xfd\x37zXZ\0"sv, "compressed with xz. Pipe it in: xzcat FILE | oplens -"},
 });
@@ -74,10 +79,6 @@ std::string_view Explain(std::string_view head) {
     return "the file is empty. Was the disk full, or the job stopped before it wrote?";
   for (const Foreign& foreign : kForeign) {
     if (head.starts_with(foreign.start)) return foreign.explanation;
-  }
-  constexpr size_t kTarMagicOffset = 257;
-  if (head.size() > kTarMagicOffset && head.substr(kTarMagicOffset).starts_with("ustar")) {
-    return "a tar archive. Unpack it, and open the folder";
   }
   const WireMessage packet = WireMessage(head, true).Child(1);
   if (packet.Varint(8) || packet.Varint(10)) {
@@ -90,10 +91,21 @@ std::string_view Explain(std::string_view head) {
 }  // namespace
 
 const Format& Recognise(const std::string& name, std::string_view head) {
+  // An archive's first bytes are a name, which can look like anything.
+  if (IsArchive(head))
+    throw NotATrace("{}: an archive, which is read only when it is named as a PATH", name);
   for (const Format& format : kFormats) {
     if (format.recognises(head)) return format;
   }
   throw NotATrace("{}: {}", name, Explain(head));
+}
+
+const Recorder& RecorderNamed(std::string_view name) {
+  for (const Recorder* const recorder :
+       {&chrome::kKinetoRecorder, &chrome::kOnnxRecorder, &xplane::kTensorFlow, &xplane::kJax}) {
+    if (recorder->name == name) return *recorder;
+  }
+  return chrome::kGenericRecorder;
 }
 
 }  // namespace oplens

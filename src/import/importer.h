@@ -5,11 +5,11 @@
 #include <map>
 #include <string_view>
 
-#include "analysis/model/builder.h"
+#include "analysis/link/user_code.h"
+#include "analysis/model/shard_builder.h"
 #include "src/import/bytes/input.h"
 #include "src/import/faults.h"
 #include "src/import/tensorflow/companions.h"
-#include "src/import/user_code.h"
 
 namespace oplens {
 
@@ -19,41 +19,68 @@ class NewerFormat : public InputError {
   using InputError::InputError;
 };
 
-// The state of one load, shared by all its files.
-struct Import {
-  Import(const LoadOptions& options, Work allowed)
-      : user_code(builder, options),
-        companions(builder, user_code),
-        work(std::move(allowed)),
-        op_span(options.op_span) {}
+// What all the files of one load have in common. Once the companions are read it never changes, so
+// importers run side by side with no lock.
+struct LoadContext {
+  LoadContext(LoadOptions given, Work allowed)
+      : options(std::move(given)), work(std::move(allowed)), companions(options) {}
 
-  ProfileBuilder builder;
-  UserCode user_code;
-  tensorflow::Companions companions;
+  LoadOptions options;
   Work work;
-  OpSpan op_span;
-  std::vector<std::string> source_folders;       // Where the user's code may be.
-  std::map<std::string, std::string> line_logs;  // The paths of those among the PATHs, by id.
-  // For the file being read, if it states no rank and its place among its neighbours gives one.
-  std::optional<int64_t> rank_by_place;
-  // How much of a file a thread takes at a time. It stays in that core's cache.
+  tensorflow::Companions companions;
+  std::vector<std::string> source_folders;  // Where the user's code may be.
+  std::map<std::string, Opener> line_logs;  // Those among the PATHs, by id.
+  bool keeps_stacks_whole = false;          // For a pack.
+
+  // Neither of these changes any result. A piece of a file stays in its core's cache.
   size_t piece_size = size_t{384} << 10;
+  size_t runs_in_slice = 100;
 };
 
-// Companions apply to every step, so all of them are read before any timings. A reader that throws
-// must have added no executions.
+// One shard in the making.
+struct Import {
+  Import(const LoadContext& context, std::string path, std::string_view format,
+         const Recorder& recorder)
+      : load(context),
+        work(context.work),
+        builder(std::move(path)),
+        user_code(builder, context.options, context.keeps_stacks_whole) {
+    builder.facts() = {.format = format, .recorder = &recorder};
+  }
+
+  Shard Finish() && {
+    faults.Report(builder);
+    return std::move(builder).Finish(work);
+  }
+
+  const LoadContext& load;
+  const Work& work;
+  ShardBuilder builder;
+  UserCode user_code;
+  FaultLog faults;
+};
+
+using ShardSink = std::function<void(Shard)>;
+
 struct Format {
   std::string_view name;
   bool (*recognises)(std::string_view head);
 
-  // A format has one of these two. A companion that also holds timings returns the work of adding
-  // them, to be done in its turn.
-  using Deferred = std::function<void()>;
-  Deferred (*read_companion)(Input&, Import&, const Format&) = nullptr;
-  void (*read_timings)(Input&, Import&, const Format&) = nullptr;
+  // A format has one of these two. Companions apply to every trace, so they are read first and one
+  // at a time. Each returns the work of making its own shard, if it has one.
+  using Deferred = std::function<void(const LoadContext&, const ShardSink&)>;
+  Deferred (*read_companion)(Input&, LoadContext&, const Format&) = nullptr;
+  void (*read_trace)(Input&, const LoadContext&, const Format&, const ShardSink&) = nullptr;
+
+  // For a file that can be opened again: reads on where the head cannot tell, in constant memory,
+  // and throws NotATrace if it is none.
+  void (*confirm)(Input&) = nullptr;
 };
 
 // The format of a file that starts with `head`. Throws NotATrace, saying what the file is instead.
 const Format& Recognise(const std::string& name, std::string_view head);
+
+// For a pack, which keeps only the name. One that this release does not know is any program.
+const Recorder& RecorderNamed(std::string_view name);
 
 }  // namespace oplens

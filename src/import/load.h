@@ -14,6 +14,6 @@ namespace oplens {
 // A file that is named outright and cannot be read is an InputError. In a folder, a damaged trace
 // becomes a notice, and other files are passed over.
 Profile LoadProfile(std::span<const std::string> paths, const LoadOptions& options,
-                    Progress& progress, const Work& work);
+                    Progress& progress, const Work& work, const FirstLook& first_look = {});
 
 }  // namespace oplens

@@ -42,7 +42,7 @@ std::string ZshCase(const CommandFacts& command) {
     specs.push_back(ZshSpec(flag.name, flag));
     if (flag.letter != 0) specs.push_back(ZshSpec({'-', flag.letter}, flag));
   }
-  specs.emplace_back(command.name == "record" ? "'*::command:_normal'" : "'*:path:_files'");
+  specs.emplace_back(command.runs_command ? "'*::command:_normal'" : "'*:path:_files'");
   return fmt::format("  {})\n    _arguments -S \\\n      {}\n    ;;\n", command.name,
                      Join(specs, " \\\n      "));
 }

@@ -4,24 +4,25 @@
 #include <cstdlib>
 #include <map>
 
-#include "analysis/query/views.h"
+#include "analysis/views/views.h"
 #include "src/cli/help.h"
 #include "src/manual/manual.h"
-#include "src/record/request.h"
 
 namespace oplens::manual {
 namespace {
 
-CommandFacts FactsOfRecord() {
-  CommandFacts facts = {"record",
-                        std::string(record::kUsage),
-                        std::string(record::kSummary),
-                        std::string(record::kExample),
-                        {}};
-  for (const record::Flag& flag : record::Flags()) {
+CommandFacts FactsOfTool(const Tool* tool) {
+  CommandFacts facts = {std::string(tool->name),
+                        tool->Usage(),
+                        std::string(tool->summary),
+                        std::string(tool->example),
+                        {},
+                        tool->runs_command};
+  for (const FlagText& flag : tool->flags) {
     facts.flags.push_back({fmt::format("--{}", flag.name), flag.letter, std::string(flag.value),
                            std::string(flag.help)});
   }
+  facts.flags.push_back({"--help", 'h', "", "Print its help"});
   return facts;
 }
 
@@ -46,7 +47,8 @@ CommandFacts FactsOfView(const ViewSpec& view) {
 }  // namespace
 
 std::vector<CommandFacts> Commands() {
-  std::vector<CommandFacts> commands = {FactsOfRecord()};
+  std::vector<CommandFacts> commands;
+  std::ranges::transform(Tools(), std::back_inserter(commands), FactsOfTool);
   std::ranges::transform(Views(), std::back_inserter(commands), FactsOfView);
   return commands;
 }

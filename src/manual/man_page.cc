@@ -50,13 +50,14 @@ oplens \- show which line, op or device costs the time in a machine-learning tra
 .SH SYNOPSIS
 .nf
 \fBoplens record\fR [FLAGS] \-\- COMMAND...
+\fBoplens pack\fR PATH... \-O DIR
 \fBoplens\fR PATH...
 \fBoplens\fR VIEW PATH... [FLAGS]
 \fBoplens \-\-version\fR
 .fi
 .SH DESCRIPTION
 oplens reads traces from PyTorch, JAX, TensorFlow and ONNX Runtime.
-A PATH is a file, a folder, or \- for standard input; plain, gzip or zstd.
+A PATH is a file, a folder, a tar or zip, or \- for standard input; plain, gzip or zstd.
 With no VIEW it opens the interface or, with no terminal, prints the overview.
 )";
 

@@ -21,6 +21,7 @@ struct CommandFacts {
   std::string summary;
   std::string example;
   std::vector<FlagFacts> flags;
+  bool runs_command = false;
 };
 
 // `record`, and then the views.

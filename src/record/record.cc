@@ -12,7 +12,7 @@
 
 #include "analysis/base/error.h"
 #include "analysis/query/command_text.h"
-#include "analysis/query/views.h"
+#include "analysis/views/views.h"
 #include "src/cli/tell.h"
 #include "src/record/child.h"
 #include "src/record/hook_folder.h"

@@ -3,16 +3,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
+#include "src/cli/tool.h"
 
 namespace oplens::record {
-
-inline constexpr std::string_view kSummary = "Run a program, and record some of its steps";
-inline constexpr std::string_view kUsage = "oplens record [FLAGS] -- COMMAND...";
-inline constexpr std::string_view kExample = "oplens record --steps 5 --stop -- python train.py";
 
 struct Request {
   std::string folder;  // Empty for a new one, named after the time.
@@ -22,19 +17,10 @@ struct Request {
   std::optional<double> seconds;
   bool stops = false;
   bool prints_module = false;
-  bool wants_help = false;
   std::vector<std::string> command;
 };
 
-struct Flag {
-  std::string_view name;
-  char letter;
-  std::string_view value;  // Empty for a switch.
-  std::string_view help;
-  void (*apply)(Request&, std::string_view value);
-};
-
-std::span<const Flag> Flags();
+const Tool& RecordTool();
 
 // `words` are those after "record". Throws a UsageError.
 Request ParseRequest(const std::vector<std::string>& words);

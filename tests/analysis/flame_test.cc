@@ -7,7 +7,7 @@
 #include <random>
 
 #include "analysis/flame/flame_matches.h"
-#include "analysis/model/builder.h"
+#include "analysis/model/shard_builder.h"
 #include "tests/support/profiles.h"
 #include "tests/support/rows.h"
 
@@ -49,7 +49,7 @@ TEST(Flame, KernelsStandUnderTheirCodeAndWorkWithNoStackStays) {
 TEST(Flame, ScopesAndCallersAreOtherTreesOfTheSameCost) {
   Query query;
   query.cost = Cost::kHost;
-  query.flame_by_scope = true;
+  query.flame.by_scope = true;
   EXPECT_EQ(FlameLines(HostAndKernels(), query), (Lines{"0 all 0 2", "1 net 0 2", "2 mm 2 2"}));
   query.tree.callers = true;
   EXPECT_EQ(FlameLines(HostAndKernels(), query), (Lines{"0 all 0 2", "1 mm 0 2", "2 net 2 2"}));
@@ -67,15 +67,14 @@ TEST(Flame, NestedOpsNestAndMatchesCountOnce) {
 }
 
 TEST(Flame, NegativeTimeCountsInTotalsButHasNoWidth) {
-  ProfileBuilder builder;
-  const FileId file = builder.AddFile("trace", "test", TestRecorder());
-  const LaneId lane = builder.AddLane({file});
-  const SegmentId step = builder.AddWholeRecording(file);
+  ShardBuilder builder = TestFile();
+  const LaneId lane = builder.AddLane({});
+  const SegmentId step = builder.AddWholeRecording();
   const SiteId outer = builder.Intern(Site{.op_type = builder.Intern("outer")});
   const SiteId inner = builder.Intern(Site{.op_type = builder.Intern("inner"), .parent = outer});
-  builder.Add({step, outer, lane, 0, 10, -4});
-  builder.Add({step, inner, lane, 0, 14, 14});
-  Analyzer analyzer(std::move(builder).Finish());
+  builder.Add(step, {outer, lane, 0, 10, -4, -4});
+  builder.Add(step, {inner, lane, 0, 14, 14, 14});
+  Analyzer analyzer(Linked(std::move(builder)));
   const Flame flame = FlameOf(analyzer);
   EXPECT_EQ(flame.root().total, 10);
   EXPECT_EQ(FlameLayout(flame, {}, 20).rows().back().front().end, 20);
@@ -83,7 +82,7 @@ TEST(Flame, NegativeTimeCountsInTotalsButHasNoWidth) {
 
 TEST(Flame, BytesNeedAllocations) {
   Query query;
-  query.flame_by_bytes = true;
+  query.flame.by_bytes = true;
   EXPECT_THROW(FlameLines(HostAndKernels(), query), InputError);
 }
 
@@ -115,7 +114,7 @@ TEST(Flame, ChildrenTileTheirParentAndTheRootIsTheProfilesTotal) {
     Analyzer analyzer(RandomProfile(seed));
     Query query;
     query.python = random() % 2 == 0;
-    query.flame_by_scope = random() % 2 == 0;
+    query.flame.by_scope = random() % 2 == 0;
     query.tree.callers = random() % 2 == 0;
     query.filter = random() % 2 == 0 ? "" : "step:1";
     const bool on_device = random() % 2 == 0;

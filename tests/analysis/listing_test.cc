@@ -15,9 +15,11 @@ std::array<int64_t, 4> Additive(const Totals& totals) {
 
 Totals SumOfExecutions(const Profile& profile, bool python) {
   Totals sum;
-  for (ExecId id = 0; id < profile.executions.size(); ++id) {
-    const bool is_frame = profile.sites[profile.executions.site[id]].kind == Kind::kPython;
-    if (python || !is_frame) sum.Add(TotalsOfExecution(profile, id, python));
+  for (ExecId id = 0; id < profile.execution_count; ++id) {
+    const bool is_frame = profile.sites[profile.ExecutionAt(id).site].kind == Kind::kPython;
+    if (python || !is_frame)
+      sum.Add(Totals::Of(profile, profile.ExecutionAt(id).site,
+                         Sums::Of(profile.ExecutionAt(id), python)));
   }
   return sum;
 }

@@ -17,7 +17,7 @@ constexpr std::array kChartFilters = {"", "step:1", "rank:1", "!step:0 at:500ns-
 HighestLevels HighestByBruteForce(const Profile& profile, const Allocator& allocator,
                                   const Scope& scope, Span column) {
   HighestLevels highest;
-  const BlockVector<MemoryLevel>& levels = allocator.levels;
+  const BlockVector<MemoryLevel>& levels = allocator.levels();
   for (LevelId id = 0; id < levels.size(); ++id) {
     const bool has_next = id + 1 < levels.size() && levels[id + 1].segment == levels[id].segment;
     const Nanos start = levels[id].time - profile.origin;
@@ -69,7 +69,8 @@ TEST(MemoryChart, ItsMaximumIsThePeakThatMemoryReports) {
           if (column.in_scope) maximum = std::max(maximum, chart.BytesAt(*column.in_scope));
         }
         maxima.push_back(std::to_string(*chart.allocator().rank) + " " + std::to_string(maximum));
-        EXPECT_EQ(chart.highest().in_scope, FindPeak(analyzer.profile(), chart.allocator(), scope));
+        const auto peak = FindPeak(analyzer.profile(), chart.allocator(), scope);
+        EXPECT_EQ(chart.highest().in_scope, peak ? std::optional(peak->id) : std::nullopt);
       }
       std::ranges::sort(maxima);
       EXPECT_EQ(maxima, Rows(analyzer, "memory", {{"filter", filter}}, "rank peak_bytes"))
@@ -82,7 +83,7 @@ TEST(MemoryChart, LiveGroupsSumToTheLevel) {
   Analyzer analyzer(RandomAllocations(1));
   const Selection selection = analyzer.SelectEvenIfUntimed(QueryOf({{"filter", "!add"}}), {});
   const Allocator& allocator = analyzer.profile().allocators.front();
-  for (LevelId level = 0; level < allocator.levels.size(); level += 7) {
+  for (LevelId level = 0; level < allocator.levels().size(); level += 7) {
     for (const Dimension by : {Dimension::kLine, Dimension::kOp, Dimension::kScope}) {
       int64_t bytes = 0;
       size_t blocks = 0;
@@ -91,7 +92,7 @@ TEST(MemoryChart, LiveGroupsSumToTheLevel) {
         bytes += group.bytes;
         blocks += group.blocks.size();
       }
-      ASSERT_EQ(bytes, allocator.levels[level].bytes);
+      ASSERT_EQ(bytes, allocator.levels()[level].bytes);
       ASSERT_EQ(blocks, LiveAt(allocator, level).size());
     }
   }

@@ -14,7 +14,7 @@ TEST(Nesting, OverlappingSpansAreSiblingsAndShareNoInstant) {
   EXPECT_EQ(Lp(analyzer, {{"by", "exec"}}, "node op_ns exec_ns"),
             (Lines{"outer 75 100", "early 5 10", "late 20 20", "instant 0 0"}));
   const Profile& profile = analyzer.profile();
-  EXPECT_EQ(profile.sites[profile.executions.site[2]].parent, profile.executions.site[0]);
+  EXPECT_EQ(profile.sites[profile.ExecutionAt(2).site].parent, profile.ExecutionAt(0).site);
 }
 
 TEST(Nesting, RecursionCountsOnceInExecTime) {
@@ -57,8 +57,8 @@ RC_GTEST_PROP(Nesting, AgreesWithLookingAtEveryInstant, ()) {
             *rc::gen::element(Kind::kOp, Kind::kAnnotation, Kind::kPython)};
   }
   const Profile profile = Nested(intervals);
-  const Executions& columns = profile.executions;
-  const auto kind = [&](size_t id) { return profile.sites[columns.site[id]].kind; };
+  const std::vector<PlacedExecution> columns = ExecutionsOf(profile);
+  const auto kind = [&](size_t id) { return profile.sites[columns[id].site].kind; };
 
   std::vector<Nanos> hidden(columns.size());
   std::vector<Nanos> shown(columns.size());
@@ -67,7 +67,7 @@ RC_GTEST_PROP(Nesting, AgreesWithLookingAtEveryInstant, ()) {
     std::optional<size_t> frame;
     for (size_t id = 0; id < columns.size(); ++id) {
       const bool open =
-          columns.start[id] <= instant && instant < columns.start[id] + columns.exec_ns[id];
+          columns[id].start <= instant && instant < columns[id].start + columns[id].exec_ns;
       if (open) (kind(id) == Kind::kPython ? frame : event) = id;
     }
     if (event) ++hidden[*event];
@@ -75,18 +75,18 @@ RC_GTEST_PROP(Nesting, AgreesWithLookingAtEveryInstant, ()) {
     if (owner) ++shown[*owner];
   }
   for (size_t id = 0; id < columns.size(); ++id) {
-    RC_ASSERT(columns.op_ns[id] == hidden[id]);
-    RC_ASSERT(columns.op_ns_python[id] == shown[id]);
+    RC_ASSERT(columns[id].op_ns == hidden[id]);
+    RC_ASSERT(columns[id].op_ns_python == shown[id]);
   }
 }
 
 TEST(StepMap, TheLatestMarkerThatHoldsATimeWins) {
-  ProfileBuilder builder;
-  StepMap steps = StepMap::Create(builder, builder.AddFile("trace", "test", TestRecorder()),
-                                  {{{40, 60}, 8}, {{0, 100}, 7}, {{150, 160}, {}}});
+  ShardBuilder builder = TestFile();
+  const StepMap map = StepMap::Create(builder, {{{40, 60}, 8}, {{0, 100}, 7}, {{150, 160}, {}}});
+  StepMap::Cursor steps(map);
   std::vector<SegmentId> segments;
   for (const Nanos time : {-1, 0, 40, 60, 100, 155, 59}) segments.push_back(steps.At(time));
-  const Profile profile = std::move(builder).Finish();
+  const Profile profile = Linked(std::move(builder));
   std::vector<int64_t> numbers;
   numbers.reserve(segments.size());
   for (const SegmentId segment : segments)

@@ -1,4 +1,4 @@
-#include "analysis/steps/periods.h"
+#include "analysis/model/periods.h"
 
 #include <gtest/gtest.h>
 

@@ -16,8 +16,8 @@ constexpr Nanos kRandomProfileEnd = 1400;
 std::vector<bool> BusyInstants(const Profile& profile, int64_t rank, StringId device,
                                bool with_annotations) {
   std::vector<bool> busy(kRandomProfileEnd);
-  for (ExecId id = 0; id < profile.executions.size(); ++id) {
-    const Site& site = profile.sites[profile.executions.site[id]];
+  for (ExecId id = 0; id < profile.execution_count; ++id) {
+    const Site& site = profile.sites[profile.ExecutionAt(id).site];
     if (RankOfExecution(profile, id) != rank || site.device != device) continue;
     if (site.kind == Kind::kPython || (site.kind == Kind::kAnnotation && !with_annotations))
       continue;
@@ -29,7 +29,7 @@ std::vector<bool> BusyInstants(const Profile& profile, int64_t rank, StringId de
 
 bool HasWork(const Profile& profile, const TimelineDevice& device) {
   const Track& summary = device.summary();
-  const Kind kind = profile.sites[profile.executions.site[summary.ExecutionAt(0)]].kind;
+  const Kind kind = profile.sites[profile.ExecutionAt(summary.ExecutionAt(0)).site].kind;
   return kind != Kind::kAnnotation && kind != Kind::kPython;
 }
 
@@ -72,8 +72,8 @@ TEST(Timeline, EveryExecutionHasOneRowAndNoRowOverlaps) {
         }
       }
     }
-    ASSERT_EQ(placed, profile.executions.size());
-    for (ExecId id = 0; id < profile.executions.size(); ++id) {
+    ASSERT_EQ(placed, profile.execution_count);
+    for (ExecId id = 0; id < profile.execution_count; ++id) {
       ASSERT_TRUE(
           LanesOf(profile, analyzer.index(), RankOfExecution(profile, id), {}).Locate(profile, id));
     }
@@ -122,11 +122,11 @@ TEST(Timeline, TheSlowestAreThoseOfAFullSort) {
   const Profile& profile = analyzer.profile();
   const Selection selection = analyzer.Select({}, {});
   std::vector<ExecId> all;
-  for (ExecId id = 0; id < profile.executions.size(); ++id) {
-    if (selection.Holds(profile, id)) all.push_back(id);
-  }
+  selection.ForEach(profile, {},
+                    [&](SegmentId, ExecId id, const Execution&) { all.push_back(id); });
+  std::ranges::sort(all);
   std::ranges::stable_sort(all, std::greater(),
-                           [&](ExecId id) { return profile.executions.exec_ns[id]; });
+                           [&](ExecId id) { return profile.ExecutionAt(id).exec_ns; });
   const SlowestExecutions slowest = FindSlowest(profile, selection, 7, {});
   EXPECT_EQ(slowest.of, all.size());
   EXPECT_EQ(slowest.first, std::vector(all.begin(), all.begin() + 7));

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "analysis/model/builder.h"
+#include "analysis/model/shard_builder.h"
 #include "analysis/trees/tree.h"
 #include "tests/support/profiles.h"
 #include "tests/support/rows.h"
@@ -86,7 +86,7 @@ TEST(Tree, EveryTreeHoldsAllTheTimeOfItsStep) {
 
 // Each op reads the one before it. In a ring, the first reads the last.
 Profile ChainOfOps(OpId length, bool is_ring) {
-  ProfileBuilder builder;
+  ShardBuilder builder = TestFile();
   Graph& graph = builder.graph();
   for (OpId op = 0; op < length; ++op) {
     graph.ops.push_back({.name = "n" + std::to_string(op), .type = "Identity"});
@@ -95,7 +95,7 @@ Profile ChainOfOps(OpId length, bool is_ring) {
         {.site = builder.Intern(Site{.node = builder.Intern(graph.ops.back().name)})});
   }
   graph.defined_ops = length;
-  return std::move(builder).Finish();
+  return Linked(std::move(builder));
 }
 
 TEST(GraphTree, AVeryLongChainNeedsNoRecursion) {

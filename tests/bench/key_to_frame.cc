@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "analysis/base/allocator.h"
+#include "analysis/base/cores.h"
 #include "analysis/text/display.h"
 #include "src/import/load.h"
 #include "tests/support/profiles.h"
@@ -25,9 +26,8 @@ Profile Generate() {
   const std::vector<std::string> types = {"MatMul",  "Conv2D",    "BiasAdd", "Relu",
                                           "Softmax", "LayerNorm", "Mul",     "Transpose"};
   std::mt19937 random(1);
-  ProfileBuilder builder;
-  const FileId file = builder.AddFile("generated", "test", TestRecorder());
-  const LaneId lane = builder.AddLane({file});
+  ShardBuilder builder = TestFile();
+  const LaneId lane = builder.AddLane({});
   for (uint32_t site = 0; site < kSites; ++site) {
     const std::string& type = types[random() % types.size()];
     const std::string scope = fmt::format("model/encoder/block_{}/{}", site / 100,
@@ -45,14 +45,14 @@ Profile Generate() {
   }
   Nanos now = 0;
   for (int64_t step = 0; step < kSteps; ++step) {
-    const SegmentId segment = builder.AddWholeRecording(file);
+    const SegmentId segment = builder.AddWholeRecording();
     for (SiteId site = 0; site < kSites; ++site) {
       const auto time = static_cast<Nanos>(1000 + random() % (1 + site * 7919 % 50'000));
-      builder.Add({segment, site, lane, now, time, time});
+      builder.Add(segment, {site, lane, now, time, time, time});
       now += time;
     }
   }
-  return std::move(builder).Finish();
+  return Linked(std::move(builder));
 }
 
 double MillisecondsSince(Clock::time_point start) {
@@ -87,8 +87,11 @@ void PressKeys(benchmark::State& state, TestApp& app, const std::string& script)
 void SumEveryExecution(benchmark::State& state, const Profile& profile) {
   for ([[maybe_unused]] auto iteration : state) {
     std::vector<Totals> sums(profile.sites.size());
-    for (ExecId id = 0; id < profile.executions.size(); ++id) {
-      sums[profile.executions.site[id]].Add(TotalsOfExecution(profile, id, false));
+    for (FileId file = 0; file < profile.files.size(); ++file) {
+      const FileDetail detail = profile.DetailOf(file, {});
+      detail.ForEachIn(detail.all(), [&](ExecId, const Execution& each) {
+        sums[each.site].Add(Totals::Of(profile, each.site, Sums::Of(each, false)));
+      });
     }
     benchmark::DoNotOptimize(sums);
   }
@@ -129,7 +132,7 @@ int main(int argc, char** argv) {
   const Profile& profile = *app.app.session().profile();
   benchmark::AddCustomContext(
       "profile",
-      fmt::format("{} sites, {} executions", profile.sites.size(), profile.executions.size()));
+      fmt::format("{} sites, {} executions", profile.sites.size(), profile.execution_count));
 
   benchmark::RegisterBenchmark("baseline/sum_every_execution", test::SumEveryExecution,
                                std::cref(profile))

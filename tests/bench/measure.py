@@ -15,6 +15,7 @@ OPLENS = Path(os.environ.get("OPLENS", ROOT / "build" / "oplens"))
 class Cost:
     seconds: float
     peak_bytes: int  # Linux counts the forking process too, so it is never below this script's.
+    cpu_seconds: float = 0
 
 
 def run_once(command: list[str | Path]) -> Cost:
@@ -25,7 +26,7 @@ def run_once(command: list[str | Path]) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise SystemExit(f"{command} exited with {process.returncode}")
-    return Cost(seconds, usage.ru_maxrss * 1024)
+    return Cost(seconds, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
 
 
 def ratio_of_times(command: list[str | Path], baseline: list[str | Path], runs: int = 7) -> float:

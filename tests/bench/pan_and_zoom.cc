@@ -8,7 +8,8 @@
 #include <random>
 
 #include "analysis/base/allocator.h"
-#include "analysis/model/builder.h"
+#include "analysis/base/cores.h"
+#include "analysis/model/shard_builder.h"
 #include "analysis/text/display.h"
 #include "src/import/load.h"
 #include "tests/support/profiles.h"
@@ -28,8 +29,7 @@ Profile GenerateLanes() {
   constexpr uint32_t kNames = 500;
   constexpr Nanos kPeriod = 40'000;
   std::mt19937 random(1);
-  ProfileBuilder builder;
-  const FileId file = builder.AddFile("generated", "test", TestRecorder());
+  ShardBuilder builder = TestFile();
   for (const bool on_gpu : {false, true}) {
     for (uint32_t name = 0; name < kNames; ++name) {
       builder.Intern(Site{.node = builder.Intern(fmt::format("aten::op_{}", name)),
@@ -38,22 +38,23 @@ Profile GenerateLanes() {
     }
   }
   for (int lane = 0; lane < kThreads + kStreams; ++lane) {
-    builder.AddLane({file, kNoString, builder.Intern(std::to_string(lane))});
+    builder.AddLane({kNoString, builder.Intern(std::to_string(lane))});
   }
   for (Nanos step = 0; step < kSteps; ++step) {
-    const SegmentId segment = builder.AddWholeRecording(file);
+    const SegmentId segment = builder.AddWholeRecording();
     for (Nanos call = step * kCallsInStep; call < (step + 1) * kCallsInStep; ++call) {
       for (LaneId lane = 0; lane < kThreads + kStreams; ++lane) {
         const bool on_gpu = lane >= kThreads;
         auto length = static_cast<Nanos>(kPeriod / 2 + random() % (kPeriod / 2));
         for (int depth = 0; depth < (on_gpu ? 1 : kDepth); ++depth, length = length * 3 / 4) {
           const auto site = static_cast<SiteId>(random() % kNames + (on_gpu ? kNames : 0));
-          builder.Add({segment, site, lane, call * kPeriod + depth, length, length / 4});
+          builder.Add(segment,
+                      {site, lane, call * kPeriod + depth, length, length / 4, length / 4});
         }
       }
     }
   }
-  return std::move(builder).Finish();
+  return Linked(std::move(builder));
 }
 
 double MillisecondsToFrame(TestApp& app, const ui::Event& key) {
@@ -93,9 +94,11 @@ void BinEveryExecution(benchmark::State& state, const Profile& profile) {
   constexpr size_t kColumns = 200;
   for ([[maybe_unused]] auto iteration : state) {
     std::array<Nanos, kColumns> busy = {};
-    for (ExecId id = 0; id < profile.executions.size(); ++id) {
-      busy[static_cast<size_t>(profile.executions.start[id]) % kColumns] +=
-          profile.executions.exec_ns[id];
+    for (FileId file = 0; file < profile.files.size(); ++file) {
+      const FileDetail detail = profile.DetailOf(file, {});
+      detail.ForEachIn(detail.all(), [&](ExecId, const Execution& each) {
+        busy[static_cast<size_t>(each.start) % kColumns] += each.exec_ns;
+      });
     }
     benchmark::DoNotOptimize(busy);
   }
@@ -115,7 +118,7 @@ int main(int argc, char** argv) {
                     paths.empty() ? test::GenerateLanes()
                                   : LoadProfile(paths, {}, progress, {.threads = ThreadsToUse(0)}));
   const Profile& profile = *app.app.session().profile();
-  benchmark::AddCustomContext("profile", fmt::format("{} executions", profile.executions.size()));
+  benchmark::AddCustomContext("profile", fmt::format("{} executions", profile.execution_count));
 
   for (auto* const each : {
            benchmark::RegisterBenchmark("baseline/bin_every_execution", test::BinEveryExecution,

@@ -90,6 +90,9 @@ def seeds() -> dict[str, list[bytes]]:
     runs = files("tfprof-*/run_metadata*", "tf-devices/*.pb", "tf-aggregate/t*.pbtxt", "summary*")
     companions = files("tfprof-*/graph.pb", "*/tfprof_log", "*/*debug_info.pb", "model-*/*")
     packed = [gzip.compress(traces[0]), subprocess.check_output(["zstd", "-c"], input=runs[0])]
+    packed += files("pack-v1/*.oplens-pack")
+    tar = ["tar", "-c", "-C", str(FIXTURES), "summary-constant.pbtxt"]
+    packed.append(subprocess.check_output(tar))
     return {
         "recognise": [*packed, *(each[:2000] for each in files("*/*.pb*", "*/events*", "*/*log"))],
         "json": traces,
@@ -98,6 +101,7 @@ def seeds() -> dict[str, list[bytes]]:
         "companions": companions + files("*/graph.pbtxt"),
         "profile-proto": files("*/profile.pb"),
         "xplane": files("*/*.xplane.pb"),
+        "pack": [bytes([column, 0, 0, 1]) for column in range(100)],
         "shapes": [*graphs(), *files("model-*/*")],
         "side-file": list(side_files()),
         "filter": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),

@@ -155,6 +155,24 @@ void SideFile(std::string_view bytes) {
   PrintIfItCan(analyzer, "code");
 }
 
+// No mutation would pass the checksums or zstd, so the input is a list of changes to the columns of
+// a sound pack. Each has four bytes: which column, where in it, and the new byte.
+void PackColumns(std::string_view changes) {
+  static const pack::Columns kSound =
+      test::ColumnsOfPack(Fixture("pack-v1/rank0.json.oplens-pack"));
+  pack::Columns columns = kSound;
+  const auto byte = [&](size_t at) -> size_t { return static_cast<uint8_t>(changes[at]); };
+  for (size_t at = 0; at + 4 <= changes.size(); at += 4) {
+    std::string& stored =
+        std::next(columns.begin(), static_cast<ptrdiff_t>(byte(at) % columns.size()))->second;
+    std::string plain = pack::Expand(stored);
+    const size_t place = (byte(at + 1) << 8 | byte(at + 2)) % (plain.size() + 1);
+    plain.replace(place, 1, 1, changes[at + 3]);
+    stored = pack::Compress(plain, 1);
+  }
+  AnyFile(test::PackOfColumns(columns));
+}
+
 Analyzer& SampleRun() {
   static Analyzer analyzer(LoadOnOneThread({Fixture("tfprof-gpu")}));
   return analyzer;
@@ -194,6 +212,7 @@ std::span<const Target> Targets() {
       {"companions", Companion},
       {"profile-proto", AnyFile},
       {"xplane", AnyFile},
+      {"pack", PackColumns},
       {"shapes", Shapes},
       {"side-file", SideFile},
       {"filter", FilterTerm},

@@ -189,9 +189,9 @@ TEST(Advice, TheProfilersOwnLastSyncIsNoFinding) {
 TEST(Advice, MemoryPressureNeedsARecordedCapacity) {
   const auto with_peak = [](int64_t bytes, std::optional<int64_t> capacity) {
     Profile profile = ReadBytes(MadeUpRank().Step(100).Text());
-    profile.allocators.push_back(
-        {.rank = 0, .name = profile.sites[0].device, .capacity_bytes = capacity});
-    profile.allocators[0].levels.push_back({.bytes = bytes});
+    profile.allocators.push_back({{.name = profile.sites[0].device, .capacity_bytes = capacity},
+                                  0,
+                                  {{.level = {.bytes = bytes}}}});
     return Advice(std::move(profile), "memory-pressure", "severity");
   };
   EXPECT_EQ(with_peak(91, 100), Lines{"warning"});

@@ -97,7 +97,7 @@ TEST(DamagedJson, ABrokenMemberCostsNothingElse) {
     const Profile profile = ReadBytes(KinetoText(
         {{"cpu_op", "a", 1, 1}}, fmt::format(R"("INFO": {}, {} {})", member, decoys, kRank)));
     EXPECT_EQ(profile.Ranks(), std::vector<int64_t>{3}) << member;
-    EXPECT_EQ(profile.executions.size(), 1) << member;
+    EXPECT_EQ(profile.execution_count, 1) << member;
     EXPECT_EQ(NoticesOf(profile), Lines{"skipped-member x1"}) << member;
   }
 }

@@ -56,11 +56,11 @@ TEST_F(CopiedRecording, ShowsTheSourceAsItRan) {
 }
 
 TEST_F(CopiedRecording, WithoutItsLogLosesOnlyTheExactLines) {
-  const size_t executions = Load({scratch_.Path()}).executions.size();
+  const size_t executions = Load({scratch_.Path()}).execution_count;
   std::filesystem::remove(scratch_.Path(log_name_));
   const Profile profile = Load({scratch_.Path()});
   EXPECT_EQ(NoticesOf(profile), Lines{"no-line-log x1"});
-  EXPECT_EQ(profile.executions.size(), executions);
+  EXPECT_EQ(profile.execution_count, executions);
   EXPECT_TRUE(MatmulLines({scratch_.Path()}).front().starts_with("16 "));
 }
 

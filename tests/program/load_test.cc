@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include "analysis/link/user_code.h"
 #include "analysis/text/strings.h"
 #include "src/import/source_files.h"
-#include "src/import/user_code.h"
 #include "tests/support/files.h"
 #include "tests/support/rows.h"
 
@@ -47,7 +47,7 @@ TEST(Load, EveryFolderMustHoldATraceEvenIfItWasReadUnderAnotherName) {
   const Scratch scratch;
   scratch.Write("run10/step", StepTaking(1));
   scratch.Write("run1/notes.txt", "nothing");
-  EXPECT_EQ(Load({scratch.Path("run10"), scratch.Path("./run10")}).executions.size(), 1);
+  EXPECT_EQ(Load({scratch.Path("run10"), scratch.Path("./run10")}).execution_count, 1);
   EXPECT_TRUE(Contains(ErrorOf([&] { Load({scratch.Path("run1"), scratch.Path("run10")}); }),
                        "run1: no trace"));
 }
@@ -86,13 +86,13 @@ TEST(Load, CompressionChangesNothing) {
        {"gzip -c <{0}", "zstd -c <{0}",
         "head -c 999 {0} | gzip; gzip </dev/null; tail -c +1000 {0} | gzip; head -c 9 /dev/zero"}) {
     const std::string packed = Shell(fmt::format(fmt::runtime(pack), "'" + plain + "'")).out;
-    EXPECT_EQ(Load({scratch.Write("packed", packed)}).executions.size(), 471) << pack;
+    EXPECT_EQ(Load({scratch.Write("packed", packed)}).execution_count, 471) << pack;
   }
 }
 
 TEST(UserCode, TellsLibrariesFromInstalledAndOwnCode) {
   using enum Authorship;
-  ProfileBuilder builder;
+  SymbolTable builder;
   LoadOptions options;
   options.library_patterns = {"^vendor/"};
   UserCode code(builder, options);

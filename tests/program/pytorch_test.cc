@@ -4,6 +4,7 @@
 #include "src/import/chrome/kineto/flops.h"
 #include "tests/support/files.h"
 #include "tests/support/kineto_text.h"
+#include "tests/support/profiles.h"
 #include "tests/support/rows.h"
 
 namespace oplens::test {
@@ -34,9 +35,9 @@ TEST(PyTorch, AKernelTakesItsOpSourceAndStepFromItsLaunch) {
                    "gpu:0 collective ncclKernel null null null null null"}));
   EXPECT_EQ(Executions(events, "node:aten", "op_ns exec_ns flops"), Lines{"15000 20000 48"});
   const Profile profile = ReadBytes(KinetoText(events));
-  ASSERT_EQ(profile.launches.size(), 1);
-  EXPECT_EQ(profile.executions.start[profile.launches[0].call], 12'000);
-  EXPECT_EQ(profile.executions.start[profile.launches[0].work], 150'000);
+  ASSERT_EQ(profile.launch_count, 1);
+  EXPECT_EQ(profile.ExecutionAt(LaunchesOf(profile)[0].call).start, 12'000);
+  EXPECT_EQ(profile.ExecutionAt(LaunchesOf(profile)[0].work).start, 150'000);
 }
 
 TEST(PyTorch, BackwardWorkGoesToTheForwardCodeEvenFromAnotherThread) {
@@ -105,7 +106,7 @@ TEST(PyTorch, OddEventsAreCounted) {
                             {"kernel", "short", kLate + 1, 1, "", 7}}));
   EXPECT_EQ(NoticesOf(profile), (Lines{"zero-timestamp x1", "unfinished x1", "overlap x1",
                                        "launch-without-kernel x1"}));
-  EXPECT_EQ(profile.executions.size(), 3);
+  EXPECT_EQ(profile.execution_count, 3);
 }
 
 TEST(PyTorch, RanksComeFromTheFilesAndShareAClock) {

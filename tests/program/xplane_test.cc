@@ -69,7 +69,7 @@ TEST(XPlane, AModuleThatRanAndIsDamagedCostsOnlyItsLines) {
   const Profile profile = ReadBytes(
       SpaceBytes({{"/host:CPU", {{"w", {{"f", 0, 10, {{"hlo_op", "add.1"}, {"program_id", 6}}}}}}},
                   kPrograms}));
-  EXPECT_EQ(profile.executions.size(), 1);
+  EXPECT_EQ(profile.execution_count, 1);
   EXPECT_EQ(NoticesOf(profile), Lines{"broken-hlo x1"});
 }
 
@@ -98,7 +98,7 @@ TEST(XPlane, AKernelTakesItsStepFromItsLaunchAndDerivedLinesAreSkipped) {
           {"launch", 10, 2, {{"correlation_id", 5}}}}}}}};
   EXPECT_EQ(Executions(planes, "dev:GPU", "node op_type kind phase step device_ns"),
             (Lines{"gemm MatMul kernel backward 7 30", "copy copy memcpy forward null 0"}));
-  EXPECT_EQ(ReadBytes(SpaceBytes(planes)).launches.size(), 1);
+  EXPECT_EQ(ReadBytes(SpaceBytes(planes)).launch_count, 1);
 }
 
 TEST(XPlane, TpuOpsNestByTheDevicesClockAndUseItsSteps) {
@@ -192,7 +192,7 @@ TEST(LogFolder, BesideAnEmptyXPlaneOneJsonCopyIsRead) {
   for (const char* name : {"h.trace.json.gz", "perfetto_trace.json.gz"})
     scratch.Write(name, R"([{"ph":"X","name":"copy","ts":0,"dur":1}])");
   const Profile profile = Load({scratch.Path()});
-  EXPECT_EQ(profile.executions.size(), 1);
+  EXPECT_EQ(profile.execution_count, 1);
   EXPECT_EQ(NoticesOf(profile), Lines{"unreadable x1"});
 }
 

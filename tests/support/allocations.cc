@@ -6,7 +6,7 @@
 namespace oplens::test {
 namespace {
 
-SiteId SiteOfAllocation(ProfileBuilder& builder, const Allocation& allocation) {
+SiteId SiteOfAllocation(ShardBuilder& builder, const Allocation& allocation) {
   const Frame frame = {kNoStack, builder.Intern("model.py"), builder.Intern("forward"),
                        allocation.line};
   return builder.Intern(Site{.node = builder.Intern(allocation.op),
@@ -15,9 +15,9 @@ SiteId SiteOfAllocation(ProfileBuilder& builder, const Allocation& allocation) {
                              .stack = allocation.line > 0 ? builder.Intern(frame) : kNoStack});
 }
 
-void AddMemoryRecording(ProfileBuilder& builder, const MemoryRecording& recording) {
-  const FileId file = builder.AddFile("trace", "test", TestRecorder(), recording.rank);
-  const LaneId lane = builder.AddLane({file});
+Shard ShardOfRecording(const MemoryRecording& recording) {
+  ShardBuilder builder = TestFile("trace", recording.rank);
+  const LaneId lane = builder.AddLane({});
   std::multimap<Nanos, std::pair<size_t, bool>> events;  // Which allocation, and if it is a free.
   for (size_t index = 0; index < recording.allocations.size(); ++index) {
     const Allocation& allocation = recording.allocations[index];
@@ -25,9 +25,9 @@ void AddMemoryRecording(ProfileBuilder& builder, const MemoryRecording& recordin
     if (allocation.freed) events.insert({*allocation.freed, {index, true}});
   }
   const SegmentId segment =
-      builder.AddStep(file, recording.step, {events.begin()->first, events.rbegin()->first + 1});
+      builder.AddStep(recording.step, {events.begin()->first, events.rbegin()->first + 1});
 
-  Allocator& allocator = builder.AllocatorOf(file, builder.Intern(recording.allocator));
+  auto& allocator = builder.AllocatorNamed(builder.Intern(recording.allocator));
   allocator.is_estimate = recording.is_estimate;
   allocator.capacity_bytes = recording.capacity_bytes;
   const auto end = static_cast<LevelId>(allocator.levels.size() + events.size());
@@ -47,16 +47,17 @@ void AddMemoryRecording(ProfileBuilder& builder, const MemoryRecording& recordin
     const SiteId site = SiteOfAllocation(builder, allocation);
     blocks[index] = allocator.blocks.size();
     allocator.blocks.push_back({allocation.bytes, level, end, site});
-    if (!allocation.op.empty()) builder.Add({segment, site, lane, time, 1, 1});
+    if (!allocation.op.empty()) builder.Add(segment, {site, lane, time, 1, 1, 1});
   }
+  return std::move(builder).Finish({});
 }
 
 }  // namespace
 
 Profile Allocations(const std::vector<MemoryRecording>& recordings) {
-  ProfileBuilder builder;
-  for (const MemoryRecording& recording : recordings) AddMemoryRecording(builder, recording);
-  return std::move(builder).Finish();
+  std::vector<Shard> shards;
+  std::ranges::transform(recordings, std::back_inserter(shards), ShardOfRecording);
+  return Linked(std::move(shards));
 }
 
 Profile RandomAllocations(uint32_t seed) {

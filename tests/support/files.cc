@@ -63,4 +63,21 @@ Finished Shell(const std::string& command) {
   return {WEXITSTATUS(status), ReadFile(scratch.Path("out")), ReadFile(scratch.Path("err"))};
 }
 
+pack::Columns ColumnsOfPack(const std::string& path) {
+  Progress progress;
+  Input input(path, OpenerOfFile(path), progress, {});
+  const pack::PackFile file(input);
+  const pack::ColumnReader reader = file.Reader("", {});
+  pack::Columns columns;
+  for (const std::string& name : file.ColumnNames())
+    columns[name] = reader.source(name).value_or("");
+  return columns;
+}
+
+std::string PackOfColumns(const pack::Columns& columns) {
+  std::string bytes = pack::PackHead(columns);
+  for (const auto& [name, column] : columns) bytes += column;
+  return bytes;
+}
+
 }  // namespace oplens::test

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/query/analyzer.h"
+#include "src/import/pack/pack_file.h"
 
 namespace oplens::test {
 
@@ -47,5 +48,9 @@ struct Finished {
 
 // Runs a line of shell in the repository's root, with the built oplens first on PATH.
 Finished Shell(const std::string& command);
+
+// These two take a pack apart, and put one together with sound checksums.
+pack::Columns ColumnsOfPack(const std::string& path);
+std::string PackOfColumns(const pack::Columns& columns);
 
 }  // namespace oplens::test

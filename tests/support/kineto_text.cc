@@ -2,14 +2,15 @@
 
 #include "analysis/text/strings.h"
 #include "src/import/importer.h"
+#include "tests/support/profiles.h"
 
 namespace oplens::test {
 namespace {
 
 // Gives a few bytes at a time, as a pipe may.
-class MemorySource : public ByteSource {
+class TricklingSource : public ByteSource {
  public:
-  explicit MemorySource(std::string_view bytes) : rest_(bytes) {}
+  explicit TricklingSource(std::string_view bytes) : rest_(bytes) {}
 
   size_t Read(std::span<char> buffer) override {
     constexpr size_t kMostAtOnce = 4099;
@@ -46,12 +47,14 @@ std::string KinetoText(const std::vector<KinetoEvent>& events, const std::string
 
 Profile ReadBytes(const std::string& bytes, Reading reading) {
   Progress progress;
-  Input input("trace", std::make_unique<MemorySource>(bytes), progress);
-  Import import({}, {.threads = reading.threads});
-  import.piece_size = reading.piece_size;
+  Input input("trace", std::make_unique<TricklingSource>(bytes), progress);
+  LoadContext load({}, {.threads = reading.threads});
+  load.piece_size = reading.piece_size;
+  load.runs_in_slice = reading.runs_in_slice;
   const Format& format = Recognise(input.name(), input.head());
-  format.read_timings(input, import, format);
-  return std::move(import.builder).Finish();
+  std::vector<Shard> shards;
+  format.read_trace(input, load, format, [&](Shard shard) { shards.push_back(std::move(shard)); });
+  return Linked(std::move(shards));
 }
 
 }  // namespace oplens::test

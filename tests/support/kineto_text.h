@@ -23,6 +23,7 @@ std::string KinetoText(const std::vector<KinetoEvent>& events, const std::string
 struct Reading {
   size_t piece_size = 4096;
   size_t threads = 2;
+  size_t runs_in_slice = 1;
 };
 
 Profile ReadBytes(const std::string& bytes, Reading reading = {});

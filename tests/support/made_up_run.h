@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,16 @@ class MadeUpRank {
   MadeUpRank& Copy(double call, double call_length, double start, double length) {
     return Launched({"cuda_runtime", "cudaMemcpyAsync", call, call_length},
                     {"gpu_memcpy", "Memcpy DtoH", start, length, "", 9});
+  }
+
+  // On any device. With no `start` the kernel is lost, and with no `launch` its launch is.
+  MadeUpRank& KernelOn(int device, std::optional<double> launch, std::optional<double> start,
+                       double length) {
+    const size_t correlation = launch ? events_.size() + 1 : 1;
+    const std::string link = fmt::format(R"("device": {}, "correlation": {})", device, correlation);
+    if (launch) events_.push_back({"cuda_runtime", "cudaLaunchKernel", start_ + *launch, 1, link});
+    if (start) events_.push_back({"kernel", "gemm", start_ + *start, length, link, 20 + device});
+    return *this;
   }
 
   std::string Text(int rank = 0) const {

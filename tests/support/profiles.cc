@@ -6,14 +6,16 @@
 #include <map>
 #include <random>
 
+#include "analysis/link/linker.h"
 #include "analysis/model/nester.h"
 #include "analysis/model/step_map.h"
+#include "analysis/summary/summarize.h"
 #include "analysis/text/strings.h"
 
 namespace oplens::test {
 namespace {
 
-StackId StackOf(ProfileBuilder& builder, const std::vector<std::string>& frames) {
+StackId StackOf(ShardBuilder& builder, const std::vector<std::string>& frames) {
   StackId stack = kNoStack;
   for (const std::string& text : frames) {
     std::string file;
@@ -41,14 +43,53 @@ const Recorder& TestRecorder() {
   return kRecorder;
 }
 
+ShardBuilder TestFile(const std::string& path, std::optional<int64_t> rank) {
+  ShardBuilder builder(path);
+  builder.facts() = {"test", &TestRecorder(), rank};
+  return builder;
+}
+
+Profile Linked(std::vector<Shard> shards) {
+  const LoadOptions options;
+  Linker linker(options);
+  for (Shard& shard : shards) {
+    SummarizeShard(shard, options, {});
+    linker.Add(std::move(shard));
+  }
+  return std::move(linker).Finish();
+}
+
+Profile Linked(ShardBuilder builder) {
+  std::vector<Shard> shards;
+  shards.push_back(std::move(builder).Finish({}));
+  return Linked(std::move(shards));
+}
+
+std::vector<PlacedExecution> ExecutionsOf(const Profile& profile) {
+  std::vector<PlacedExecution> executions(profile.execution_count);
+  for (SegmentId segment = 0; segment < profile.segments.size(); ++segment) {
+    profile.DetailOf(profile.segments[segment].file, {})
+        .ForEachIn(segment, [&](ExecId id, const Execution& execution) {
+          executions[id] = {execution, segment};
+        });
+  }
+  return executions;
+}
+
+std::vector<Launch> LaunchesOf(const Profile& profile) {
+  std::vector<Launch> launches;
+  for (FileId file = 0; file < profile.files.size(); ++file)
+    profile.DetailOf(file, {}).ForEachLaunch([&](Launch launch) { launches.push_back(launch); });
+  return launches;
+}
+
 Profile Ops(const std::vector<Op>& ops, const std::vector<Notice>& notices) {
-  ProfileBuilder builder;
-  const FileId file = builder.AddFile("trace", "test", TestRecorder());
-  const LaneId lane = builder.AddLane({file});
+  ShardBuilder builder = TestFile();
+  const LaneId lane = builder.AddLane({});
   std::map<int64_t, SegmentId> steps;
   Nanos now = 0;
   for (const Op& op : ops) {
-    if (!steps.contains(op.step)) steps[op.step] = builder.AddWholeRecording(file, op.step);
+    if (!steps.contains(op.step)) steps[op.step] = builder.AddWholeRecording(op.step);
     const bool on_gpu = op.device == "gpu";
     const Site site = {.node = builder.Intern(op.node),
                        .op_type = builder.Intern(op.type),
@@ -58,18 +99,18 @@ Profile Ops(const std::vector<Op>& ops, const std::vector<Notice>& notices) {
                        .stack = StackOf(builder, op.stack),
                        .kind = on_gpu ? Kind::kKernel : Kind::kOp,
                        .on_accelerator = on_gpu};
-    builder.Add({steps[op.step], builder.Intern(site), lane, now, op.time, op.time});
+    builder.Add(steps[op.step], {builder.Intern(site), lane, now, op.time, op.time, op.time});
     now += op.time;
   }
   for (const Notice& notice : notices) builder.AddNotice(notice);
-  return std::move(builder).Finish();
+  return Linked(std::move(builder));
 }
 
 Profile Nested(std::vector<Interval> intervals) {
-  ProfileBuilder builder;
-  const FileId file = builder.AddFile("trace", "test", TestRecorder());
-  const SegmentId step = builder.AddWholeRecording(file);
-  Nester nester(builder, builder.AddLane({file}));
+  ShardBuilder builder = TestFile();
+  const SegmentId step = builder.AddWholeRecording();
+  ExecutionBatch batch = builder.NewBatch();
+  Nester nester(batch, builder.AddLane({}));
   SortForNesting(intervals);
   for (const Interval& each : intervals) {
     const StringId name = builder.Intern(each.name);
@@ -77,7 +118,8 @@ Profile Nested(std::vector<Interval> intervals) {
     nester.Add({.node = name, .op_type = name, .kind = each.kind}, step, each.length);
   }
   nester.Finish();
-  return std::move(builder).Finish();
+  builder.Append(batch);
+  return Linked(std::move(builder));
 }
 
 Profile RandomProfile(uint32_t seed) {
@@ -86,20 +128,21 @@ Profile RandomProfile(uint32_t seed) {
   const auto pick = [&](const std::vector<std::string>& from) {
     return from[random() % from.size()];
   };
-  ProfileBuilder builder;
+  std::vector<Shard> shards;
   for (const int64_t rank : {0, 1}) {
-    const FileId file =
-        builder.AddFile("rank" + std::to_string(rank), "test", TestRecorder(), rank);
-    StepMap steps =
-        StepMap::Create(builder, file, {{{100, 300}, 1}, {{300, 600}, 2}, {{650, 900}, 3}});
+    ShardBuilder builder = TestFile("rank" + std::to_string(rank), rank);
+    const StepMap map =
+        StepMap::Create(builder, {{{100, 300}, 1}, {{300, 600}, 2}, {{650, 900}, 3}});
+    StepMap::Cursor steps(map);
     std::vector<Interval> intervals;
     for (int count = 1 + below(60); count > 0; --count) {
       intervals.push_back({pick({"conv", "gemm", "Relu", "add", "two words", "q\"\\"}), below(1000),
                            below(1 + below(400)), static_cast<Kind>(below(kKindNames.size()))});
     }
     SortForNesting(intervals);
-    const LaneId lane = builder.AddLane({file});
-    Nester nester(builder, lane);
+    const LaneId lane = builder.AddLane({});
+    ExecutionBatch batch = builder.NewBatch();
+    Nester nester(batch, lane);
     for (const Interval& each : intervals) {
       std::vector<std::string> frames;
       for (int depth = below(4); depth > 0; --depth) {
@@ -118,16 +161,19 @@ Profile RandomProfile(uint32_t seed) {
                          .phase = static_cast<Phase>(below(kPhaseNames.size())),
                          .on_accelerator = on_gpu};
       if (on_gpu) {
-        builder.Add({steps.At(each.start), builder.Intern(site), lane, each.start, each.length,
-                     each.length});
+        builder.Add(steps.At(each.start), {builder.Intern(site), lane, each.start, each.length,
+                                           each.length, each.length});
       } else {
         nester.AdvanceTo(each.start);
         nester.Add(site, steps.At(each.start), each.length);
       }
     }
     nester.Finish();
+    batch.first_stack = static_cast<StackId>(builder.stack_count());
+    builder.Append(batch);
+    shards.push_back(std::move(builder).Finish({}));
   }
-  return std::move(builder).Finish();
+  return Linked(std::move(shards));
 }
 
 }  // namespace oplens::test

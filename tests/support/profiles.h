@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/builder.h"
+#include "analysis/model/profile.h"
+#include "analysis/model/shard_builder.h"
 
 namespace oplens::test {
 
@@ -42,5 +43,18 @@ Profile Nested(std::vector<Interval> intervals);
 Profile RandomProfile(uint32_t seed);
 
 const Recorder& TestRecorder();
+
+// A builder for a file of that rank.
+ShardBuilder TestFile(const std::string& path = "trace", std::optional<int64_t> rank = {});
+// Summarises and links the shards, as a load does.
+Profile Linked(std::vector<Shard> shards);
+Profile Linked(ShardBuilder builder);
+
+struct PlacedExecution : Execution {
+  SegmentId segment = 0;
+};
+// By ExecId.
+std::vector<PlacedExecution> ExecutionsOf(const Profile& profile);
+std::vector<Launch> LaunchesOf(const Profile& profile);
 
 }  // namespace oplens::test

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "analysis/query/views.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/views.h"
 
 namespace oplens::test {
 
@@ -36,7 +36,7 @@ Lines Ps(Analyzer& analyzer, const std::string& file, const Flags& flags,
          std::string_view columns) {
   Query query = QueryOf(flags);
   query.view = "ps";
-  query.source_file = file;
+  query.source.file = file;
   return RowsOf(analyzer, query, columns);
 }
 

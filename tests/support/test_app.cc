@@ -28,7 +28,7 @@ ui::PromptCommand FakeHost::Parse(std::string_view line, const Query& current) c
   if (!IsAnyOf(words[0], {"lp", "ps", "info"})) throw UsageError("unknown command '{}'", words[0]);
   if (words[0] == "lp" && words.size() > 1)
     command.query = QueryOf({{"by", std::string(words[1])}});
-  if (words[0] == "ps" && words.size() > 1) command.query.source_file = words[1];
+  if (words[0] == "ps" && words.size() > 1) command.query.source.file = words[1];
   command.query.view = words[0];
   command.query.filter = current.filter;
   return command;

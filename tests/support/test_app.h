@@ -21,7 +21,9 @@ class FakeHost : public ui::Host {
   bool WouldOverwrite(const std::string& path, const Profile& /*profile*/) const override {
     return files.contains(path);
   }
-  Profile Load(const LoadOptions& options, Progress& progress, const Work& work) override {
+  Profile Load(const LoadOptions& options, Progress& progress, const Work& work,
+               const FirstLook& first_look) override {
+    look = first_look;
     return load(options, progress, work);
   }
   std::vector<std::string> FilesToSave(const Query& /*query*/, const std::string& path,
@@ -31,6 +33,7 @@ class FakeHost : public ui::Host {
   ui::Saver PrepareSave(const ViewInput& input, const std::string& path) const override;
 
   std::function<Profile(const LoadOptions&, Progress&, const Work&)> load;
+  FirstLook look;  // For `load` to call.
   std::function<void(const Work&)> while_saving = [](const Work&) {};
   mutable std::map<std::string, std::string> files;  // Source text, and what was saved.
 };

@@ -102,8 +102,8 @@ TEST(FlameView, AClickSelectsAndASecondZooms) {
 TEST(FlameView, ALeafLeadsToItsSourceAndItsExecutions) {
   TestApp app = SampleApp({82, 15});
   app.Type("4H<Enter>");
-  EXPECT_EQ(app.query().source_file, "model.py");
-  EXPECT_EQ(app.query().initial_line, 3);
+  EXPECT_EQ(app.query().source.file, "model.py");
+  EXPECT_EQ(app.query().source.initial_line, 3);
   app.Type("qe");
   EXPECT_EQ(app.query().view, "timeline");
   EXPECT_EQ(app.query().filter, "op=MatMul file=model.py line:3");

@@ -161,8 +161,8 @@ TEST(MemoryView, EnterListsBlocksAndLeadsToTheSource) {
  50.0 us wide             w s zoom  t group  Esc groups  H peak  ? help
 )");
   app.Type("v");
-  EXPECT_EQ(app.query().source_file, "model.py");
-  EXPECT_EQ(app.query().initial_line, 5);
+  EXPECT_EQ(app.query().source.file, "model.py");
+  EXPECT_EQ(app.query().source.initial_line, 5);
   app.Type("q");
   EXPECT_EQ(app.Screen(), blocks);
   app.Type("<Esc>");

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "analysis/model/builder.h"
 #include "analysis/model/nester.h"
+#include "analysis/model/shard_builder.h"
 #include "tests/support/profiles.h"
 #include "tests/support/test_app.h"
 
@@ -10,14 +10,15 @@ namespace {
 
 // One step of 64 ms for each rank. The device waits 30 ms for a batch, and later 4 ms for a launch.
 Profile WaitingDevice(int ranks = 1) {
-  ProfileBuilder builder;
-  const StringId cpu = builder.Intern("cpu");
-  const StringId gpu = builder.Intern("gpu:0");
+  std::vector<Shard> shards;
   for (int rank = 0; rank < ranks; ++rank) {
-    const FileId file = builder.AddFile("trace", "test", TestRecorder(), rank);
-    const SegmentId step = builder.AddStep(file, 1, {0, 64_ms});
-    Nester thread(builder, builder.AddLane({file, cpu, builder.Intern("main")}));
-    const LaneId stream = builder.AddLane({file, gpu, builder.Intern("7")});
+    ShardBuilder builder = TestFile("trace", rank);
+    const StringId cpu = builder.Intern("cpu");
+    const StringId gpu = builder.Intern("gpu:0");
+    ExecutionBatch batch = builder.NewBatch();
+    const SegmentId step = builder.AddStep(1, {0, 64_ms});
+    Nester thread(batch, builder.AddLane({cpu, builder.Intern("main")}));
+    const LaneId stream = builder.AddLane({gpu, builder.Intern("7")});
     const auto call = [&](std::string_view name, Kind kind, Nanos start, Nanos length, int line) {
       const Frame place = {
           .file = builder.Intern("train.py"), .function = builder.Intern("main"), .line = line};
@@ -35,19 +36,22 @@ Profile WaitingDevice(int ranks = 1) {
                          .device = gpu,
                          .kind = Kind::kKernel,
                          .on_accelerator = true};
-      return builder.Add({step, builder.Intern(site), stream, start, length, length});
+      return builder.Add(step, {builder.Intern(site), stream, start, length, length, length});
     };
     call("train", Kind::kAnnotation, 0, 64_ms, 1);
     call("load batch", Kind::kAnnotation, 2_ms, 28_ms, 2);
     call("matmul", Kind::kOp, 30_ms, 10_ms, 3);
-    const ExecId launch = call("launch", Kind::kRuntime, 31_ms, 4_ms, 3).execution;
+    const ExecId launch = call("launch", Kind::kRuntime, 31_ms, 4_ms, 3);
     call("relu", Kind::kOp, 48_ms, 6_ms, 4);
     thread.Finish();
+    batch.first_stack = static_cast<StackId>(builder.stack_count());
+    builder.Append(batch);
     run("warm", 0, 4_ms);
     builder.AddLaunch({launch, run("gemm", 34_ms, (12 + rank) * 1_ms)});
     for (Nanos start = 50_ms; start < 64_ms; start += 500_us) run("tiny", start, 250_us);
+    shards.push_back(std::move(builder).Finish({}));
   }
-  return std::move(builder).Finish();
+  return Linked(std::move(shards));
 }
 
 Query TimelineQuery() {
@@ -108,7 +112,7 @@ TEST_F(TimelineView, FindsTheLongestGapAndSaysWhatTheHostDid) {
   app.Type("H");
   EXPECT_TRUE(app.Shows("idle for 4.00 ms  from 46ms"));
   app.Type("gHv");
-  EXPECT_EQ(app.query().initial_line, 4) << "H goes on from the gap that the cursor is in";
+  EXPECT_EQ(app.query().source.initial_line, 4) << "H goes on from the gap that the cursor is in";
 }
 
 TEST_F(TimelineView, GoesBetweenAKernelAndItsLaunch) {

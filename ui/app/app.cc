@@ -6,8 +6,8 @@
 
 #include "analysis/base/error.h"
 #include "analysis/query/filter_text.h"
-#include "analysis/query/views.h"
 #include "analysis/text/display.h"
+#include "analysis/views/views.h"
 #include "ui/app/frame.h"
 #include "ui/views/links.h"
 #include "ui/views/tree_view.h"
@@ -194,7 +194,7 @@ bool App::Adjust(Request request) {
       Query fresh;
       fresh.view = query.view;
       fresh.load = query.load;
-      fresh.source_file = query.source_file;
+      fresh.source.file = query.source.file;
       search_.SetPattern("");
       session_.Replace(fresh);
       break;
@@ -235,7 +235,7 @@ void App::PerformInView(Request request) {
 void App::ShowTab(int64_t number) {
   const Tab& tab = *std::ranges::find(Tabs(), number, &Tab::number);
   const Query& query = session_.query();
-  if (&tab == TabOf(query.view) && query.source_file.empty()) return;
+  if (&tab == TabOf(query.view) && query.source.file.empty()) return;
 
   if (last_tree_.empty() && session_.profile() != nullptr)
     last_tree_ = UsualTree(*session_.profile());

@@ -4,8 +4,8 @@
 
 #include "analysis/base/error.h"
 #include "analysis/diff/comparison.h"
-#include "analysis/query/views.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/views.h"
 #include "ui/app/menu.h"
 #include "ui/app/prompt.h"
 #include "ui/views/links.h"
@@ -116,21 +116,25 @@ std::unique_ptr<Dialog> CommandPrompt(Session& session, History& history) {
 
 std::unique_ptr<Dialog> GroupingMenu(Session& session) {
   std::vector<Menu::Item> items;
+  std::vector<Dimension> offered;
   for (const DimensionSpec& spec : Dimensions()) {
+    if (!FindView(session.query().view)->CanGroupBy(spec.dimension)) continue;
     items.push_back({std::string(spec.name), std::string(spec.help)});
+    offered.push_back(spec.dimension);
   }
-  const auto regroup = [&session](const std::vector<size_t>& chosen) {
+  const auto regroup = [&session, offered](const std::vector<size_t>& chosen) {
     Query query = session.query();
     query.by.clear();
     query.is_by_given = true;
-    for (const size_t index : chosen) query.by.push_back(Dimensions()[index].dimension);
+    for (const size_t index : chosen) query.by.push_back(offered[index]);
     if (std::ranges::count(query.by, Dimension::kExec) > 0) query.by = {Dimension::kExec};
     session.Open(query, Arrival::kCommanded);
   };
   const Query& shown = session.query();
   const Dimension current =
       (FindView(shown.view)->compares() ? DiffGrouping(shown) : shown.by).front();
-  return std::make_unique<Menu>("Group by", std::move(items), static_cast<size_t>(current),
+  const auto place = static_cast<size_t>(std::ranges::find(offered, current) - offered.begin());
+  return std::make_unique<Menu>("Group by", std::move(items), place % offered.size(),
                                 Menu::Choice::kSequence, regroup);
 }
 

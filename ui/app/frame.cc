@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "analysis/reports/summaries.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "ui/screen/glyphs.h"
@@ -48,7 +47,10 @@ void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
   if (const Profile* profile = session.profile()) {
     if (const Notice* worst = WorstNotice(session))
       row = DrawNoticeCount(canvas, row, profile->notices.size(), *worst);
-    facts = Headline(*profile);
+    facts = session.headline();
+    // Figures of some ranks must not pass for the run's.
+    if (const size_t in = profile->files.size(); profile->files_to_come > 0)
+      facts = {fmt::format("loading: {} of {} files are in", in, in + profile->files_to_come)};
     if (!profile->run.empty()) facts.insert(facts.begin(), Printable(profile->run));
   }
   row = After(row, canvas.Put(row, "oplens", kBold));
@@ -120,7 +122,7 @@ void DrawFooter(Canvas& canvas, Rect row, const Session& session) {
     return;
   }
   row = After(row, canvas.Put(row, FooterSummary(session)));
-  if (session.progress() != nullptr) {
+  if (session.progress() != nullptr && session.view() == nullptr) {
     canvas.PutRight(row, {{"^C", kAccent}, {" cancel", kMuted}});
     return;
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/query/views.h"
+#include "analysis/base/cores.h"
+#include "analysis/steps/headline.h"
+#include "analysis/views/views.h"
 #include "ui/views/links.h"
 #include "ui/views/views.h"
 
@@ -22,6 +24,7 @@ bool SelectsAlike(const Query& a, const Query& b) {
 
 Session::Session(Host& host, Query start)
     : host_(host),
+      load_worker_(mailbox_, ThreadsToUse(start.threads), Worker::Priority::kNormal),
       query_worker_(mailbox_, ThreadsToUse(start.threads), Worker::Priority::kNormal),
       side_worker_(mailbox_, 1, Worker::Priority::kLow),
       save_worker_(mailbox_, 1, Worker::Priority::kNormal),
@@ -30,7 +33,8 @@ Session::Session(Host& host, Query start)
 }
 
 void Session::AwaitAnswer(std::chrono::milliseconds patience) {
-  Await([this] { return busy(); }, asked_at_ + patience);
+  Await([this] { return is_first_look() ? query_ticket_.pending() : busy(); },
+        asked_at_ + patience);
 }
 
 void Session::Await(const std::function<bool()>& pending, Clock::time_point deadline) {
@@ -95,6 +99,10 @@ bool Session::Step(int direction) {
 }
 
 void Session::Save(const Query& query, const std::string& path, const std::string& name) {
+  if (is_first_look()) {
+    message = {"Files are still loading. Save once they are all in", kError};
+    return;
+  }
   const auto on_failure = [this](const std::string& error) { message = {error, kError}; };
   const auto find_rows = [=, this, &host = host_, analyzer = analyzer_,
                           read = host_.source_reader()](const Work& work) -> Delivery {
@@ -129,12 +137,15 @@ std::optional<std::string> Session::FinishSaving() {
   return was_saving && message.style == kError ? std::optional(message.text) : std::nullopt;
 }
 
-bool Session::CancelLoad() { return load_ticket_.pending() && analyzer_ && Step(-1); }
+bool Session::CancelLoad() {
+  return load_ticket_.pending() && analyzer_ && !is_first_look() && Step(-1);
+}
 
 void Session::Leave() {
   if (has_answer_) places_[current_].position = view_->position();
   query_ticket_ = {};
   view_.reset();
+  stale_view_.reset();
   has_answer_ = false;
   view_error_.clear();
 }
@@ -145,7 +156,9 @@ void Session::Enter() {
     if (analyzer_ || !load_ticket_.pending()) Load();
     return;
   }
-  load_ticket_ = {};
+  if (is_first_look() && (!load_ticket_.pending() || !loading_with_.ImportsAlike(loaded_with_)))
+    Load();
+  if (!is_first_look()) load_ticket_ = {};
   view_ = MakeView(query(), {analyzer_, host_, side_worker_, shows_detail_},
                    places_[current_].position);
   Ask();
@@ -154,24 +167,45 @@ void Session::Enter() {
 void Session::Load() {
   asked_at_ = Clock::now();
   progress_ = std::make_shared<Progress>();
-  const auto job = [this, &host = host_, options = query().load,
-                    progress = progress_](const Work& work) -> Delivery {
-    const auto analyzer = std::make_shared<Analyzer>(host.Load(options, *progress, work));
-    return [this, analyzer, options] {
-      analyzer_ = analyzer;
-      loaded_with_ = options;
-      Enter();
-      const auto prepare = [analyzer](const Work& side_work) -> Delivery {
-        analyzer->index().Prepare(side_work);
-        return {};
-      };
-      index_ticket_ = side_worker_.Submit(prepare, [](const std::string&) {});
+  loading_with_ = query().load;
+  const auto job = [this, options = loading_with_, progress = progress_,
+                    shows_looks = !analyzer_ || is_first_look()](const Work& work) {
+    const FirstLook show = [&](Profile part) {
+      mailbox_.Post([stop = work.stop, adopt = Adoption(std::move(part), options)] {
+        if (!stop.stop_requested()) adopt();
+      });
     };
+    return Adoption(host_.Load(options, *progress, work, shows_looks ? show : FirstLook()),
+                    options);
   };
-  load_ticket_ = query_worker_.Submit(job, [this](const std::string& error) {
-    if (!analyzer_) failure_ = error;
+  load_ticket_ = load_worker_.Submit(job, [this](const std::string& error) {
+    if (!analyzer_ || is_first_look()) failure_ = error;
     Fail(error);
   });
+}
+
+Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
+  const auto analyzer = std::make_shared<Analyzer>(std::move(loaded));
+  return [this, analyzer, options, headline = Headline(analyzer->profile())] {
+    std::unique_ptr<View> shown = std::move(stale_view_);
+    if (has_answer_) {
+      places_[current_].position = view_->position();
+      shown = std::move(view_);
+      has_answer_ = false;
+    }
+    Leave();
+    analyzer_ = analyzer;
+    headline_ = headline;
+    loaded_with_ = options;
+    stale_view_ = std::move(shown);
+    Enter();
+    if (is_first_look()) return;
+    const auto prepare = [analyzer](const Work& side_work) -> Delivery {
+      analyzer->index().Prepare(side_work);
+      return {};
+    };
+    index_ticket_ = side_worker_.Submit(prepare, [](const std::string&) {});
+  };
 }
 
 void Session::Ask() {
@@ -179,12 +213,13 @@ void Session::Ask() {
   const auto job = [this, answer = view_->Prepare(query())](const Work& work) -> Delivery {
     return [this, show = answer(work)] {
       show();
+      stale_view_.reset();
       has_answer_ = has_ever_answered_ = true;
       view_error_.clear();
     };
   };
   query_ticket_ = query_worker_.Submit(job, [this](const std::string& error) {
-    if (!has_ever_answered_ && current_ == 0) failure_ = error;
+    if (!has_ever_answered_ && current_ == 0 && !is_first_look()) failure_ = error;
     Fail(error);
   });
 }
@@ -194,6 +229,7 @@ void Session::Fail(const std::string& error) {
       !has_answer_ && analyzer_ && places_[current_].arrival == Arrival::kCommanded;
   if (has_answer_ || takes_back) message = {error, kError};
   view_error_ = error;
+  stale_view_.reset();
   if (takes_back && Step(-1)) places_.resize(current_ + 1);
 }
 

@@ -28,10 +28,11 @@ class Session {
 
   // Null until there is one.
   const Profile* profile() const { return analyzer_ ? &analyzer_->profile() : nullptr; }
+  const std::vector<std::string>& headline() const { return headline_; }
   // Null unless a load is running.
   const Progress* progress() const { return load_ticket_.pending() ? progress_.get() : nullptr; }
   // Null until the view has something to show.
-  View* view() const { return has_answer_ ? view_.get() : nullptr; }
+  View* view() const { return has_answer_ ? view_.get() : stale_view_.get(); }
   const Query& query() const { return places_[current_].query; }
   bool drilled() const { return current_ > 0 && places_[current_].arrival == Arrival::kDrilled; }
 
@@ -88,26 +89,33 @@ class Session {
     Position position = {};
   };
 
+  bool is_first_look() const { return analyzer_ && profile()->files_to_come > 0; }
   void Leave();
   void Enter();
   void Load();
+  // Made off the input thread. On it, it replaces the profile.
+  Delivery Adoption(Profile loaded, const LoadOptions& options);
   void Ask();
   void Fail(const std::string& error);
 
   Host& host_;
   Mailbox mailbox_;
+  Worker load_worker_;
   Worker query_worker_;
   Worker side_worker_;
   Worker save_worker_;
 
   std::shared_ptr<Analyzer> analyzer_;
+  std::vector<std::string> headline_;
   LoadOptions loaded_with_;
+  LoadOptions loading_with_;
   std::shared_ptr<Progress> progress_;
   std::vector<Place> places_;
   size_t current_ = 0;
   bool shows_detail_ = true;
 
   std::unique_ptr<View> view_;
+  std::unique_ptr<View> stale_view_;  // Of a first look. It is drawn until `view_` has its answer.
   bool has_answer_ = false;
   bool has_ever_answered_ = false;
   std::string view_error_;

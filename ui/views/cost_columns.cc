@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "analysis/query/columns.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/columns.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/text/display.h"
 #include "ui/screen/glyphs.h"
 

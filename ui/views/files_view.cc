@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/text/display.h"
 #include "ui/views/links.h"
 
@@ -83,7 +83,7 @@ Outcome FilesView::Act(Request request, const Query& query) {
     return {.open = Narrowed(profile(), Switched(query, "lp"), Dimension::kFile, entry.own.origin)};
   }
   Query source = Switched(query, "ps");
-  source.source_file = profile().strings[entry.file];
+  source.source.file = profile().strings[entry.file];
   return {.open = source};
 }
 

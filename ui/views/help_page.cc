@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/query/views.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/views.h"
 
 namespace oplens::ui {
 namespace {

@@ -12,8 +12,8 @@ Outcome OpenSource(const Profile& profile, const Query& query, const Frame& loca
                                    hides_frames ? ". Press p for Python frames" : "")};
   }
   Query source = Switched(query, "ps");
-  source.source_file = profile.strings[location.file];
-  source.initial_line = location.line;
+  source.source.file = profile.strings[location.file];
+  source.source.initial_line = location.line;
   return {.open = source};
 }
 
@@ -23,7 +23,7 @@ Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, C
 
 Outcome WalkExecutions(const Query& query) {
   Query timeline = Switched(query, "timeline");
-  timeline.starts_at_slowest = true;
+  timeline.timeline.starts_at_slowest = true;
   return {.open = timeline};
 }
 

@@ -1,8 +1,8 @@
 #include "ui/views/page_view.h"
 
 #include "analysis/query/table_layout.h"
-#include "analysis/query/views.h"
 #include "analysis/text/display.h"
+#include "analysis/views/views.h"
 #include "ui/views/help_page.h"
 #include "ui/views/views.h"
 

@@ -111,7 +111,7 @@ class ColumnChooser {
     if (unit == Unit::kTime && query_.time_unit != TimeUnit::kAuto) width = 16;
     if (unit == Unit::kIndex) width = 0;
     if (unit == Unit::kCount) {
-      width = 1 + Width(FormatCount(static_cast<int64_t>(profile_.executions.size())));
+      width = 1 + Width(FormatCount(static_cast<int64_t>(profile_.execution_count)));
     }
     Add(Role::kValue, column,
         {.title = std::string(column.heading.title),

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "analysis/query/columns.h"
 #include "analysis/query/profile_index.h"
+#include "analysis/rows/columns.h"
 #include "ui/screen/grid.h"
 
 namespace oplens::ui {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "analysis/query/filter_text.h"
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/text/display.h"
 #include "ui/screen/glyphs.h"
 #include "ui/views/detail_pane.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/reports/summaries.h"
+#include "analysis/rows/summaries.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "ui/screen/glyphs.h"
@@ -24,15 +24,15 @@ SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceR
     : columns(analyzer.profile(), query.cost.value_or(DefaultSourceCost(analyzer.profile())),
               query.time_unit) {
   const Profile& profile = analyzer.profile();
-  const std::vector<StringId> files = FindSourceFiles(profile, query.source_file);
+  const std::vector<StringId> files = FindSourceFiles(profile, query.source.file);
   const StringId file = std::ranges::min(
-      files, {}, [&](StringId each) { return profile.strings[each] != query.source_file; });
+      files, {}, [&](StringId each) { return profile.strings[each] != query.source.file; });
   path = profile.strings[file];
   Query inclusive = query;
-  inclusive.inclusive = true;
+  inclusive.source.inclusive = true;
   source = Annotate(profile, CostsOfFile(analyzer, inclusive, file, work),
                     read(path, query.load.source_folders));
-  if (path != query.source_file && files.size() > 1) {
+  if (path != query.source.file && files.size() > 1) {
     source.hints.push_back(fmt::format("{} files match; this is {}.", files.size(), path));
   }
 
@@ -56,7 +56,7 @@ Job SourceView::Prepare(const Query& query) {
   return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
           query](const Work& work) -> Delivery {
     const auto answer = std::make_shared<const Answer>(*analyzer, query, read, work);
-    return [this, answer, line = query.initial_line] { Show(answer, line); };
+    return [this, answer, line = query.source.initial_line] { Show(answer, line); };
   };
 }
 

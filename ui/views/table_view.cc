@@ -5,9 +5,9 @@
 #include <numeric>
 #include <utility>
 
-#include "analysis/query/views.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/views.h"
 #include "ui/views/detail_pane.h"
 #include "ui/views/labels.h"
 #include "ui/views/links.h"
@@ -214,7 +214,7 @@ Outcome TableView::Act(Request request, const Query& query) {
       return line_count() == 0 ? Outcome() : Follow(query, request.action == Action::kSource);
     case Action::kNextSlowest: {
       const Outcome rows = line_count() == 0 ? Outcome() : Follow(query, false);
-      return rows.open && rows.open->view != "ps" ? WalkExecutions(*rows.open) : Outcome();
+      return rows.open && rows.open->source.file.empty() ? WalkExecutions(*rows.open) : Outcome();
     }
     case Action::kNextVariant:
       position_.section = (position_.section + 1) % sections_->size();

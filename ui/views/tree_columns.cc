@@ -2,6 +2,7 @@
 
 #include "analysis/text/display.h"
 #include "analysis/trees/figure_specs.h"
+#include "analysis/trees/tree_kinds.h"
 #include "ui/screen/glyphs.h"
 
 namespace oplens::ui {
@@ -36,8 +37,8 @@ Query WithTreeDefaults(const Profile& profile, Query query) {
   if (profile.Has(Feature::kDeviceTime)) {
     tree.selected_figures.insert(tree.selected_figures.begin() + 1, {kAcceleratorTime, kHostTime});
   }
-  const bool is_untimed =
-      !profile.Has(Feature::kTimings) || (query.view == "graph" && profile.graph.runs.empty());
+  const bool is_untimed = !profile.Has(Feature::kTimings) ||
+                          (TreeKindOf(query).is_of_inputs && profile.graph.runs.empty());
   if (is_untimed) {
     tree.selected_figures = {kParameters, kFlops, kDefinitions};
     if (tree.order_by == kTime) tree.order_by = kParameters;
@@ -76,7 +77,7 @@ std::vector<TreeColumn> TreeColumnsOf(const Analyzer& analyzer, const Query& que
        .cell = [=](const TreeRow& row, int width) -> Run {
          return {Bar(row.total[main], whole, width), {.color = Color::kBar}};
        }}};
-  if (query.view != "op") columns.push_back(FigureColumn(main, &TreeRow::own, query, 2));
+  if (!TreeKindOf(query).is_list) columns.push_back(FigureColumn(main, &TreeRow::own, query, 2));
 
   for (const Figure figure : FiguresInUse(query, root)) {
     if (figure != main)

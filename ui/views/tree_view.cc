@@ -5,6 +5,7 @@
 #include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
 #include "analysis/trees/figure_specs.h"
+#include "analysis/trees/tree_kinds.h"
 #include "ui/views/detail_pane.h"
 #include "ui/views/links.h"
 #include "ui/views/tree_columns.h"
@@ -12,26 +13,16 @@
 namespace oplens::ui {
 namespace {
 
-struct TreeKind {
-  std::string_view view;
-  std::string_view words;
-  bool (*suits)(const Profile&);
-};
-
 bool ShowsGraphFigures(const Profile& profile) {
   return profile.Has(Feature::kGraph) &&
          (!profile.graph.runs.empty() || !profile.Has(Feature::kTimings));
 }
 
-constexpr std::array kTreeKinds = std::to_array<TreeKind>({
-    {"scope", "modules and scopes",
-     [](const Profile& profile) {
-       return profile.Has(Feature::kScopes) || ShowsGraphFigures(profile);
-     }},
-    {"code", "calls", [](const Profile& profile) { return profile.Has(Feature::kStacks); }},
-    {"op", "op types", [](const Profile& /*profile*/) { return true; }},
-    {"graph", "inputs", [](const Profile& profile) { return profile.Has(Feature::kGraph); }},
-});
+bool IsAvailable(const TreeKind& kind, const Profile& profile) {
+  if (kind.is_of_paths) return profile.Has(Feature::kScopes) || ShowsGraphFigures(profile);
+  if (kind.is_of_frames) return profile.Has(Feature::kStacks);
+  return !kind.is_of_inputs || profile.Has(Feature::kGraph);
+}
 
 std::string ShortLabel(const TreeRow& row) {
   return row.depth == 0 ? "all" : Printable(std::string_view(row.name).substr(row.repeated));
@@ -40,7 +31,8 @@ std::string ShortLabel(const TreeRow& row) {
 }  // namespace
 
 std::string_view UsualTree(const Profile& profile) {
-  return std::ranges::find_if(kTreeKinds, [&](const TreeKind& kind) { return kind.suits(profile); })
+  return std::ranges::find_if(kTreeKinds,
+                              [&](const TreeKind& kind) { return IsAvailable(kind, profile); })
       ->view;
 }
 
@@ -72,9 +64,8 @@ void TreeView::Show(const Query& query, std::shared_ptr<const Tree> tree) {
 
 Line TreeView::Caption() const {
   const TreeKind& kind = *std::ranges::find(kTreeKinds, shown_.view, &TreeKind::view);
-  Line caption = {{fmt::format("{}: ", kind.view), kMuted}, {std::string(kind.words), kAccent}};
-  if (shown_.tree.callers && kind.view != "op")
-    caption.push_back({", inverted to callers", kAccent});
+  Line caption = {{fmt::format("{}: ", kind.view), kMuted}, {std::string(kind.rows), kAccent}};
+  if (shown_.tree.callers && !kind.is_list) caption.push_back({", inverted to callers", kAccent});
   return caption;
 }
 
@@ -198,7 +189,7 @@ Outcome TreeView::Act(Request request, const Query& query) {
     case Action::kInvertSort:
       return OrderBy(shown_.tree.order_by, query);
     case Action::kToggleCallers:
-      if (query.view == "op")
+      if (TreeKindOf(query).is_list)
         return {.message = "Op types have no callers. Press t for another tree"};
       changed.tree.callers = !query.tree.callers;
       return {.update = changed};
@@ -235,7 +226,7 @@ Outcome TreeView::NextTree(const Query& query) const {
   const auto* kind = std::ranges::find(kTreeKinds, query.view, &TreeKind::view);
   do {
     kind = kind == &kTreeKinds.back() ? kTreeKinds.data() : kind + 1;
-  } while (!kind->suits(profile()));
+  } while (!IsAvailable(*kind, profile()));
   Query next = Switched(query, kind->view);
   next.tree.order_by = query.tree.order_by;
   return {.update = next};
@@ -243,16 +234,16 @@ Outcome TreeView::NextTree(const Query& query) const {
 
 Outcome TreeView::Open(const Query& query) const {
   const TreeRow& row = RowAt(position_.cursor);
-  if (shown_.view == "code" && row.depth > 0)
+  if (TreeKindOf(shown_).is_of_frames && row.depth > 0)
     return OpenSource(profile(), query, profile().stacks[row.location]);
   if (!profile().Has(Feature::kTimings))
     return {.message = "Nothing ran, so there is no profile to open"};
 
   Query narrowed = Switched(query, "lp");
   std::string term;
-  if (shown_.view == "op") {
+  if (TreeKindOf(shown_).is_list) {
     term = ExactTerm(Field::kOpType, row.name == kUnknown ? Value() : row.name);
-  } else if (shown_.view == "graph") {
+  } else if (TreeKindOf(shown_).is_of_inputs) {
     term = ExactTerm(Field::kNode, row.name);
   } else {
     term = SubtreeTerm(tree_->from_graph ? Field::kNode : Field::kScope, row.name);

@@ -16,15 +16,34 @@
 
 namespace oplens::ui {
 
+namespace {
+
+template <typename Kind>
+std::unique_ptr<View> Make(const Query& /*query*/, const Environment& environment,
+                           const Position& position) {
+  return std::make_unique<Kind>(environment, position);
+}
+
+std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& environment,
+                                        const Position& position) {
+  return (query.source.file.empty() ? Make<FilesView> : Make<SourceView>)(query, environment,
+                                                                          position);
+}
+
+// The views with no tab are tables, but for these.
+constexpr std::array<std::string_view, 2> kPages = {"info", kHelpView};
+
+}  // namespace
+
 std::span<const Tab> Tabs() {
   static constexpr std::array kTabs = std::to_array<Tab>({
-      {0, "Overview", "overview", KeyContext::kTable},
-      {1, "Profile", "lp", KeyContext::kProfile},
-      {2, "Source", "ps", KeyContext::kSource},
-      {3, "Tree", "scope", KeyContext::kTree},
-      {4, "Flame", "flame", KeyContext::kFlame},
-      {5, "Timeline", "timeline", KeyContext::kTimeline},
-      {6, "Memory", "memory", KeyContext::kMemory},
+      {0, "Overview", "overview", KeyContext::kTable, Make<OverviewView>},
+      {1, "Profile", "lp", KeyContext::kProfile, Make<ProfileView>},
+      {2, "Source", "ps", KeyContext::kSource, MakeSourceOrFiles},
+      {3, "Tree", "scope", KeyContext::kTree, Make<TreeView>},
+      {4, "Flame", "flame", KeyContext::kFlame, Make<FlameView>},
+      {5, "Timeline", "timeline", KeyContext::kTimeline, Make<TimelineView>},
+      {6, "Memory", "memory", KeyContext::kMemory, Make<MemoryView>},
   });
   return kTabs;
 }
@@ -41,18 +60,9 @@ KeyContext KeyContextOf(const Query& query) {
 
 std::unique_ptr<View> MakeView(const Query& query, const Environment& environment,
                                const Position& position) {
-  const std::string& view = query.view;
-  if (view == "overview") return std::make_unique<OverviewView>(environment, position);
-  if (view == "lp") return std::make_unique<ProfileView>(environment, position);
-  if (view == "ps" && query.source_file.empty())
-    return std::make_unique<FilesView>(environment, position);
-  if (view == "ps") return std::make_unique<SourceView>(environment, position);
-  if (view == "memory") return std::make_unique<MemoryView>(environment, position);
-  if (view == "timeline") return std::make_unique<TimelineView>(environment, position);
-  if (view == "flame") return std::make_unique<FlameView>(environment, position);
-  if (IsTreeView(view)) return std::make_unique<TreeView>(environment, position);
-  if (view == "info" || view == kHelpView) return std::make_unique<PageView>(environment, position);
-  return std::make_unique<TableView>(environment, position);
+  if (const Tab* const tab = TabOf(query.view)) return tab->make(query, environment, position);
+  const bool is_page = std::ranges::count(kPages, query.view) > 0;
+  return (is_page ? Make<PageView> : Make<TableView>)(query, environment, position);
 }
 
 }  // namespace oplens::ui

@@ -12,11 +12,14 @@ namespace oplens::ui {
 // Query::view for the help page, which is no command.
 inline constexpr std::string_view kHelpView = "help";
 
+using ViewMaker = std::unique_ptr<View> (*)(const Query&, const Environment&, const Position&);
+
 struct Tab {
   int number;
   std::string_view title;
   std::string_view view;
   KeyContext keys;
+  ViewMaker make = nullptr;
 };
 
 // The views that have a number. The other commands are in a menu.

@@ -25,7 +25,6 @@ class GenericLayout {
   GenericLayout(const Profile& profile, const std::vector<bool>& chosen, const Work& work,
                 Output& output)
       : profile_(profile),
-        columns_(profile.executions),
         chosen_(chosen),
         work_(work),
         events_(output, profile.strings, EventWriter::Decimals::kAlways),
@@ -35,70 +34,66 @@ class GenericLayout {
           return profile.strings[lane.device].ends_with("Compute");
         })) {}
 
-  // Most tracks are stored in nesting order, and go straight out. Only the rest are sorted.
-  void Write() {
-    FindLaunches();
-    const std::vector<bool> is_unordered = FindUnorderedTracks();
-    std::vector<ExecId> postponed;
-    for (ExecId execution = 0; execution < chosen_.size(); ++execution) {
-      if (!chosen_[execution]) continue;
-      if (is_unordered[TrackOf(profile_, execution)]) {
-        postponed.push_back(execution);
-      } else {
-        WriteExecution(execution);
-      }
-    }
-    ParallelSort(work_, postponed, [&](ExecId a, ExecId b) { return Order(a) < Order(b); });
-    for (const ExecId execution : postponed) WriteExecution(execution);
+  void Write(const std::vector<FileId>& files) {
+    for (const FileId file : files) WriteFile(profile_.DetailOf(file, work_));
     events_.Finish();
   }
 
  private:
   using NestingOrder = std::tuple<Nanos, Nanos, ExecId>;
 
-  NestingOrder Order(ExecId execution) const {
-    return {columns_.start[execution], -columns_.exec_ns[execution], execution};
+  static NestingOrder Order(ExecId id, const Execution& execution) {
+    return {execution.start, -execution.exec_ns, id};
   }
 
-  std::vector<bool> FindUnorderedTracks() const {
-    std::vector<bool> is_unordered(TrackCount(profile_));
-    std::vector<NestingOrder> latest(is_unordered.size(),
-                                     {std::numeric_limits<Nanos>::min(), 0, 0});
-    for (ExecId execution = 0; execution < chosen_.size(); ++execution) {
-      if (!chosen_[execution]) continue;
+  // Most tracks are stored in nesting order, and go straight out. Only the rest are sorted.
+  void WriteFile(const FileDetail& file) {
+    FindLaunches(file);
+    FindUnorderedTracks(file);
+    std::vector<ExecId> postponed;
+    file.ForEachIn(file.all(), [&](ExecId id, const Execution& execution) {
+      if (!chosen_[id]) return;
+      if (is_unordered_[TrackOf(profile_, execution)]) {
+        postponed.push_back(id);
+      } else {
+        WriteExecution(id, execution);
+      }
+    });
+    ParallelSort(work_, postponed,
+                 [&](ExecId a, ExecId b) { return Order(a, file[a]) < Order(b, file[b]); });
+    for (const ExecId id : postponed) WriteExecution(id, file[id]);
+  }
+
+  void FindUnorderedTracks(const FileDetail& file) {
+    file.ForEachIn(file.all(), [&](ExecId id, const Execution& execution) {
+      if (!chosen_[id]) return;
       const TrackId track = TrackOf(profile_, execution);
-      if (Order(execution) < latest[track]) is_unordered[track] = true;
-      latest[track] = Order(execution);
-    }
-    return is_unordered;
-  }
-
-  // A flow needs both its ends.
-  void FindLaunches() {
-    is_call_.resize(chosen_.size());
-    is_launched_.resize(chosen_.size());
-    for (size_t index = 0; index < profile_.launches.size(); ++index) {
-      const Launch& launch = profile_.launches[index];
-      if (!chosen_[launch.call] || !chosen_[launch.work] || is_launched_[launch.work]) continue;
-      launches_.push_back(launch);
-      is_call_[launch.call] = true;
-      is_launched_[launch.work] = true;
-    }
-    ParallelSort(work_, launches_, [](const Launch& a, const Launch& b) {
-      return std::tie(a.call, a.work) < std::tie(b.call, b.work);
+      if (Order(id, execution) < latest_[track]) is_unordered_[track] = true;
+      latest_[track] = Order(id, execution);
     });
   }
 
-  void WriteExecution(ExecId execution) {
+  // A flow needs both its ends.
+  void FindLaunches(const FileDetail& file) {
+    launches_.clear();
+    file.ForEachLaunch([&](Launch launch) {
+      if (!chosen_[launch.call] || !chosen_[launch.work] || is_launched_[launch.work]) return;
+      launches_.push_back(launch);
+      is_call_[launch.call] = true;
+      is_launched_[launch.work] = true;
+    });
+  }
+
+  void WriteExecution(ExecId id, const Execution& execution) {
     // Viewers hold times in doubles, which keep nanoseconds only when the clock starts near 0.
-    const Nanos start = columns_.start[execution] - profile_.origin;
-    const Span span = {start, start + columns_.exec_ns[execution]};
+    const Nanos start = execution.start - profile_.origin;
+    const Span span = {start, start + execution.exec_ns};
     const TraceThread thread = threads_.Place(TrackOf(profile_, execution), span);
-    const Site& site = profile_.sites[columns_.site[execution]];
+    const Site& site = profile_.sites[execution.site];
 
     events_.Begin("X", CategoryOf(site), events_.Json(site.node), thread, start);
     events_.Time("dur", span.length()).Args().Member("kind", events_.Json(KindOf(site)));
-    if (site.device != profile_.lanes[columns_.lane[execution]].device) {
+    if (site.device != profile_.lanes[execution.lane].device) {
       events_.Member("device", events_.Json(site.device));
     }
     if (site.scope != kNoString) events_.Member("scope", events_.Json(site.scope));
@@ -110,9 +105,9 @@ class GenericLayout {
       return events_.Begin(phase, R"("launch")", R"("launch")", thread, start)
           .Number("id", launched);
     };
-    if (is_launched_[execution]) begin_flow("f", execution).Member("bp", R"("e")").End();
-    if (!is_call_[execution]) return;
-    for (const Launch& launch : std::ranges::equal_range(launches_, execution, {}, &Launch::call)) {
+    if (is_launched_[id]) begin_flow("f", id).Member("bp", R"("e")").End();
+    if (!is_call_[id]) return;
+    for (const Launch& launch : std::ranges::equal_range(launches_, id, {}, &Launch::call)) {
       begin_flow("s", launch.work).End();
     }
   }
@@ -139,7 +134,6 @@ class GenericLayout {
   }
 
   const Profile& profile_;
-  const Executions& columns_;
   const std::vector<bool>& chosen_;
   const Work& work_;
   EventWriter events_;
@@ -148,15 +142,18 @@ class GenericLayout {
   bool has_compute_process_;
   std::string disguised_category_;
   std::vector<Launch> launches_;  // By call.
-  std::vector<bool> is_call_;
-  std::vector<bool> is_launched_;
+  std::vector<bool> is_call_ = std::vector<bool>(chosen_.size());
+  std::vector<bool> is_launched_ = is_call_;
+  std::vector<bool> is_unordered_ = std::vector<bool>(TrackCount(profile_));
+  std::vector<NestingOrder> latest_ =
+      std::vector<NestingOrder>(TrackCount(profile_), {std::numeric_limits<Nanos>::min(), 0, 0});
 };
 
 }  // namespace
 
-void WriteGenericLayout(const Profile& profile, const std::vector<bool>& chosen, const Work& work,
-                        Output& output) {
-  GenericLayout(profile, chosen, work, output).Write();
+void WriteGenericLayout(const Profile& profile, const std::vector<FileId>& files,
+                        const std::vector<bool>& chosen, const Work& work, Output& output) {
+  GenericLayout(profile, chosen, work, output).Write(files);
 }
 
 }  // namespace oplens

@@ -9,17 +9,13 @@ namespace oplens {
 
 void WriteChromeTrace(const Profile& profile, const Selection& selection,
                       const ExportOptions& options, const Work& work, Output& output) {
-  std::vector<bool> chosen(profile.executions.size());
-  for (const Slice& slice : SlicesOf(profile, selection.scope)) {
-    work.ThrowIfCancelled();
-    for (ExecId execution = slice.range.begin; execution < slice.range.end; ++execution) {
-      chosen[execution] = selection.Holds(profile, execution);
-    }
-  }
-  if (profile.dataflow.ops.size() == profile.executions.size()) {
+  std::vector<bool> chosen(profile.execution_count);
+  selection.ForEach(profile, work,
+                    [&](SegmentId, ExecId id, const Execution&) { chosen[id] = true; });
+  if (profile.dataflow.ops.size() == profile.execution_count) {
     WriteTimelineLayout(profile, chosen, options, output);
   } else {
-    WriteGenericLayout(profile, chosen, work, output);
+    WriteGenericLayout(profile, selection.scope.Files(profile), chosen, work, output);
   }
 }
 

@@ -16,8 +16,8 @@ void WriteChromeTrace(const Profile& profile, const Selection& selection,
 // In these two, `chosen` is indexed by ExecId.
 void WriteTimelineLayout(const Profile& profile, const std::vector<bool>& chosen,
                          const ExportOptions& options, Output& output);
-void WriteGenericLayout(const Profile& profile, const std::vector<bool>& chosen, const Work& work,
-                        Output& output);
+void WriteGenericLayout(const Profile& profile, const std::vector<FileId>& files,
+                        const std::vector<bool>& chosen, const Work& work, Output& output);
 
 // Each row is as long as its total time, and its children follow one another from its start.
 void WriteFlameChart(const Profile& profile, const Tree& tree, std::string_view title,

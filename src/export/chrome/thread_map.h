@@ -15,9 +15,9 @@ namespace oplens {
 using TrackId = size_t;
 
 inline size_t TrackCount(const Profile& profile) { return 2 * profile.lanes.size(); }
-inline TrackId TrackOf(const Profile& profile, ExecId execution) {
-  const bool is_frame = profile.sites[profile.executions.site[execution]].kind == Kind::kPython;
-  return 2 * TrackId{profile.executions.lane[execution]} + (is_frame ? 1 : 0);
+inline TrackId TrackOf(const Profile& profile, const Execution& execution) {
+  const bool is_frame = profile.sites[execution.site].kind == Kind::kPython;
+  return 2 * TrackId{execution.lane} + (is_frame ? 1 : 0);
 }
 
 // There is a process for each rank and device, and a thread for each track. A span that overlaps

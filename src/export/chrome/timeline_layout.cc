@@ -48,9 +48,7 @@ class TimelineLayout {
   };
 
   bool IsChosen(size_t op) const { return chosen_[ops_[op].execution]; }
-  const Site& SiteOf(size_t op) const {
-    return profile_.sites[profile_.executions.site[ops_[op].execution]];
-  }
+  const Site& SiteOf(size_t op) const { return profile_.sites[ops_[op].site]; }
 
   void PlaceOps() {
     events_.NameProcess(kAllocators.pid, "Allocators");

@@ -43,10 +43,13 @@ class PprofWriter {
   }
 
   // These two add to the next sample, from the inside out.
-  void AddName(StringId name) { AddLocation({.function = name}, false); }
+  void AddName(StringId name) { sample_.add_location_id(LocationId({.function = name}, false)); }
   void AddStack(StackId stack, bool is_gradient) {
+    std::vector<uint64_t>& known = location_of_stack_.at(is_gradient ? 1 : 0);
+    known.resize(profile_.stacks.size());
     for (; stack != kNoStack; stack = profile_.stacks[stack].caller) {
-      AddLocation(profile_.stacks[stack], is_gradient);
+      if (known[stack] == 0) known[stack] = LocationId(profile_.stacks[stack], is_gradient);
+      sample_.add_location_id(known[stack]);
     }
   }
 
@@ -85,7 +88,7 @@ class PprofWriter {
     return entry->second;
   }
 
-  void AddLocation(const Frame& frame, bool is_gradient) {
+  uint64_t LocationId(const Frame& frame, bool is_gradient) {
     const uint64_t function = FunctionId(frame, is_gradient);
     const auto [entry, is_new] =
         locations_.try_emplace({function, frame.line}, locations_.size() + 1);
@@ -97,7 +100,7 @@ class PprofWriter {
       line.set_function_id(function);
       line.set_line(frame.line);
     }
-    sample_.add_location_id(entry->second);
+    return entry->second;
   }
 
   const Profile& profile_;
@@ -107,6 +110,7 @@ class PprofWriter {
   absl::flat_hash_map<std::string, int64_t> texts_;
   absl::flat_hash_map<std::tuple<StringId, StringId, bool>, uint64_t> functions_;
   absl::flat_hash_map<std::pair<uint64_t, int32_t>, uint64_t> locations_;
+  std::array<std::vector<uint64_t>, 2> location_of_stack_;  // Forward, and gradient; 0 until met.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Streams of bytes: a file or a pipe, and the decompressors that read from one.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,6 +26,12 @@ class ByteSource {
   virtual size_t Read(std::span<char> buffer) = 0;
   // Meaningful once Read has returned 0.
   virtual Ending ending() const { return Ending::kClean; }
+
+  // A regular file can also be read at any offset, by several threads at once.
+  virtual bool can_seek() const { return false; }
+  virtual uint64_t size() const { return 0; }
+  // Fills `buffer`, except at the end.
+  virtual size_t ReadAt(uint64_t /*offset*/, std::span<char> /*buffer*/) const { return 0; }
 };
 
 // Reads ahead, so that the first bytes can be looked at and then read all the same.
@@ -35,6 +42,11 @@ class PeekedSource : public ByteSource {
   std::string_view head() const { return head_; }
   size_t Read(std::span<char> buffer) override;
   Ending ending() const override { return source_->ending(); }
+  bool can_seek() const override { return source_->can_seek(); }
+  uint64_t size() const override { return source_->size(); }
+  size_t ReadAt(uint64_t offset, std::span<char> buffer) const override {
+    return source_->ReadAt(offset, buffer);
+  }
 
  private:
   std::unique_ptr<ByteSource> source_;
@@ -50,6 +62,11 @@ inline constexpr std::string_view kStandardInput = "-";
 
 // Throws an InputError if `path` cannot be opened or read. Waiting for a pipe can be cancelled.
 std::unique_ptr<ByteSource> OpenFile(const std::string& path, Progress& progress, Work work);
+
+// Gives a file's stored bytes, from the start, each time it is called.
+using Opener = std::function<std::unique_ptr<ByteSource>(Progress&, const Work&)>;
+Opener OpenerOfFile(std::string path);
+Opener OpenerOfBytes(std::string bytes);
 
 std::unique_ptr<ByteSource> Gunzip(std::unique_ptr<ByteSource> compressed);
 std::unique_ptr<ByteSource> Unzstd(std::unique_ptr<ByteSource> compressed);

@@ -1,6 +1,7 @@
 #include "src/import/bytes/input.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace oplens {
 namespace {
@@ -17,9 +18,10 @@ std::unique_ptr<ByteSource> Decompressed(std::unique_ptr<ByteSource> stored) {
 
 }  // namespace
 
-Input::Input(const std::string& path, Progress& progress, const Work& work)
-    : Input(path == kStandardInput ? "standard input" : path, OpenFile(path, progress, work),
-            progress) {}
+Input::Input(std::string name, Opener opener, Progress& progress, const Work& work)
+    : Input(std::move(name), opener(progress, work), progress) {
+  opener_ = std::move(opener);
+}
 
 Input::Input(std::string name, std::unique_ptr<ByteSource> stored, Progress& progress)
     : name_(std::move(name)),
@@ -27,10 +29,34 @@ Input::Input(std::string name, std::unique_ptr<ByteSource> stored, Progress& pro
       source_(std::make_unique<PeekedSource>(Decompressed(std::move(stored)), kHeadSize)) {}
 
 size_t Input::Read(std::span<char> buffer) {
-  const size_t count = Fill(*source_, buffer);
+  size_t count = 0;
+  if (can_seek()) {
+    count = ReadAt(offset_, buffer);
+  } else {
+    const size_t again = unread_.copy(buffer.data(), buffer.size(), unread_used_);
+    unread_used_ += again;
+    count = again + Fill(*source_, buffer.subspan(again));
+    progress_.decoded_read += count - again;
+  }
   offset_ += count;
+  return count;
+}
+
+size_t Input::ReadAt(uint64_t offset, std::span<char> buffer) const {
+  const size_t count = source_->ReadAt(offset, buffer);
   progress_.decoded_read += count;
   return count;
+}
+
+size_t Input::ReadAgain(uint64_t offset, std::span<char> buffer) const {
+  const size_t count = source_->ReadAt(offset, buffer);
+  progress_.stored_read -= count;
+  return count;
+}
+
+void Input::Unread(std::string_view bytes) {
+  offset_ -= bytes.size();
+  if (!can_seek()) unread_.replace(0, std::exchange(unread_used_, 0), bytes);
 }
 
 std::string Input::ReadUpTo(size_t limit) {

@@ -1,48 +1,28 @@
 #include "src/import/bytes/wire_message.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/wire_format_lite.h>
-
 #include <algorithm>
+
+#include "src/import/bytes/wire_fields.h"
 
 namespace oplens {
 
-using google::protobuf::internal::WireFormatLite;
-
 WireMessage::WireMessage(std::string_view bytes, bool may_be_cut) {
-  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                                static_cast<int>(bytes.size()));
-  const auto rest = [&] { return bytes.substr(static_cast<size_t>(stream.CurrentPosition())); };
-  while (!rest().empty()) {
-    constexpr size_t kLongestTagAndNumber = 15;
-    const bool near_cut = may_be_cut && rest().size() < kLongestTagAndNumber;
-    const uint32_t tag = stream.ReadTag();
-    Field field = {.number = static_cast<uint32_t>(WireFormatLite::GetTagFieldNumber(tag))};
-    uint64_t number = 0;
-    bool sound = field.number > 0;
-    switch (WireFormatLite::GetTagWireType(tag)) {
-      case WireFormatLite::WIRETYPE_VARINT:
-        sound = sound && stream.ReadVarint64(&number);
-        field.varint = number;
-        break;
-      case WireFormatLite::WIRETYPE_LENGTH_DELIMITED:
-        sound = sound && stream.ReadVarint64(&number) && (may_be_cut || number <= rest().size());
-        field.cut = number > rest().size();
-        field.bytes = rest().substr(0, number);
-        stream.Skip(static_cast<int>(field.bytes->size()));
-        break;
-      case WireFormatLite::WIRETYPE_FIXED32:
-      case WireFormatLite::WIRETYPE_FIXED64:
-        sound = sound && WireFormatLite::SkipField(&stream, tag);
-        break;
-      default:
-        sound = false;
-    }
-    if (!sound) {
+  const char* const end = bytes.data() + bytes.size();
+  for (const char* at = bytes.data(); at != end;) {
+    const bool near_cut = may_be_cut && static_cast<size_t>(end - at) < FieldHead::kLongest;
+    FieldHead head;
+    const bool has_head = head.Read(at, end);
+    const std::string_view payload = std::string_view(at, end).substr(0, head.payload);
+    Field field = {.number = static_cast<uint32_t>(head.tag >> 3),
+                   .cut = payload.size() < head.payload};
+    if (!has_head || (field.cut && !may_be_cut)) {
       if (!near_cut) fields_.clear();
       return;
     }
+    if (head.tag == VarintTag(field.number)) field.varint = head.number;
+    if (head.tag == BytesTag(field.number)) field.bytes = payload;
     fields_.push_back(field);
+    at += payload.size();
   }
 }
 

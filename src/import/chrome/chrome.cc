@@ -4,6 +4,7 @@
 
 #include "src/import/chrome/dialects/dialects.h"
 #include "src/import/chrome/json/reader.h"
+#include "src/import/chrome/merged.h"
 
 namespace oplens::chrome {
 namespace {
@@ -12,7 +13,7 @@ struct Dialect {
   std::string_view format;
   const Recorder* recorder;
   bool (*recognises)(const Source&);
-  void (*add)(Source&, FileId);
+  void (*add)(Source&);
 };
 
 // The first that fits wins.
@@ -23,6 +24,20 @@ constexpr std::array kDialects = std::to_array<Dialect>({
     {"chrome", &kGenericRecorder, [](const Source&) { return true; }, AddGeneric},
 });
 
+Shard ShardOfTrace(RawTrace trace, std::string path, const LoadContext& load) {
+  Import import(load, std::move(path), {}, kGenericRecorder);
+  {
+    Source source(std::move(trace), import);
+    const Dialect& dialect = *std::ranges::find_if(
+        kDialects, [&](const Dialect& each) { return each.recognises(source); });
+    const Members& members = source.trace.members;
+    import.builder.facts() = {dialect.format, dialect.recorder, members.rank, members.world_size};
+    import.faults = source.trace.faults;
+    dialect.add(source);
+  }
+  return std::move(import).Finish();
+}
+
 }  // namespace
 
 bool MayBeTraceJson(std::string_view head) {
@@ -31,13 +46,15 @@ bool MayBeTraceJson(std::string_view head) {
   return RE2::PartialMatch(head, kStart);
 }
 
-void ReadTraceJson(Input& input, Import& import, const Format& /*format*/) {
-  Source source(ReadRawTrace(input, import.builder, import.work, import.piece_size), import);
-  const Dialect& dialect = *std::ranges::find_if(
-      kDialects, [&](const Dialect& each) { return each.recognises(source); });
-  dialect.add(source, import.builder.AddFile(input.name(), dialect.format, *dialect.recorder,
-                                             source.trace.members.rank));
-  source.trace.faults.Report(input.name(), import.builder);
+void ReadTraceJson(Input& input, const LoadContext& load, const Format& /*format*/,
+                   const ShardSink& sink) {
+  size_t count = 0;
+  ReadRawTraces(input, load.work, load.piece_size, [&](RawTrace whole) {
+    for (RawTrace& trace : SplitMerged(std::move(whole), load.work)) {
+      const std::string suffix = ++count > 1 ? fmt::format("#{}", count) : "";
+      sink(ShardOfTrace(std::move(trace), input.name() + suffix, load));
+    }
+  });
 }
 
 }  // namespace oplens::chrome

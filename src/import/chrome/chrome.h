@@ -8,6 +8,7 @@ namespace oplens::chrome {
 // True for any JSON object too, since its events may come after any amount of other members.
 bool MayBeTraceJson(std::string_view head);
 
-void ReadTraceJson(Input& input, Import& import, const Format& format);
+void ReadTraceJson(Input& input, const LoadContext& load, const Format& format,
+                   const ShardSink& sink);
 
 }  // namespace oplens::chrome

@@ -5,45 +5,32 @@
 #include <array>
 #include <limits>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "analysis/model/ids.h"
-#include "analysis/text/units.h"
+#include "analysis/model/string_pool.h"
+#include "src/import/chrome/keys.h"
 #include "src/import/events/raw_event.h"
 #include "src/import/faults.h"
 
 namespace oplens::chrome {
 
-// The parts of an event that repeat from one to the next.
-enum class Part : uint8_t {
-  kPhase,
-  kCategory,
-  kName,
-  kProcess,
-  kThread,
-  // From `args`.
-  kArgName,
-  kOp,
-  kProvider,
-  kParentName,
-  kShapes,
-  kConcreteInputs,
-  kCallStack,
-  kDevice,
-  kDeviceType,
-};
-inline constexpr size_t kPartCount = 14;
-
 // What RawEvent::link holds.
-enum class Link : uint8_t { kNone, kCorrelation, kForwardSequence, kBackwardSequence, kAsyncId };
+enum class Link : uint8_t { kNone, kCorrelation, kForwardSequence, kBackwardSequence, kId };
 
 // Events share a label if they differ only in their times and their link.
 struct Label {
-  std::array<StringId, kPartCount> parts = {};
+  std::array<StringId, kLabelKeys.size()> parts = {};
   Link link = Link::kNone;
 
-  StringId operator[](Part part) const { return parts[static_cast<size_t>(part)]; }
+  StringId operator[](Key key) const { return parts.at(key.index); }
+};
+
+// Ids depend on which thread came first, so nothing may go by their order.
+struct Labels {
+  std::vector<Label> all;
+  StringPool strings;
 };
 
 // A reading of an allocator: PyTorch's "[memory]" instant, or timeline.py's counter.
@@ -63,11 +50,16 @@ struct RawSample {
   }
 };
 
+// Nearly every event has an External id, and few traces need any. So they are kept apart, as
+// varints of the differences between the events' offsets and between their ids.
+using ExternalIds = std::string;
+
 // The top-level members that matter.
 struct Members {
   bool has_kineto_mark = false;
   bool has_clang_mark = false;
   std::optional<int64_t> rank;
+  std::optional<int64_t> world_size;
   std::string line_log;  // The id of the side file, if `oplens record` made the trace.
   std::optional<Nanos> stated_base_time;
   std::map<int64_t, int64_t> device_memory;  // Bytes, by the GPU's number.
@@ -76,16 +68,22 @@ struct Members {
 };
 
 struct RawTrace {
-  std::vector<Label> labels;
-  std::vector<Run> spans;  // Phase X.
-  std::vector<Run> edges;  // Phases B, E, b and e.
+  std::shared_ptr<const Labels> labels;
+  Runs spans;  // Phase X.
+  Runs edges;  // Phases B, E, b and e.
+  Runs flows;  // Phases s and f, less those that only repeat a correlation.
   std::vector<RawEvent> metadata;
   std::vector<std::vector<RawSample>> samples;
+  std::vector<ExternalIds> external_ids;
   Nanos last_moment = std::numeric_limits<Nanos>::min();
   Members members;
   // Where a top-level object stops without being closed, if no event was cut.
   std::optional<uint64_t> left_open_at;
   FaultLog faults;
+
+  // Those that its events have, in order of first use. Others come from a cut that was guessed
+  // wrongly.
+  std::vector<uint32_t> UsedLabels(const Work& work) const;
 };
 
 }  // namespace oplens::chrome

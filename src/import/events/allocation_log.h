@@ -5,15 +5,13 @@
 
 #include <map>
 
-#include "analysis/model/builder.h"
+#include "analysis/model/shard_builder.h"
 
 namespace oplens {
 
 class AllocationLog {
  public:
-  AllocationLog(ProfileBuilder& builder, FileId file) : builder_(builder), file_(file) {}
-
-  Allocator& AllocatorNamed(StringId name) { return *ReplayOf(name).allocator; }
+  explicit AllocationLog(ShardBuilder& builder) : builder_(builder) {}
 
   // The bytes of the allocator's latest level in this file.
   int64_t LatestBytes(StringId allocator) { return ReplayOf(allocator).bytes; }
@@ -22,7 +20,7 @@ class AllocationLog {
   void Add(StringId name, const MemoryLevel& level, std::optional<uint64_t> address,
            std::optional<MemoryBlock> made) {
     Replay& replay = ReplayOf(name);
-    Allocator& allocator = *replay.allocator;
+    MemoryHistory& allocator = *replay.allocator;
     const auto place = static_cast<LevelId>(allocator.levels.size());
     allocator.levels.push_back(level);
     replay.bytes = level.bytes;
@@ -49,19 +47,18 @@ class AllocationLog {
 
  private:
   struct Replay {
-    Allocator* allocator = nullptr;
+    MemoryHistory* allocator = nullptr;
     int64_t bytes = 0;
     absl::flat_hash_map<uint64_t, size_t> open_blocks;  // By address.
   };
 
   Replay& ReplayOf(StringId name) {
     Replay& replay = replays_[name];
-    if (replay.allocator == nullptr) replay.allocator = &builder_.AllocatorOf(file_, name);
+    if (replay.allocator == nullptr) replay.allocator = &builder_.AllocatorNamed(name);
     return replay;
   }
 
-  ProfileBuilder& builder_;
-  FileId file_;
+  ShardBuilder& builder_;
   std::map<StringId, Replay> replays_;
 };
 

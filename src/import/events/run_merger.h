@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
+#include <ranges>
 #include <vector>
 
 #include "analysis/base/work.h"
@@ -10,17 +12,20 @@
 namespace oplens {
 
 // A run covers a short stretch of time, so only a few are open at once, however many there are.
-template <typename Event>
+template <typename Events>
 class RunMerger {
  public:
-  using Events = std::vector<Event>;
+  using Event = std::ranges::range_value_t<Events>;
 
-  RunMerger(std::vector<std::vector<Event>> runs, const Work& work)
-      : waiting_(std::move(runs)), work_(work) {
-    std::erase_if(waiting_, [](const Events& run) { return run.empty(); });
-    std::ranges::sort(waiting_,
-                      [](const Events& a, const Events& b) { return b.front() < a.front(); });
-    runs_.reserve(waiting_.size());
+  RunMerger(std::vector<Events> runs, const Work& work) : work_(work) {
+    runs_.reserve(runs.size());
+    for (Events& run : runs) {
+      if (run.begin() == run.end()) continue;
+      const Events& kept = *runs_.emplace_back(std::move(run));
+      waiting_.push_back(
+          {std::to_address(kept.begin()), std::to_address(kept.end()), runs_.size() - 1});
+    }
+    std::ranges::sort(waiting_, IsLater);
     OpenDueRuns();
   }
 
@@ -36,7 +41,7 @@ class RunMerger {
   void Advance() {
     Cursor& top = heap_.front();
     if (++top.next == top.end) [[unlikely]] {
-      runs_[top.run] = Events();
+      runs_[top.run].reset();
       top = heap_.back();
       heap_.pop_back();
     }
@@ -51,14 +56,14 @@ class RunMerger {
     size_t run;
   };
 
+  static bool IsLater(const Cursor& a, const Cursor& b) { return *b.next < *a.next; }
+
   void OpenDueRuns() {
-    while (!waiting_.empty() && (heap_.empty() || waiting_.back().front() < next())) [[unlikely]] {
+    while (!waiting_.empty() && (heap_.empty() || *waiting_.back().next < next())) [[unlikely]] {
       work_.ThrowIfCancelled();
-      const Events& run = runs_.emplace_back(std::move(waiting_.back()));
+      heap_.push_back(waiting_.back());
       waiting_.pop_back();
-      heap_.push_back({run.data(), run.data() + run.size(), runs_.size() - 1});
-      std::ranges::push_heap(heap_,
-                             [](const Cursor& a, const Cursor& b) { return *b.next < *a.next; });
+      std::ranges::push_heap(heap_, IsLater);
     }
   }
 
@@ -72,8 +77,8 @@ class RunMerger {
     }
   }
 
-  std::vector<Events> waiting_;  // The earliest last.
-  std::vector<Events> runs_;
+  std::vector<std::optional<Events>> runs_;
+  std::vector<Cursor> waiting_;  // The earliest last.
   std::vector<Cursor> heap_;
   const Work& work_;
 };

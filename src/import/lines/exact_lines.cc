@@ -14,7 +14,7 @@ void CloseCallsUpTo(Nanos time, auto& calls) {
 
 }  // namespace
 
-ExactLines::ExactLines(LineLog log, ProfileBuilder& builder)
+ExactLines::ExactLines(LineLog log, ShardBuilder& builder)
     : builder_(builder), functions_(std::move(log.functions)), known_until_(log.known_until) {
   for (auto& [thread, changes] : log.changes_of_thread) threads_[thread] = {std::move(changes)};
   for (uint32_t function = 0; function < functions_.size(); ++function) {
@@ -100,6 +100,16 @@ StackId ExactLines::At(int64_t thread, StackId stack, Nanos time) {
     state->answer = {stack, Rebuild(*state, stack, time, false)};
   }
   return state->answer->second;
+}
+
+Nanos ExactLines::NextChange(int64_t thread, Nanos time) {
+  constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+  const ThreadState* const state = AdvanceTo(thread, time);
+  if (state == nullptr) return kNever;
+  const Nanos unknown_from = known_until_ == kNever ? kNever : known_until_ + 1;
+  return state->next_change < state->changes.size()
+             ? std::min(state->changes[state->next_change].time, unknown_from)
+             : unknown_from;
 }
 
 StackId ExactLines::AtEntry(int64_t thread, StackId stack, Nanos time) {

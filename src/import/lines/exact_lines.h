@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "analysis/model/builder.h"
+#include "analysis/model/shard_builder.h"
 #include "src/import/lines/line_log.h"
 
 namespace oplens::lines {
@@ -18,7 +18,7 @@ namespace oplens::lines {
 // For each thread, times must not go back from one call to the next.
 class ExactLines {
  public:
-  ExactLines(LineLog log, ProfileBuilder& builder);
+  ExactLines(LineLog log, ShardBuilder& builder);
 
   void Enter(int64_t thread, const Frame& frame, Span span);
 
@@ -28,6 +28,9 @@ class ExactLines {
 
   // The same for the stack of a frame that starts at `time`. It is on no line yet.
   StackId AtEntry(int64_t thread, StackId stack, Nanos time);
+
+  // The first time after `time` at which a thread's line may be another.
+  Nanos NextChange(int64_t thread, Nanos time);
 
  private:
   using Line = std::optional<int32_t>;
@@ -52,7 +55,7 @@ class ExactLines {
   std::optional<uint32_t> FunctionOf(const Frame& frame);
   StackId Rebuild(ThreadState& thread, StackId stack, Nanos time, bool keeps_innermost);
 
-  ProfileBuilder& builder_;
+  ShardBuilder& builder_;
   std::vector<LoggedFunction> functions_;
   Nanos known_until_;
   absl::flat_hash_map<int64_t, ThreadState> threads_;

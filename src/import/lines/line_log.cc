@@ -106,22 +106,24 @@ class LogParser {
 };
 
 // Null if there is none that can be read. A trace is untrusted, so its id cannot name any path.
-std::optional<LineLog> FindLineLog(const std::string& id, const std::string& trace_path,
-                                   const Import& import) {
+Opener FindLineLogFile(const std::string& id, const Import& import) {
   static const RE2 kId("[0-9a-f]{1,64}");
-  if (!RE2::FullMatch(id, kId)) return std::nullopt;
+  if (!RE2::FullMatch(id, kId)) return {};
+  const std::map<std::string, Opener>& named = import.load.line_logs;
+  if (named.contains(id)) return named.at(id);
   std::error_code error;
-  std::filesystem::path path = std::filesystem::canonical(trace_path, error);
+  std::filesystem::path path = std::filesystem::canonical(import.builder.path(), error);
   path.replace_filename(id + ".oplens-lines");
-  if (const auto named = import.line_logs.find(id); named != import.line_logs.end()) {
-    path = named->second;
-  }
-  if (!std::filesystem::is_regular_file(path, error) || access(path.c_str(), R_OK) != 0) {
-    return std::nullopt;
-  }
+  const bool can_read =
+      std::filesystem::is_regular_file(path, error) && access(path.c_str(), R_OK) == 0;
+  return can_read ? OpenerOfFile(path) : Opener();
+}
 
+std::optional<LineLog> FindLineLog(const std::string& id, const Import& import) {
+  Opener opener = FindLineLogFile(id, import);
+  if (!opener) return std::nullopt;
   Progress uncounted;
-  Input input(path, uncounted, import.work);
+  Input input(id + ".oplens-lines", std::move(opener), uncounted, import.work);
   const std::optional<LogHeader> header = ParseLogHeader(input);
   if (!header || header->id != id) return LineLog();
   return LogParser(header->start).Parse(input, import.work);
@@ -137,18 +139,22 @@ bool IsLineLog(std::string_view head) {
   return head.starts_with(kStart) || (head.size() >= kLeastToTell && kStart.starts_with(head));
 }
 
-Format::Deferred NoteLineLog(Input& input, Import& import, const Format& /*format*/) {
-  if (const auto header = ParseLogHeader(input)) import.line_logs.emplace(header->id, input.name());
+Format::Deferred NoteLineLog(Input& input, LoadContext& load, const Format& /*format*/) {
+  if (const auto header = ParseLogHeader(input)) {
+    // In a pipe or an archive, it may not be possible to come back to it.
+    const bool can_return = input.can_seek() && input.opener();
+    load.line_logs.emplace(header->id,
+                           can_return ? input.opener() : OpenerOfBytes(input.ReadUpTo(SIZE_MAX)));
+  }
   return {};
 }
 
-LineLog ReadLineLog(const std::string& id, const std::string& trace_path, Import& import) {
-  std::optional<LineLog> log = FindLineLog(id, trace_path, import);
+LineLog ReadLineLog(const std::string& id, Import& import) {
+  std::optional<LineLog> log = FindLineLog(id, import);
   if (log && log->is_whole()) return std::move(*log);
   import.builder.AddNotice(
       {.counter = log ? "cut-line-log" : "no-line-log",
        .severity = Severity::kNote,
-       .path = trace_path,
        .message = log ? "its line log is cut short, so from there on a line is its function's def"
                       : fmt::format("its line log is missing, so a line is its function's def. "
                                     "Put {}.oplens-lines beside it",

@@ -35,10 +35,10 @@ struct LineLog {
 bool IsLineLog(std::string_view head);
 
 // Notes where the log is. It is read with its trace, so that only one is in memory at a time.
-Format::Deferred NoteLineLog(Input& input, Import& import, const Format& format);
+Format::Deferred NoteLineLog(Input& input, LoadContext& load, const Format& format);
 
 // The log that a trace names by `id`: one among the PATHs, or else the one beside the trace. If it
 // is missing or cut, a notice says so. Throws NewerFormat.
-LineLog ReadLineLog(const std::string& id, const std::string& trace_path, Import& import);
+LineLog ReadLineLog(const std::string& id, Import& import);
 
 }  // namespace oplens::lines

@@ -108,7 +108,7 @@ const Companions::LogEntry& Companions::Logged(std::string_view node) const {
 
 std::string_view Companions::OpType(std::string_view node) const {
   const OpId op = graph_.Find(node);
-  return op < builder_.graph().defined_ops ? builder_.graph().ops[op].type : std::string_view();
+  return op != kNoOp ? builder_.graph().ops[op].type : std::string_view();
 }
 
 StackId Companions::DebugStack(std::string_view node, std::string_view function) const {
@@ -143,28 +143,36 @@ StackId Companions::Stack(std::string_view node) const {
   return kNoStack;
 }
 
-Site Companions::SiteOf(std::string_view node, std::string_view op_type) const {
-  return {.node = builder_.Intern(node),
-          .op_type = builder_.Intern(op_type),
-          .scope = builder_.Intern(DirName(node)),
-          .stack = Stack(node),
+Site Companions::SiteOf(std::string_view node, std::string_view op_type,
+                        SymbolTable& symbols) const {
+  return {.node = symbols.Intern(node),
+          .op_type = symbols.Intern(op_type),
+          .scope = symbols.Intern(DirName(node)),
+          .stack = symbols.CopyStack(builder_, Stack(node)),
           .phase = PhaseOfNode(node, op_type),
           .fetches_input = FetchesInput(op_type)};
 }
 
-void Companions::Finish() {
-  Graph& graph = builder_.graph();
+OpRecord Companions::RecordOf(std::string_view node, std::string_view op_type, SymbolTable& symbols,
+                              OpRecord record) const {
+  record.stated_flops = Flops(node);
+  record.tags = Logged(node).tags;
+  const std::string_view forward = ForwardName(node);
+  if (Defines(forward)) record.forward_stack = symbols.CopyStack(builder_, Stack(forward));
+  Site site = SiteOf(node, op_type, symbols);
+  site.device = symbols.Intern(record.device);
+  record.site = symbols.Intern(site);
+  return record;
+}
+
+Shard Companions::GraphShard(const Work& work) const {
+  ShardBuilder shard("");
+  Graph& graph = shard.graph() = builder_.graph();
   for (OpId op = 0; op < graph.ops.size(); ++op) {
-    const std::string& name = graph.ops[op].name;
-    OpRecord& record = graph.records[op];
-    record.stated_flops = Flops(name);
-    record.tags = Logged(name).tags;
-    const OpId forward = graph_.Find(ForwardName(name));
-    if (forward != kNoOp) record.forward_stack = Stack(graph.ops[forward].name);
-    Site site = SiteOf(name, graph.ops[op].type);
-    site.device = record.recorded_device;
-    record.site = builder_.Intern(site);
+    graph.records[op] =
+        RecordOf(graph.ops[op].name, graph.ops[op].type, shard, std::move(graph.records[op]));
   }
+  return std::move(shard).Finish(work);
 }
 
 }  // namespace oplens::tensorflow

@@ -6,8 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/link/user_code.h"
+#include "analysis/model/shard_builder.h"
 #include "src/import/tensorflow/graph_merger.h"
-#include "src/import/user_code.h"
 
 namespace oplens::proto {
 class GraphDebugInfo;
@@ -18,29 +19,35 @@ namespace oplens::tensorflow {
 
 class Companions {
  public:
-  Companions(ProfileBuilder& builder, UserCode& user_code)
-      : builder_(builder), user_code_(user_code), graph_(builder.graph()) {}
+  explicit Companions(const LoadOptions& options)
+      : builder_(""), user_code_(builder_, options), graph_(builder_.graph()) {}
 
   void Add(const proto::GraphDef& graph);
   void Add(const proto::MetaGraphDef& model);
   void Add(const proto::OpLogProto& log);
   void Add(const proto::GraphDebugInfo& info);
 
-  GraphMerger& graph() { return graph_; }
+  GraphMerger& merger() { return graph_; }
+  Graph& graph() { return builder_.graph(); }
+  bool has_graph() const { return !builder_.graph().ops.empty(); }
+  bool Defines(std::string_view node) const { return graph_.Find(node) != kNoOp; }
 
-  // These give nothing, 0 or kNoStack for a node that no companion describes.
+  // These give nothing or 0 for a node that no companion describes.
   std::string_view OpType(std::string_view node) const;
   int64_t Flops(std::string_view node) const { return Logged(node).flops; }
-  StackId Stack(std::string_view node) const;
 
-  // What follows from a node's name and type.
-  Site SiteOf(std::string_view node, std::string_view op_type) const;
+  // What follows from a node's name and type, with the ids of `symbols`.
+  Site SiteOf(std::string_view node, std::string_view op_type, SymbolTable& symbols) const;
+  // `record` with the same, and with what the op logs say.
+  OpRecord RecordOf(std::string_view node, std::string_view op_type, SymbolTable& symbols,
+                    OpRecord record = {}) const;
 
-  // By "node@function".
+  const SymbolTable& symbols() const { return builder_; }
+  // By "node@function", with the ids of symbols().
   const absl::flat_hash_map<std::string, StackId>& debug_stacks() const { return debug_stacks_; }
 
-  // Completes the graph's records, once every file has been read.
-  void Finish();
+  // A shard with nothing but the graph, once every companion has been read.
+  Shard GraphShard(const Work& work) const;
 
  private:
   struct LogEntry {
@@ -50,11 +57,12 @@ class Companions {
   };
 
   const LogEntry& Logged(std::string_view node) const;
+  StackId Stack(std::string_view node) const;
   StackId DebugStack(std::string_view node, std::string_view function) const;
   StackId OwnStack(std::string_view node) const;
 
-  ProfileBuilder& builder_;
-  UserCode& user_code_;
+  ShardBuilder builder_;
+  UserCode user_code_;
   GraphMerger graph_;
   absl::flat_hash_map<std::string, LogEntry> logged_;
   absl::flat_hash_map<std::string, StackId> debug_stacks_;

@@ -14,12 +14,13 @@ class StepFlow {
   StepFlow(std::span<const NodeStats> nodes, std::span<const Record> records, Import& import)
       : nodes_(nodes), records_(records), import_(import), flow_(import.builder.dataflow()) {}
 
-  void Add(const AddedStep& step, FileId file) {
+  void Add(const AddedStep& step) {
     const size_t first_op = flow_.ops.size();
     const size_t first_tensor = flow_.tensors.size();
     FindKernelSpans();
     for (const auto& [record, execution] : step.executions) {
-      flow_.ops.push_back({execution, step.segment, SpanOfOp(record)});
+      flow_.ops.push_back(
+          {execution, import_.builder.execution(execution).site, step.segment, SpanOfOp(record)});
       AddOutputs(record);
     }
     for (auto& [name, versions] : versions_)
@@ -34,7 +35,7 @@ class StepFlow {
       if (lives) by_allocator[tensor.allocator].push_back(&tensor);
     }
     for (const auto& [name, tensors] : by_allocator) {
-      AddLifetimes(tensors, step.segment, import_.builder.AllocatorOf(file, name));
+      AddLifetimes(tensors, step.segment, import_.builder.AllocatorNamed(name));
     }
   }
 
@@ -56,7 +57,7 @@ class StepFlow {
   }
 
   void FindKernelSpans() {
-    if (import_.op_span == OpSpan::kSchedule) return;
+    if (import_.load.options.op_span == OpSpan::kSchedule) return;
     for (size_t record = 0; record < records_.size(); ++record) {
       if (!nodes_[record].device.ends_with("/stream:all")) continue;
       const Span span = RecordedSpan(record);
@@ -69,12 +70,12 @@ class StepFlow {
     const Span span = RecordedSpan(record);
     const auto kernels = kernel_spans_.find(records_[record].node);
     if (kernels == kernel_spans_.end() || !IsOp(record)) return span;
-    return {import_.op_span == OpSpan::kGpu ? kernels->second.start : span.start,
+    return {import_.load.options.op_span == OpSpan::kGpu ? kernels->second.start : span.start,
             std::max(span.end, kernels->second.end)};
   }
 
   void AddOutputs(size_t record) {
-    ProfileBuilder& builder = import_.builder;
+    ShardBuilder& builder = import_.builder;
     const proto::NodeExecStats& stats = nodes_[record].stats;
     for (const proto::NodeOutput& output : stats.output()) {
       const auto& allocation = output.tensor_description().allocation_description();
@@ -117,7 +118,7 @@ class StepFlow {
 
   // There is one level for each instant in which anything changes.
   void AddLifetimes(std::span<const FlowTensor* const> tensors, SegmentId segment,
-                    Allocator& allocator) {
+                    ShardBuilder::OpenAllocator& allocator) {
     struct Instant {
       int64_t change = 0;
       LevelId level = 0;
@@ -138,7 +139,7 @@ class StepFlow {
       allocator.levels.push_back({.time = time, .bytes = bytes, .segment = segment});
     }
     for (const FlowTensor* tensor : tensors) {
-      const SiteId site = import_.builder.SiteOf(flow_.ops[tensor->producer].execution);
+      const SiteId site = flow_.ops[tensor->producer].site;
       allocator.blocks.push_back({.bytes = tensor->bytes,
                                   .start = instants[AllocatedAt(*tensor)].level,
                                   .end = instants[tensor->freed].level,
@@ -160,8 +161,8 @@ class StepFlow {
 }  // namespace
 
 void AddDataflow(std::span<const NodeStats> nodes, std::span<const Record> records,
-                 const AddedStep& step, FileId file, Import& import) {
-  StepFlow(nodes, records, import).Add(step, file);
+                 const AddedStep& step, Import& import) {
+  StepFlow(nodes, records, import).Add(step);
 }
 
 }  // namespace oplens::tensorflow

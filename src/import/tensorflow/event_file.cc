@@ -50,12 +50,13 @@ struct TracedRun {
 
 class EventFile {
  public:
-  EventFile(Input& input, Import& import) : name_(input.name()), import_(import) {
+  EventFile(Input& input, Companions& companions) : companions_(companions) {
     while (ReadRecord(input)) {
     }
   }
 
-  void AddSteps(FileId file) {
+  void AddSteps(Import& import) const {
+    import.faults = faults_;
     // The step is 0 when the user passed none, so a repeated one shows that none is meant.
     std::set<int64_t> steps;
     for (const TracedRun& run : runs_) steps.insert(run.step);
@@ -64,13 +65,11 @@ class EventFile {
     for (const TracedRun& run : runs_) {
       proto::RunMetadata metadata;
       if (metadata.ParseFromString(run.run_metadata)) {
-        AddRunMetadata(metadata, file, numbered ? std::optional(run.step) : std::nullopt, import_,
-                       faults_);
+        AddRunMetadata(metadata, numbered ? std::optional(run.step) : std::nullopt, import);
       } else {
-        faults_.Add(kBrokenRecord, run.offset);
+        import.faults.Add(kBrokenRecord, run.offset);
       }
     }
-    faults_.Report(name_, import_.builder);
   }
 
  private:
@@ -106,12 +105,11 @@ class EventFile {
     const bool sound = event.graph_def().empty()
                            ? holder.ParseFromString(event.meta_graph_def())
                            : holder.mutable_graph_def()->ParseFromString(event.graph_def());
-    if (sound) import_.companions.Add(holder);
+    if (sound) companions_.Add(holder);
     return sound;
   }
 
-  std::string name_;
-  Import& import_;
+  Companions& companions_;
   FaultLog faults_;
   std::vector<TracedRun> runs_;
 };
@@ -122,10 +120,9 @@ bool IsEventFile(std::string_view head) {
   return head.size() >= kHeaderSize && PassesChecksum(head.substr(0, kHeaderSize));
 }
 
-Format::Deferred ReadEventFile(Input& input, Import& import, const Format& format) {
-  const auto events = std::make_shared<EventFile>(input, import);
-  const FileId file = import.builder.AddFile(input.name(), format.name, kRecorder);
-  return [events, file] { events->AddSteps(file); };
+Format::Deferred ReadEventFile(Input& input, LoadContext& load, const Format& format) {
+  const auto events = std::make_shared<const EventFile>(input, load.companions);
+  return LaterShard(input, format, [events](Import& import) { events->AddSteps(import); });
 }
 
 }  // namespace oplens::tensorflow

@@ -6,6 +6,6 @@
 namespace oplens::tensorflow {
 
 bool IsEventFile(std::string_view head);
-Format::Deferred ReadEventFile(Input& input, Import& import, const Format& format);
+Format::Deferred ReadEventFile(Input& input, LoadContext& load, const Format& format);
 
 }  // namespace oplens::tensorflow

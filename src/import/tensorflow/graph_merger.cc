@@ -62,16 +62,11 @@ OpId GraphMerger::Find(std::string_view name) const {
   return found == ids_.end() ? kNoOp : found->second;
 }
 
-OpId GraphMerger::AddUndefined(GraphOp op) {
+OpId GraphMerger::Define(GraphOp op) {
   const auto id = static_cast<OpId>(graph_.ops.size());
   if (!ids_.emplace(op.name, id).second) return kNoOp;
   graph_.ops.push_back(std::move(op));
   graph_.records.emplace_back();
-  return id;
-}
-
-OpId GraphMerger::Define(GraphOp op) {
-  const OpId id = AddUndefined(std::move(op));
   graph_.defined_ops = graph_.ops.size();
   return id;
 }

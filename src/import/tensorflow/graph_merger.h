@@ -15,8 +15,7 @@ class MetaGraphDef;
 
 namespace oplens::tensorflow {
 
-// Of two ops with one name, the first stays. All that are defined must come before any that only
-// ran.
+// Of two ops with one name, the first stays.
 class GraphMerger {
  public:
   explicit GraphMerger(Graph& graph) : graph_(graph) {}
@@ -24,9 +23,8 @@ class GraphMerger {
   void Add(const proto::GraphDef& definition);
   void Add(const proto::MetaGraphDef& model);
 
-  // These give kNoOp if the name is taken.
+  // It gives kNoOp if the name is taken.
   OpId Define(GraphOp op);
-  OpId AddUndefined(GraphOp op);
 
   // kNoOp if there is none.
   OpId Find(std::string_view name) const;

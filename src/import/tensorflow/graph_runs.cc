@@ -1,20 +1,17 @@
 // tfprof's reading of a step.
 #include <re2/re2.h>
 
-#include <map>
-
 #include "src/import/tensorflow/attributes.h"
 #include "src/import/tensorflow/other_readings.h"
 
 namespace oplens::tensorflow {
 namespace {
 
-// A name that the graph lacks adds an op, unless it is the runtime's own. Then this is kNoOp.
-OpId OwnerOf(const NodeStats& node, GraphMerger& graph) {
+// A name that the graph lacks adds an op, unless it is the runtime's own. Then this is empty.
+std::string_view OwnerOf(const NodeStats& node, const Companions& companions) {
   const std::string_view name = Split(node.stats.node_name(), ':').front();
-  if (const OpId known = graph.Find(name); known != kNoOp) return known;
-  if (IsAnyOf(name, {"_SOURCE", "RecvTensor", ""}) || Contains(name, "MEMCPY")) return kNoOp;
-  return graph.AddUndefined({.name = std::string(name), .type = std::string(node.LabelledType())});
+  const bool is_runtimes = IsAnyOf(name, {"_SOURCE", "RecvTensor"}) || Contains(name, "MEMCPY");
+  return is_runtimes && !companions.Defines(name) ? "" : name;
 }
 
 void CountBytes(const proto::NodeExecStats& stats, Figures& figures) {
@@ -36,14 +33,15 @@ void CountBytes(const proto::NodeExecStats& stats, Figures& figures) {
   }
 }
 
-void KeepIfEarliestRun(const NodeStats& node, OpRecord& record, ProfileBuilder& builder) {
-  if (record.first_run_micros && *record.first_run_micros <= node.stats.all_start_micros()) return;
-  record.first_run_micros = node.stats.all_start_micros();
-  record.device = Lowercase(node.device);
-  record.recorded_device = builder.Intern(node.device);
+void KeepIfEarliestRun(const NodeStats& node, std::optional<FirstRun>& first,
+                       ShardBuilder& builder) {
+  if (first && first->start_micros <= node.stats.all_start_micros()) return;
+  if (!first) first.emplace();
+  first->start_micros = node.stats.all_start_micros();
+  first->device = builder.Intern(node.device);
   for (const proto::NodeOutput& output : node.stats.output()) {
     if (Shape shape = ShapeOf(output.tensor_description().shape())) {
-      record.outputs[output.slot()] = std::move(*shape);
+      first->outputs[output.slot()] = std::move(*shape);
     }
   }
 }
@@ -52,28 +50,35 @@ void KeepIfEarliestRun(const NodeStats& node, OpRecord& record, ProfileBuilder& 
 
 void AddGraphRuns(std::span<const NodeStats> nodes, SegmentId segment, Import& import) {
   static const RE2 kRunsOps(R"((?i)/(device:)?[cg]pu:\d+$)");
-  Graph& graph = import.builder.graph();
-  if (graph.defined_ops == 0) return;
+  const Companions& companions = import.load.companions;
+  if (!companions.has_graph()) return;
 
-  std::map<OpId, Figures> figures_of_op;
+  std::vector<std::pair<NodeRuns, std::string_view>> all;  // Each with its type.
+  absl::flat_hash_map<std::string_view, size_t> places;
   for (const NodeStats& node : nodes) {
-    const OpId op = OwnerOf(node, import.companions.graph());
-    if (op == kNoOp) continue;
-    Figures& figures = figures_of_op[op];
+    const std::string_view name = OwnerOf(node, companions);
+    if (name.empty()) continue;
+    const auto [place, is_new] = places.try_emplace(name, all.size());
+    if (is_new) all.emplace_back(NodeRuns{std::string(name), segment}, node.LabelledType());
+    auto& [runs, type] = all[place->second];
     const bool is_run = RE2::PartialMatch(node.device, kRunsOps);
     if (!is_run && !Contains(node.device, "stream:all")) continue;
 
     const Nanos time = std::max<int64_t>(node.stats.op_end_rel_micros(), 1) * kNanosPerMicro;
-    figures.Add(Figure::kTime, time);
-    figures.Add(is_run ? Figure::kHostTime : Figure::kAcceleratorTime, time);
+    runs.figures.Add(Figure::kTime, time);
+    runs.figures.Add(is_run ? Figure::kHostTime : Figure::kAcceleratorTime, time);
     if (!is_run) continue;
-    figures.Add(Figure::kRuns, 1);
-    CountBytes(node.stats, figures);
-    KeepIfEarliestRun(node, graph.records[op], import.builder);
+    runs.figures.Add(Figure::kRuns, 1);
+    CountBytes(node.stats, runs.figures);
+    KeepIfEarliestRun(node, runs.first, import.builder);
     // A record on a stream, which has no type in its label, may have come first.
-    if (graph.ops[op].type.empty()) graph.ops[op].type = node.LabelledType();
+    if (type.empty()) type = node.LabelledType();
   }
-  for (const auto& [op, figures] : figures_of_op) graph.runs.push_back({op, segment, figures});
+  for (auto& [runs, type] : all) {
+    if (!companions.Defines(runs.name))
+      runs.record = companions.RecordOf(runs.name, type, import.builder);
+    import.builder.AddNodeRuns(std::move(runs));
+  }
 }
 
 }  // namespace oplens::tensorflow

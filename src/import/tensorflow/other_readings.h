@@ -15,6 +15,6 @@ void AddSummaryRecords(std::span<const NodeStats> nodes, SegmentId segment, Impo
 
 // Who read each tensor, and from that the estimate of memory. `records` match `nodes` one to one.
 void AddDataflow(std::span<const NodeStats> nodes, std::span<const Record> records,
-                 const AddedStep& step, FileId file, Import& import);
+                 const AddedStep& step, Import& import);
 
 }  // namespace oplens::tensorflow

@@ -48,12 +48,12 @@ std::vector<OpInput> InputsOfNode(const proto::ProfileNode& node, const auto& fi
 
 struct ProfiledStep {
   std::vector<Record> records;
-  std::vector<OpRuns> runs;
+  std::vector<NodeRuns> runs;
 };
 
 class StepGatherer {
  public:
-  StepGatherer(Import& import, FaultLog& faults) : import_(import), faults_(faults) {}
+  explicit StepGatherer(Import& import) : import_(import) {}
 
   void Add(const proto::ProfileNode& node, const proto::ExecProfile& profile, ProfiledStep& step) {
     using enum Figure;
@@ -71,7 +71,7 @@ class StepGatherer {
       figures.Add(kResidualBytes, memory.residual_bytes());
       figures.Add(kOutputBytes, memory.output_bytes());
     }
-    step.runs.push_back({.op = import_.companions.graph().Find(node.name()), .figures = figures});
+    step.runs.push_back({.name = node.name(), .figures = figures});
   }
 
  private:
@@ -81,12 +81,12 @@ class StepGatherer {
     const auto is_possible = [](int64_t micros) {
       return micros >= 0 && micros <= kMaxMagnitude / kNanosPerMicro;
     };
-    ProfileBuilder& builder = import_.builder;
+    ShardBuilder& builder = import_.builder;
     Nanos total = 0;
     for (const proto::Tuple& tuple : device.value().times()) {
       const auto& micros = tuple.int64_values();
       if (micros.size() != 2 || !std::ranges::all_of(micros, is_possible)) {
-        faults_.Add(kImpossibleTime, std::nullopt);
+        import_.faults.Add(kImpossibleTime, std::nullopt);
         continue;
       }
       const Nanos length = micros[1] * kNanosPerMicro;
@@ -102,13 +102,12 @@ class StepGatherer {
   }
 
   Import& import_;
-  FaultLog& faults_;
 };
 
 }  // namespace
 
-void DefineProfiledGraph(const proto::ProfileProto& profile, Import& import) {
-  GraphMerger& merger = import.companions.graph();
+void DefineProfiledGraph(const proto::ProfileProto& profile, Companions& companions) {
+  GraphMerger& merger = companions.merger();
   const std::map<int64_t, const proto::ProfileNode*> nodes = NodesById(profile);
   std::vector<std::pair<OpId, const proto::ProfileNode*>> added;
   for (const auto& [id, node] : nodes) {
@@ -117,7 +116,7 @@ void DefineProfiledGraph(const proto::ProfileProto& profile, Import& import) {
     if (op != kNoOp) added.emplace_back(op, node);
   }
 
-  Graph& graph = import.builder.graph();
+  Graph& graph = companions.graph();
   for (const auto& [op, node] : added) {
     graph.ops[op].inputs = InputsOfNode(*node, [&](int64_t id) {
       const auto producer = nodes.find(id);
@@ -125,19 +124,17 @@ void DefineProfiledGraph(const proto::ProfileProto& profile, Import& import) {
     });
     OpRecord& record = graph.records[op];
     record.device = node->canonical_device();
-    record.recorded_device = import.builder.Intern(record.device);
     for (const auto& shape : node->output_shapes()) {
       Dims& dims = record.outputs[shape.key()];
       for (const int64_t size : shape.value().int64_values())
         dims.push_back(std::max(size, kUnknownSize));
     }
   }
-  import.companions.Add(OpLogOf(profile));
+  companions.Add(OpLogOf(profile));
 }
 
-void AddProfiledSteps(const proto::ProfileProto& profile, FileId file, Import& import,
-                      FaultLog& faults) {
-  StepGatherer gatherer(import, faults);
+void AddProfiledSteps(const proto::ProfileProto& profile, Import& import) {
+  StepGatherer gatherer(import);
   std::map<int64_t, ProfiledStep> steps;
   for (const auto& [id, node] : NodesById(profile)) {
     for (const auto& entry : node->execs()) gatherer.Add(*node, entry.value(), steps[entry.key()]);
@@ -145,11 +142,11 @@ void AddProfiledSteps(const proto::ProfileProto& profile, FileId file, Import& i
 
   for (auto& [number, step] : steps) {
     std::ranges::stable_sort(step.records, {}, &Record::start);
-    const std::optional<AddedStep> added = AddStep(step.records, file, number, import);
+    const std::optional<AddedStep> added = AddStep(step.records, number, import);
     if (!added) continue;
-    for (OpRuns& runs : step.runs) {
+    for (NodeRuns& runs : step.runs) {
       runs.segment = added->segment;
-      import.builder.graph().runs.push_back(runs);
+      import.builder.AddNodeRuns(std::move(runs));
     }
   }
 }

@@ -7,8 +7,7 @@
 
 namespace oplens::tensorflow {
 
-void DefineProfiledGraph(const proto::ProfileProto& profile, Import& import);
-void AddProfiledSteps(const proto::ProfileProto& profile, FileId file, Import& import,
-                      FaultLog& faults);
+void DefineProfiledGraph(const proto::ProfileProto& profile, Companions& companions);
+void AddProfiledSteps(const proto::ProfileProto& profile, Import& import);
 
 }  // namespace oplens::tensorflow

@@ -53,73 +53,69 @@ void Parse(Input& input, const Format& format, google::protobuf::Message& messag
   }
 }
 
-void AddRun(const proto::RunMetadata& run, const Input& input, Import& import,
-            const Format& format) {
-  FaultLog faults;
-  AddRunMetadata(run, import.builder.AddFile(input.name(), format.name, kRecorder), {}, import,
-                 faults);
-  faults.Report(input.name(), import.builder);
+Shard ShardOfRun(const proto::RunMetadata& run, const Input& input, const LoadContext& load,
+                 const Format& format) {
+  Import import(load, input.name(), format.name, kRecorder);
+  AddRunMetadata(run, {}, import);
+  return std::move(import).Finish();
 }
 
 // `part` picks what describes the nodes out of the message.
 template <typename Message>
-Format::Deferred ReadCompanion(Input& input, Import& import, const Format& format,
+Format::Deferred ReadCompanion(Input& input, LoadContext& load, const Format& format,
                                const auto& part) {
   Message message;
   Parse(input, format, message);
-  import.companions.Add(std::invoke(part, message));
-  import.builder.AddFile(input.name(), format.name, kRecorder);
-  return {};
+  load.companions.Add(std::invoke(part, message));
+  return LaterShard(input, format, [](Import&) {});
 }
 
 }  // namespace
 
-void ReadRunMetadata(Input& input, Import& import, const Format& format) {
+void ReadRunMetadata(Input& input, const LoadContext& load, const Format& format,
+                     const ShardSink& sink) {
   proto::RunMetadata run;
   Parse(input, format, run);
-  AddRun(run, input, import, format);
+  sink(ShardOfRun(run, input, load, format));
 }
 
-void ReadStepStats(Input& input, Import& import, const Format& format) {
+void ReadStepStats(Input& input, const LoadContext& load, const Format& format,
+                   const ShardSink& sink) {
   proto::RunMetadata run;
   Parse(input, format, *run.mutable_step_stats());
-  AddRun(run, input, import, format);
+  sink(ShardOfRun(run, input, load, format));
 }
 
-Format::Deferred ReadGraph(Input& input, Import& import, const Format& format) {
-  return ReadCompanion<proto::GraphDef>(input, import, format, std::identity());
+Format::Deferred ReadGraph(Input& input, LoadContext& load, const Format& format) {
+  return ReadCompanion<proto::GraphDef>(input, load, format, std::identity());
 }
 
-Format::Deferred ReadMetaGraph(Input& input, Import& import, const Format& format) {
-  return ReadCompanion<proto::MetaGraphDef>(input, import, format, std::identity());
+Format::Deferred ReadMetaGraph(Input& input, LoadContext& load, const Format& format) {
+  return ReadCompanion<proto::MetaGraphDef>(input, load, format, std::identity());
 }
 
-Format::Deferred ReadSavedModel(Input& input, Import& import, const Format& format) {
+Format::Deferred ReadSavedModel(Input& input, LoadContext& load, const Format& format) {
   const auto first_graph = [](const proto::SavedModel& model) -> const proto::MetaGraphDef& {
     if (model.meta_graphs().empty()) return proto::MetaGraphDef::default_instance();
     return model.meta_graphs(0);
   };
-  return ReadCompanion<proto::SavedModel>(input, import, format, first_graph);
+  return ReadCompanion<proto::SavedModel>(input, load, format, first_graph);
 }
 
-Format::Deferred ReadProfileProto(Input& input, Import& import, const Format& format) {
+Format::Deferred ReadProfileProto(Input& input, LoadContext& load, const Format& format) {
   const auto profile = std::make_shared<proto::ProfileProto>();
   Parse(input, format, *profile);
-  DefineProfiledGraph(*profile, import);
-  const FileId file = import.builder.AddFile(input.name(), format.name, kRecorder);
-  return [profile, file, &import, name = input.name()] {
-    FaultLog faults;
-    AddProfiledSteps(*profile, file, import, faults);
-    faults.Report(name, import.builder);
-  };
+  DefineProfiledGraph(*profile, load.companions);
+  return LaterShard(input, format,
+                    [profile](Import& import) { AddProfiledSteps(*profile, import); });
 }
 
-Format::Deferred ReadOpLog(Input& input, Import& import, const Format& format) {
-  return ReadCompanion<proto::OpLogProto>(input, import, format, std::identity());
+Format::Deferred ReadOpLog(Input& input, LoadContext& load, const Format& format) {
+  return ReadCompanion<proto::OpLogProto>(input, load, format, std::identity());
 }
 
-Format::Deferred ReadDebugInfo(Input& input, Import& import, const Format& format) {
-  return ReadCompanion<proto::GraphDebugInfo>(input, import, format, std::identity());
+Format::Deferred ReadDebugInfo(Input& input, LoadContext& load, const Format& format) {
+  return ReadCompanion<proto::GraphDebugInfo>(input, load, format, std::identity());
 }
 
 }  // namespace oplens::tensorflow

@@ -5,14 +5,16 @@
 
 namespace oplens::tensorflow {
 
-void ReadRunMetadata(Input& input, Import& import, const Format& format);
-void ReadStepStats(Input& input, Import& import, const Format& format);
+void ReadRunMetadata(Input& input, const LoadContext& load, const Format& format,
+                     const ShardSink& sink);
+void ReadStepStats(Input& input, const LoadContext& load, const Format& format,
+                   const ShardSink& sink);
 
-Format::Deferred ReadGraph(Input& input, Import& import, const Format& format);
-Format::Deferred ReadMetaGraph(Input& input, Import& import, const Format& format);
-Format::Deferred ReadSavedModel(Input& input, Import& import, const Format& format);
-Format::Deferred ReadProfileProto(Input& input, Import& import, const Format& format);
-Format::Deferred ReadOpLog(Input& input, Import& import, const Format& format);
-Format::Deferred ReadDebugInfo(Input& input, Import& import, const Format& format);
+Format::Deferred ReadGraph(Input& input, LoadContext& load, const Format& format);
+Format::Deferred ReadMetaGraph(Input& input, LoadContext& load, const Format& format);
+Format::Deferred ReadSavedModel(Input& input, LoadContext& load, const Format& format);
+Format::Deferred ReadProfileProto(Input& input, LoadContext& load, const Format& format);
+Format::Deferred ReadOpLog(Input& input, LoadContext& load, const Format& format);
+Format::Deferred ReadDebugInfo(Input& input, LoadContext& load, const Format& format);
 
 }  // namespace oplens::tensorflow

@@ -48,8 +48,8 @@ std::string ThreadName(const proto::DeviceStepStats& device, uint32_t id) {
 
 }  // namespace
 
-void AddRunMetadata(const proto::RunMetadata& run, FileId file,
-                    std::optional<int64_t> stated_number, Import& import, FaultLog& faults) {
+void AddRunMetadata(const proto::RunMetadata& run, std::optional<int64_t> stated_number,
+                    Import& import) {
   absl::flat_hash_map<std::string_view, std::string_view> partition_types;
   for (const proto::GraphDef& graph : run.partition_graphs()) {
     for (const proto::NodeDef& node : graph.node()) partition_types[node.name()] = node.op();
@@ -59,11 +59,11 @@ void AddRunMetadata(const proto::RunMetadata& run, FileId file,
     const proto::NodeExecStats& stats = node.stats;
     std::string_view type = node.LabelledType();
     if (type.empty()) type = partition_types[stats.node_name()];
-    if (type.empty()) type = import.companions.OpType(stats.node_name());
+    if (type.empty()) type = import.load.companions.OpType(stats.node_name());
     return NameAndType{stats.node_name(), type};
   };
 
-  ProfileBuilder& builder = import.builder;
+  ShardBuilder& builder = import.builder;
   std::vector<NodeStats> nodes;
   std::vector<Record> records;
   for (const proto::DeviceStepStats& device : run.step_stats().dev_stats()) {
@@ -71,7 +71,7 @@ void AddRunMetadata(const proto::RunMetadata& run, FileId file,
     const bool holds_ops = RoleOfDevice(device.device()) == DeviceRole::kOps;
     for (const proto::NodeExecStats& stats : device.node_stats()) {
       if (!HasPossibleTimes(stats)) {
-        faults.Add(kImpossibleTime, std::nullopt);
+        import.faults.Add(kImpossibleTime, std::nullopt);
         continue;
       }
       nodes.push_back({device.device(), stats});
@@ -88,11 +88,11 @@ void AddRunMetadata(const proto::RunMetadata& run, FileId file,
     }
   }
 
-  const std::optional<AddedStep> step = AddStep(records, file, stated_number, import);
+  const std::optional<AddedStep> step = AddStep(records, stated_number, import);
   if (!step) return;
   AddGraphRuns(nodes, step->segment, import);
   AddSummaryRecords(nodes, step->segment, import);
-  AddDataflow(nodes, records, *step, file, import);
+  AddDataflow(nodes, records, *step, import);
 }
 
 }  // namespace oplens::tensorflow

@@ -11,7 +11,7 @@ class RunMetadata;
 
 namespace oplens::tensorflow {
 
-void AddRunMetadata(const proto::RunMetadata& run, FileId file,
-                    std::optional<int64_t> stated_number, Import& import, FaultLog& faults);
+void AddRunMetadata(const proto::RunMetadata& run, std::optional<int64_t> stated_number,
+                    Import& import);
 
 }  // namespace oplens::tensorflow

@@ -34,7 +34,7 @@ std::string_view GpuOf(std::string_view device) {
 
 class StepWriter {
  public:
-  StepWriter(FileId file, Import& import) : file_(file), import_(import) {}
+  explicit StepWriter(Import& import) : import_(import) {}
 
   // Leaves out what is not work, and what a GPU lists a second time by stream.
   std::vector<const Record*> Executions(std::span<const Record> records) {
@@ -56,12 +56,12 @@ class StepWriter {
   }
 
   ExecId Add(const Record& record, SegmentId segment) {
-    return import_.builder.Add({.segment = segment,
-                                .site = SiteOf(record),
-                                .lane = LaneOf(record),
-                                .start = record.start,
-                                .exec_ns = record.exec_ns,
-                                .op_ns = record.op_ns});
+    return import_.builder.Add(segment, {.site = SiteOf(record),
+                                         .lane = LaneOf(record),
+                                         .start = record.start,
+                                         .exec_ns = record.exec_ns,
+                                         .op_ns = record.op_ns,
+                                         .op_ns_python = record.op_ns});
   }
 
  private:
@@ -85,13 +85,13 @@ class StepWriter {
   }
 
   SiteId SiteOf(const Record& record) {
-    ProfileBuilder& builder = import_.builder;
+    ShardBuilder& builder = import_.builder;
     const std::string_view node = builder.text(record.node);
     const DeviceRole role = DeviceOf(record).role;
     const bool is_op = role == DeviceRole::kOps;
     const Kind device_kind = role == DeviceRole::kCopies ? Kind::kMemcpy : Kind::kKernel;
-    Site site = import_.companions.SiteOf(node, builder.text(record.op_type));
-    site.flops = is_op ? import_.companions.Flops(node) : 0;
+    Site site = import_.load.companions.SiteOf(node, builder.text(record.op_type), builder);
+    site.flops = is_op ? import_.load.companions.Flops(node) : 0;
     site.device = record.device;
     site.shapes = record.shapes;
     site.kind = is_op ? Kind::kOp : device_kind;
@@ -101,17 +101,26 @@ class StepWriter {
 
   LaneId LaneOf(const Record& record) {
     const auto [entry, is_new] = lanes_.try_emplace({record.device, record.thread});
-    if (is_new) entry->second = import_.builder.AddLane({file_, record.device, record.thread});
+    if (is_new) entry->second = import_.builder.AddLane({record.device, record.thread});
     return entry->second;
   }
 
-  FileId file_;
   Import& import_;
   absl::flat_hash_map<StringId, Device> devices_;
   absl::flat_hash_map<std::pair<StringId, StringId>, LaneId> lanes_;
 };
 
 }  // namespace
+
+Format::Deferred LaterShard(const Input& input, const Format& format,
+                            std::function<void(Import&)> add) {
+  return [path = input.name(), &format, add = std::move(add)](const LoadContext& load,
+                                                              const ShardSink& sink) {
+    Import import(load, path, format.name, kRecorder);
+    add(import);
+    sink(std::move(import).Finish());
+  };
+}
 
 DeviceRole RoleOfDevice(std::string_view device) {
   if (device.ends_with("/sync") || device.ends_with("/host:CPU")) return DeviceRole::kIgnored;
@@ -128,13 +137,12 @@ Phase PhaseOfNode(std::string_view node, std::string_view op_type) {
   return RE2::PartialMatch(node, kGradient) ? Phase::kBackward : Phase::kForward;
 }
 
-std::optional<AddedStep> AddStep(std::span<const Record> records, FileId file,
+std::optional<AddedStep> AddStep(std::span<const Record> records,
                                  std::optional<int64_t> stated_number, Import& import) {
-  StepWriter writer(file, import);
+  StepWriter writer(import);
   const std::vector<const Record*> executions = writer.Executions(records);
   if (executions.empty()) return std::nullopt;
-  AddedStep step = {.segment = import.builder.AddWholeRecording(file, stated_number),
-                    .executions = {}};
+  AddedStep step = {.segment = import.builder.AddWholeRecording(stated_number), .executions = {}};
   for (const Record* record : executions) {
     const auto index = static_cast<size_t>(record - records.data());
     step.executions.push_back({index, writer.Add(*record, step.segment)});

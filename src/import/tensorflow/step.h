@@ -10,6 +10,10 @@ namespace oplens::tensorflow {
 
 extern const Recorder kRecorder;
 
+// The work of making a companion's own shard, which `add` fills.
+Format::Deferred LaterShard(const Input& input, const Format& format,
+                            std::function<void(Import&)> add);
+
 // What a device's name says about the records on it.
 enum class DeviceRole : uint8_t {
   kOps,
@@ -46,7 +50,7 @@ struct AddedStep {
 };
 
 // Adds no step if no record is an execution.
-std::optional<AddedStep> AddStep(std::span<const Record> records, FileId file,
+std::optional<AddedStep> AddStep(std::span<const Record> records,
                                  std::optional<int64_t> stated_number, Import& import);
 
 }  // namespace oplens::tensorflow

@@ -11,16 +11,16 @@ Site SummarySite(const NodeStats& node, Import& import) {
   const std::string_view name = node.stats.node_name();
   const bool is_kernel = Contains(node.device, "/stream:all");
   if (!is_kernel && !Contains(node.device, "/memcpy")) {
-    return import.companions.SiteOf(name, node.LabelledType());
+    return import.load.companions.SiteOf(name, node.LabelledType(), import.builder);
   }
 
   const std::vector<std::string_view> fields = Split(name, ':');
   const bool is_typed = fields.size() == 2 || (fields.size() == 3 && !is_kernel);
-  Site site = import.companions.SiteOf(is_typed ? fields.front() : name, "");
+  Site site = import.load.companions.SiteOf(is_typed ? fields.front() : name, "", import.builder);
   site.kind = is_kernel ? Kind::kKernel : Kind::kMemcpy;
   site.on_accelerator = true;
   if (is_typed) {
-    ProfileBuilder& builder = import.builder;
+    ShardBuilder& builder = import.builder;
     site.node =
         builder.Intern(fmt::format("{} [{}]", fields.front(), is_kernel ? "Kernel" : "MemCpy"));
     site.op_type = builder.Intern(fmt::format("gpu:{}", fields.back()));

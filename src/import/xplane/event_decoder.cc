@@ -1,6 +1,5 @@
 #include "src/import/xplane/event_decoder.h"
 
-#include "analysis/model/profile.h"
 #include "src/import/xplane/wire.h"
 
 namespace oplens::xplane {
@@ -72,12 +71,13 @@ EventDecoder::Fields EventDecoder::ReadFields(std::string_view event) {
 }
 
 // Inlined, the cursors of an event and its stats stay in registers.
-[[gnu::flatten]] Run EventDecoder::Decode(const Chunk& chunk, const Place& place,
-                                          std::vector<MemoryEvent>& memory_events,
-                                          FaultLog& faults) {
-  Run run;
+[[gnu::flatten]] Runs EventDecoder::Decode(std::string_view bytes, uint64_t first_offset,
+                                           const Place& place,
+                                           std::vector<MemoryEvent>& memory_events,
+                                           FaultLog& faults) {
+  RunWriter events;
   key_.line = place.line;
-  for (FieldCursor field(chunk.bytes); field.Next();) {
+  for (FieldCursor field(bytes); field.Next();) {
     if (field.tag != tag::kLineEvent) continue;
     Fields fields = ReadFields(field.value);
     if (place.role == LineRole::kHostThread && labels_.IsMemoryEvent(key_.metadata_id)) {
@@ -102,20 +102,19 @@ EventDecoder::Fields EventDecoder::ReadFields(std::string_view event) {
       span = SpanOf(0, static_cast<int64_t>(*numbers[Stat::kDeviceOffset]),
                     static_cast<int64_t>(*numbers[Stat::kDeviceDuration]));
     }
-    const uint64_t offset = chunk.offset + field.consumed();
+    const uint64_t offset = first_offset + field.consumed();
     if (!shown || !span) {
       faults.Add(kImpossibleTime, offset);
       continue;
     }
-    RawEvent& event =
-        run.emplace_back(RawEvent{.start = span->start, .length = span->end - span->start});
+    RawEvent event = {.start = span->start, .length = span->end - span->start};
     event.link = place.role == LineRole::kTpuOps
                      ? static_cast<uint64_t>(shown->start - span->start)
                      : numbers[Stat::kCorrelation].value_or(numbers[Stat::kId].value_or(0));
     event.Identify(offset, known->second.label);
+    events.Add(event);
   }
-  Seal(run);
-  return run;
+  return std::move(events).Finish();
 }
 
 }  // namespace oplens::xplane

@@ -17,8 +17,9 @@ class EventDecoder {
     int64_t timestamp_ns;
   };
 
-  Run Decode(const Chunk& chunk, const Place& place, std::vector<MemoryEvent>& memory_events,
-             FaultLog& faults);
+  // `bytes` are whole fields of the line, from `first_offset` in the file.
+  Runs Decode(std::string_view bytes, uint64_t first_offset, const Place& place,
+              std::vector<MemoryEvent>& memory_events, FaultLog& faults);
 
  private:
   struct Fields {

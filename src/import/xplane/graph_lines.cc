@@ -22,10 +22,6 @@ std::string_view WithinInlined(std::string_view node) {
   return RE2::FullMatch(node, kInlined, &rest) ? std::string_view(rest.data(), rest.size()) : "";
 }
 
-std::pair<StringId, int32_t> LocationOf(const ProfileBuilder& builder, StackId stack) {
-  return {builder.frame(stack).file, builder.frame(stack).line};
-}
-
 }  // namespace
 
 GraphLines::GraphLines(Import& import) : builder_(import.builder) {
@@ -34,28 +30,27 @@ GraphLines::GraphLines(Import& import) : builder_(import.builder) {
   const auto is_own = [&](StackId stack) {
     return import.user_code.AuthorshipOf(builder_.frame(stack).file) == Authorship::kUser;
   };
-  for (const auto& [name, stack] : import.companions.debug_stacks()) {
+  const tensorflow::Companions& companions = import.load.companions;
+  for (const auto& [name, original] : companions.debug_stacks()) {
+    const StackId stack = import.builder.CopyStack(companions.symbols(), original);
+    const std::pair location(builder_.frame(stack).file, builder_.frame(stack).line);
     const size_t at = name.rfind('@');
     const std::string_view function = WithoutNumber(std::string_view(name).substr(at + 1));
-    entries_[std::string_view(name).substr(0, at)].push_back({function, stack});
-    if (function == "__inference__traced_save") save_calls.insert(LocationOf(builder_, stack));
+    entries_[std::string_view(name).substr(0, at)].push_back({function, stack, location});
+    if (function == "__inference__traced_save") save_calls.insert(location);
     has_own_code |= is_own(stack);
   }
   for (auto& [node, entries] : entries_) {
     // Only ten frames are kept, so a stack may have lost the user's and kept some package's.
     std::erase_if(entries, [&](const Entry& entry) {
-      return save_calls.contains(LocationOf(builder_, entry.stack)) ||
-             (has_own_code && !is_own(entry.stack));
+      return save_calls.contains(entry.location) || (has_own_code && !is_own(entry.stack));
     });
-    std::ranges::sort(entries, {}, &Entry::stack);
   }
 }
 
-StackId GraphLines::Find(StringId node, StringId function) {
+StackId GraphLines::Find(StringId node, StringId function) const {
   if (entries_.empty() || function == kNoString) return kNoStack;
-  const auto [found, is_new] = found_.try_emplace({node, function});
-  if (is_new) found->second = Search(builder_.text(node), WithoutNumber(builder_.text(function)));
-  return found->second;
+  return Search(builder_.text(node), WithoutNumber(builder_.text(function)));
 }
 
 StackId GraphLines::Search(std::string_view node, std::string_view function) const {
@@ -71,13 +66,13 @@ StackId GraphLines::Search(std::string_view node, std::string_view function) con
 StackId GraphLines::Only(std::string_view node, std::string_view function, bool in_function) const {
   const auto entries = entries_.find(node);
   if (entries == entries_.end()) return kNoStack;
-  StackId only = kNoStack;
+  const Entry* only = nullptr;
   for (const Entry& entry : entries->second) {
     if ((entry.function == function) != in_function) continue;
-    if (only == kNoStack) only = entry.stack;
-    if (LocationOf(builder_, entry.stack) != LocationOf(builder_, only)) return kNoStack;
+    if (only == nullptr) only = &entry;
+    if (entry.location != only->location) return kNoStack;
   }
-  return only;
+  return only == nullptr ? kNoStack : only->stack;
 }
 
 }  // namespace oplens::xplane

@@ -13,21 +13,22 @@ class GraphLines {
  public:
   explicit GraphLines(Import& import);
 
-  // kNoStack unless the debug info gives exactly one location.
-  StackId Find(StringId node, StringId function);
+  // kNoStack unless the debug info gives exactly one location. Any thread may ask.
+  StackId Find(StringId node, StringId function) const;
+  bool empty() const { return entries_.empty(); }
 
  private:
   struct Entry {
     std::string_view function;
     StackId stack;
+    std::pair<StringId, int32_t> location;
   };
 
   StackId Search(std::string_view node, std::string_view function) const;
   StackId Only(std::string_view node, std::string_view function, bool in_function) const;
 
-  const ProfileBuilder& builder_;
+  const ShardBuilder& builder_;
   std::map<std::string_view, std::vector<Entry>> entries_;  // By node.
-  absl::flat_hash_map<std::pair<StringId, StringId>, StackId> found_;
 };
 
 }  // namespace oplens::xplane

@@ -2,11 +2,9 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <tuple>
+#include <map>
 
-#include "analysis/base/parallel_sort.h"
-#include "analysis/model/nester.h"
-#include "src/import/events/run_merger.h"
+#include "src/import/events/sift.h"
 #include "src/import/xplane/graph_lines.h"
 
 namespace oplens::xplane {
@@ -28,7 +26,7 @@ class GraphOpIndex {
           const Meaning& meaning = meanings[event.label];
           if (meaning.part != Part::kGraphOp || !eager_types.contains(meaning.site.op_type))
             continue;
-          spans_[{line, meaning.site.op_type}].push_back({event.start, event.start + event.length});
+          spans_[{line, meaning.site.op_type}].push_back(event.span());
         }
       }
     }
@@ -44,11 +42,55 @@ class GraphOpIndex {
     const auto spans = spans_.find(std::pair(line, type));
     if (spans == spans_.end()) return false;
     const auto first = std::ranges::lower_bound(spans->second, event.start, {}, &Span::start);
-    return first != spans->second.end() && first->end <= event.start + event.length;
+    return first != spans->second.end() && first->end <= event.end();
   }
 
  private:
   absl::flat_hash_map<std::pair<uint32_t, StringId>, std::vector<Span>> spans_;
+};
+
+// A function's ops run on other threads, and only an id ties them to the call that names it.
+class FunctionRuns {
+ public:
+  void Note(Line& line, const std::vector<Meaning>& meanings, const Work& work) {
+    struct Call {
+      Nanos end;
+      StringId function;
+    };
+    const auto matters = [&](const RawEvent& event) {
+      const Part part = meanings[event.label].part;
+      return part == Part::kEagerOp || part == Part::kEagerCall || part == Part::kFunctionRun;
+    };
+    SpanStack<Call> calls;
+    for (const RawEvent& event : EventsWhere(line.runs, work, matters)) {
+      calls.CloseUpTo(event.start);
+      if (meanings[event.label].part != Part::kFunctionRun) {
+        calls.Push({event.end(), meanings[event.label].eager_op});
+      } else if (const Call* const call = calls.Container(event.end())) {
+        functions_[{event.link, event.start}] = call->function;
+      }
+    }
+  }
+
+  // The function of the latest run with the id of `work`.
+  StringId Of(const RawEvent& work) const {
+    auto after = functions_.upper_bound({work.link, work.start});
+    return after != functions_.begin() && (--after)->first.first == work.link ? after->second
+                                                                              : kNoString;
+  }
+
+ private:
+  std::map<std::pair<uint64_t, Nanos>, StringId> functions_;  // By id and start.
+};
+
+// What all the slices read.
+struct HostFacts {
+  const RawSpace& space;
+  const std::vector<Meaning>& meanings;
+  const StepMap& steps;
+  GraphOpIndex graph_ops;
+  GraphLines graph_lines;
+  FunctionRuns functions = {};
 };
 
 // What an event passes on to those inside it, whether or not it is an execution.
@@ -56,147 +98,109 @@ struct Surroundings {
   Nanos end = 0;
   bool in_op = false;
   Phase phase = Phase::kForward;
-  StringId eager_op = kNoString;  // Of the innermost EagerExecute.
   StringId function = kNoString;  // The tf.function whose ops are being run.
   ExecId execution = 0;           // The innermost.
-  SiteId site = 0;
 };
 
-class HostSweep {
+class HostSlice {
  public:
-  HostSweep(RawSpace& space, const std::vector<Meaning>& meanings, FileId file, StepMap& steps,
-            Import& import)
-      : space_(space),
-        meanings_(meanings),
-        file_(file),
-        steps_(steps),
-        import_(import),
-        graph_ops_(space, meanings),
-        graph_lines_(import),
-        threads_(space.lines.size()) {}
+  HostSlice(const HostFacts& facts, SliceWriter& writer)
+      : facts_(facts), writer_(writer), steps_(facts.steps), open_(facts.space.lines.size()) {}
 
-  std::vector<Launcher> Run() && {
-    std::vector<oplens::Run> runs;
-    for (Line& line : space_.lines) {
-      if (line.role == LineRole::kHostThread)
-        std::ranges::move(line.runs, std::back_inserter(runs));
+  void operator()(const RawEvent& event) {
+    const Meaning& meaning = facts_.meanings[event.label];
+    if (!meaning.is_execution) return;
+    const uint32_t line = facts_.space.labels[event.label].line;
+    Nester& nester = writer_.NesterAt(facts_.space.lines[line].lane, event.start);
+    if (meaning.site.kind == Kind::kPython) {
+      AddFrame(event, meaning, nester);
+    } else {
+      AddEvent(event, meaning, line, nester);
     }
-    for (RunMerger events(std::move(runs), import_.work); !events.done();) {
-      const RawEvent event = events.Take();
-      const Meaning& meaning = meanings_[event.label];
-      if (!meaning.is_execution) continue;
-      const uint32_t line = space_.labels[event.label].line;
-      Thread& thread = ThreadOf(line);
-      thread.nester.AdvanceTo(event.start);
-      if (meaning.site.kind == Kind::kPython) {
-        AddFrame(event, meaning, thread);
-      } else {
-        AddEvent(event, meaning, line, thread);
-      }
-    }
-    for (std::optional<Thread>& thread : threads_) {
-      if (thread) thread->nester.Finish();
-    }
-    ParallelSort(import_.work, launchers_, [](const Launcher& a, const Launcher& b) {
-      return std::pair(a.correlation, a.execution) < std::pair(b.correlation, b.execution);
-    });
-    return std::move(launchers_);
   }
 
  private:
-  struct Thread {
-    Nester<PartialStack> nester;
-    SpanStack<Surroundings> open = {};
-  };
-
-  Thread& ThreadOf(uint32_t index) {
-    std::optional<Thread>& thread = threads_[index];
-    if (!thread) {
-      const Line& line = space_.lines[index];
-      thread.emplace(Thread{Nester<PartialStack>(
-          import_.builder, import_.builder.AddLane({file_, line.device, line.name}))});
-      thread->nester.SetClockOffset(space_.start_time);
-    }
-    return *thread;
+  StackId StackAround(const RawEvent& event, Nester& nester) const {
+    const Nester::Open* const caller = nester.Caller(event.length);
+    return caller != nullptr ? writer_.batch.sites[caller->site].stack : kNoStack;
   }
 
-  SegmentId SegmentOf(const RawEvent& event) { return steps_.At(event.start + space_.start_time); }
-
-  static PartialStack StackAround(const RawEvent& event, Thread& thread) {
-    const auto* const caller = thread.nester.Caller(event.length);
-    return caller != nullptr ? caller->context : PartialStack();
-  }
-
-  void AddFrame(const RawEvent& event, const Meaning& meaning, Thread& thread) {
-    PartialStack stack = StackAround(event, thread);
-    if (meaning.frame.file != kNoString) stack = import_.user_code.Push(stack, meaning.frame);
+  void AddFrame(const RawEvent& event, const Meaning& meaning, Nester& nester) {
     Site site = meaning.site;
-    site.stack = stack.Reduced();
-    thread.nester.Add(site, SegmentOf(event), event.length, stack);
+    site.stack = StackAround(event, nester);
+    if (Frame frame = meaning.frame; frame.file != kNoString) {
+      frame.caller = site.stack;
+      site.stack = writer_.batch.Intern(frame);
+    }
+    nester.Add(site, steps_.Of(event.span(), site.kind), event.length);
   }
 
-  void AddEvent(const RawEvent& event, const Meaning& meaning, uint32_t line, Thread& thread) {
-    const auto ignore = [](const Surroundings&) {};
-    thread.open.CloseUpTo(event.start, ignore);
-    const Surroundings* const parent = thread.open.Container(event.start + event.length);
+  void AddEvent(const RawEvent& event, const Meaning& meaning, uint32_t line, Nester& nester) {
+    SpanStack<Surroundings>& open = open_[line];
+    open.CloseUpTo(event.start);
+    const Surroundings* const parent = open.Container(event.end());
     Surroundings inside = parent != nullptr ? *parent : Surroundings();
-    inside.end = event.start + event.length;
+    inside.end = event.end();
     if (meaning.site.phase != Phase::kForward) inside.phase = meaning.site.phase;
-    FollowFunction(event, meaning, inside);
+    if (meaning.part == Part::kExecutorWork) inside.function = facts_.functions.Of(event);
 
     Site site = meaning.site;
     site.phase = inside.phase;
-    if (meaning.part == Part::kEagerOp && !graph_ops_.HasWithin(line, meaning.eager_op, event)) {
+    if (meaning.part == Part::kEagerOp &&
+        !facts_.graph_ops.HasWithin(line, meaning.eager_op, event)) {
       site.kind = Kind::kOp;
       site.node = site.op_type = meaning.eager_op;
     }
-    if (meaning.part == Part::kGraphOp) site.stack = graph_lines_.Find(site.node, inside.function);
-    if (site.kind == Kind::kOp && site.stack == kNoStack)
-      site.stack = StackAround(event, thread).Reduced();
+    if (meaning.part == Part::kGraphOp && inside.function != kNoString)
+      site.stack = GraphStack(site.node, inside.function);
+    if (site.kind == Kind::kOp && site.stack == kNoStack) site.stack = StackAround(event, nester);
 
     // The runtime's own work inside an op is part of the op's time.
-    const SegmentId segment = SegmentOf(event);
+    const SegmentId segment = steps_.At(event.start);
     if (site.kind != Kind::kRuntime || !inside.in_op) {
-      const auto& added = thread.nester.Add(site, segment, event.length);
+      const ExecId added = nester.Add(site, segment, event.length);
       const bool is_op = site.kind == Kind::kOp || site.kind == Kind::kCollective;
-      if (is_op || !inside.in_op)
-        std::tie(inside.execution, inside.site) = std::pair(added.execution, added.site);
+      if (is_op || !inside.in_op) inside.execution = added;
       inside.in_op |= is_op;
     }
     if (meaning.part == Part::kLaunch)
-      launchers_.push_back({event.link, inside.execution, inside.site, segment});
-    thread.open.Push(inside, ignore);
+      writer_.ties.push_back({event.link, inside.execution, segment});
+    open.Push(inside);
   }
 
-  // A function's ops run on other threads, and only an id ties them to the call that names it.
-  void FollowFunction(const RawEvent& event, const Meaning& meaning, Surroundings& inside) {
-    if (meaning.part == Part::kEagerOp || meaning.part == Part::kEagerCall)
-      inside.eager_op = meaning.eager_op;
-    if (meaning.part == Part::kFunctionRun && inside.eager_op != kNoString)
-      functions_[event.link] = inside.eager_op;
-    if (meaning.part == Part::kExecutorWork) {
-      const auto function = functions_.find(event.link);
-      inside.function = function == functions_.end() ? kNoString : function->second;
-    }
+  StackId GraphStack(StringId node, StringId function) {
+    const auto [found, is_new] = graph_stacks_.try_emplace(Paired(node, function));
+    if (is_new) found->second = facts_.graph_lines.Find(node, function);
+    return found->second;
   }
 
-  RawSpace& space_;
-  const std::vector<Meaning>& meanings_;
-  FileId file_;
-  StepMap& steps_;
-  Import& import_;
-  GraphOpIndex graph_ops_;
-  GraphLines graph_lines_;
-  std::vector<std::optional<Thread>> threads_;  // By line.
-  absl::flat_hash_map<uint64_t, StringId> functions_;
-  std::vector<Launcher> launchers_;
+  const HostFacts& facts_;
+  SliceWriter& writer_;
+  StepMap::Cursor steps_;
+  std::vector<SpanStack<Surroundings>> open_;  // By line.
+  absl::flat_hash_map<uint64_t, StackId> graph_stacks_;
 };
 
 }  // namespace
 
-std::vector<Launcher> SweepHost(RawSpace& space, const std::vector<Meaning>& meanings, FileId file,
-                                StepMap& steps, Import& import) {
-  return HostSweep(space, meanings, file, steps, import).Run();
+std::vector<Tie> SweepHost(RawSpace& space, const std::vector<Meaning>& meanings,
+                           const StepMap& steps, Import& import) {
+  HostFacts facts = {space, meanings, steps, GraphOpIndex(space, meanings), GraphLines(import)};
+  Runs runs;
+  for (Line& line : space.lines) {
+    if (line.role != LineRole::kHostThread) continue;
+    if (!facts.graph_lines.empty()) facts.functions.Note(line, meanings, import.work);
+    std::ranges::move(line.runs, std::back_inserter(runs));
+  }
+  if (std::ranges::any_of(meanings, &Meaning::is_overhead)) {
+    const auto is_overhead = [&](const RawEvent& event) {
+      return meanings[event.label].is_overhead;
+    };
+    for (const RawEvent& event : EventsWhere(runs, import.work, is_overhead))
+      import.builder.AddOverhead({event.start, event.length, space.labels[event.label].name});
+  }
+  return Sweep(std::move(runs), import,
+               [&](SliceWriter& writer) { return HostSlice(facts, writer); });
 }
 
 }  // namespace oplens::xplane

@@ -2,20 +2,14 @@
 #pragma once
 
 #include "analysis/model/step_map.h"
+#include "src/import/events/sweep.h"
 #include "src/import/xplane/meanings.h"
 
 namespace oplens::xplane {
 
-// What device work takes over from its launch.
-struct Launcher {
-  uint64_t correlation;
-  ExecId execution;  // The launch or, where that is part of an op, the op.
-  SiteId site;
-  SegmentId segment;
-};
-
-// Uses up the runs of the host's lines. Returns the launches, sorted by correlation.
-std::vector<Launcher> SweepHost(RawSpace& space, const std::vector<Meaning>& meanings, FileId file,
-                                StepMap& steps, Import& import);
+// Uses up the runs of the host's lines. Returns a tie for each launch, whose key is its
+// correlation. Where a launch is part of an op, the tie is to the op.
+std::vector<Tie> SweepHost(RawSpace& space, const std::vector<Meaning>& meanings,
+                           const StepMap& steps, Import& import);
 
 }  // namespace oplens::xplane

@@ -4,12 +4,14 @@
 #include <filesystem>
 #include <set>
 
+#include <re2/re2.h>
+#include "analysis/base/error.h"
 #include "analysis/text/strings.h"
 
 namespace oplens::xplane {
 namespace {
 
-using Runs = std::set<std::string, decltype(&NaturallyBefore)>;
+using RunNames = std::set<std::string, decltype(&NaturallyBefore)>;
 
 // The name of the RUN folder that a file is in; empty if it is in none.
 std::string RunOf(const FoundFile& file) {
@@ -23,23 +25,29 @@ bool IsRecording(const FoundFile& file) {
   return Contains(BaseName(file.path), ".xplane.") || Contains(BaseName(file.path), "trace.json");
 }
 
-void NoteOtherRuns(const std::string& folder, const Runs& runs, const std::string& read,
-                   ProfileBuilder& builder) {
+std::optional<int64_t> RankInName(std::string_view path) {
+  static const RE2 kRank(R"(^rank(\d{1,9})\.)");
+  int64_t rank = 0;
+  return RE2::PartialMatch(BaseName(path), kRank, &rank) ? std::optional(rank) : std::nullopt;
+}
+
+Notice NoteOfOtherRuns(const std::string& folder, const RunNames& runs, const std::string& read) {
   std::vector<std::string> others;
   std::ranges::remove_copy(runs, std::back_inserter(others), read);
-  builder.AddNotice({.counter = "other-runs",
-                     .severity = Severity::kNote,
-                     .path = folder,
-                     .message = fmt::format(
-                         "showing run {}. Pick another with --run NAME, or R in the interface: {}",
-                         read, Join(others, ", "))});
+  return {.counter = "other-runs",
+          .severity = Severity::kNote,
+          .path = folder,
+          .message =
+              fmt::format("showing run {}. Pick another with --run NAME, or R in the interface: {}",
+                          read, Join(others, ", "))};
 }
 
 }  // namespace
 
-void KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted, ProfileBuilder& builder) {
-  Runs all(NaturallyBefore);
-  std::map<std::string, Runs> runs_of_path;
+RunChoice KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted) {
+  RunChoice choice;
+  RunNames all(NaturallyBefore);
+  std::map<std::string, RunNames> runs_of_path;
   for (const FoundFile& file : files) {
     const std::string run = RunOf(file);
     if (run.empty() || !IsRecording(file)) continue;
@@ -58,13 +66,15 @@ void KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted, Profil
   for (const auto& [path, runs] : runs_of_path) {
     if (runs.size() == 1) continue;
     const std::string& read = run_of_path[path] = runs.contains(wanted) ? wanted : *runs.rbegin();
-    builder.SetRuns(names, wanted.empty() ? read : wanted);
-    NoteOtherRuns(path, runs, read, builder);
+    choice.runs = names;
+    choice.run = wanted.empty() ? read : wanted;
+    choice.notices.push_back(NoteOfOtherRuns(path, runs, read));
   }
   std::erase_if(files, [&](const FoundFile& file) {
     const auto read = file.folder ? run_of_path.find(*file.folder) : run_of_path.end();
     return read != run_of_path.end() && !IsAnyOf(RunOf(file), {"", read->second});
   });
+  return choice;
 }
 
 void Neighbours::Add(const FoundFile& file, bool is_xplane) {
@@ -82,6 +92,9 @@ bool Neighbours::IsCopy(const FoundFile& file) const {
 
 std::optional<int64_t> Neighbours::RankOf(const FoundFile& file) const {
   const std::vector<std::string>& hosts = folders_.find(DirName(file.path))->second.xplanes;
+  if (std::ranges::all_of(hosts,
+                          [](const std::string& host) { return RankInName(host).has_value(); }))
+    return RankInName(file.path);
   if (hosts.size() < 2) return std::nullopt;
   return std::ranges::count_if(
       hosts, [&](const std::string& host) { return NaturallyBefore(host, file.path); });

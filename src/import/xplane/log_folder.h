@@ -6,14 +6,20 @@
 #include <string>
 #include <vector>
 
-#include "analysis/model/builder.h"
+#include "analysis/model/notice.h"
 #include "src/import/find_files.h"
 
 namespace oplens::xplane {
 
-// Where a PATH holds several runs, keeps the files of `wanted`, or else of the last by name, and
-// tells `builder` of the others. Throws an InputError if there is no run `wanted`.
-void KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted, ProfileBuilder& builder);
+struct RunChoice {
+  std::vector<std::string> runs;  // Empty unless a PATH holds several.
+  std::string run;
+  std::vector<Notice> notices;
+};
+
+// Where a PATH holds several runs, keeps the files of `wanted`, or else of the last by name. Throws
+// an InputError if there is no run `wanted`.
+RunChoice KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted);
 
 class Neighbours {
  public:
@@ -21,7 +27,8 @@ class Neighbours {
 
   // Whether it is the JSON that JAX writes for a run that another file already holds.
   bool IsCopy(const FoundFile& file) const;
-  // An XPlane's place in name order, if its folder has several: each is then a host.
+  // An XPlane's place in name order, if its folder has several: each is then a host. Where all
+  // their names start "rankN.", it is N.
   std::optional<int64_t> RankOf(const FoundFile& file) const;
 
  private:

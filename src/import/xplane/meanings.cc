@@ -67,6 +67,8 @@ class Interpreter {
       const auto path = path_of_name.find(builder_.text(meaning.frame.file));
       if (path != path_of_name.end() && OwnFiles().at(std::string(path->first)) == 1)
         meaning.frame.file = path->second;
+      if (meaning.frame.file != kNoString && !import_.user_code.Counts(meaning.frame.file))
+        meaning.frame = {};
     }
   }
 
@@ -79,7 +81,7 @@ class Interpreter {
       DescribeFrame(name.substr(1), meaning);
     } else if (label.Has(Stat::kStepNumber) || label.Has(Stat::kFunctionCall)) {
       site.kind = Kind::kAnnotation;
-      meaning.is_step_marker = label.Has(Stat::kStepNumber);
+      meaning.is_step_marker = site.marks_step = label.Has(Stat::kStepNumber);
       meaning.step_number = ParseInteger(builder_.text(label[Stat::kStepNumber]));
     } else if (label.Has(Stat::kCorrelation)) {
       site.kind = Kind::kRuntime;
@@ -87,7 +89,7 @@ class Interpreter {
     } else if (label.Has(Stat::kHloOp)) {
       const XlaOp op = programs_.Describe(label, builder_.text(label[Stat::kHloOp]));
       site = op.site;
-      site.kind = op.is_collective() ? Kind::kCollective : Kind::kOp;
+      site.kind = IsXlaCollective(op.opcode) ? Kind::kCollective : Kind::kOp;
     } else if (name.starts_with("Iterator::")) {
       site.op_type = builder_.Intern("Dataset");
       site.phase = Phase::kInput;
@@ -98,7 +100,9 @@ class Interpreter {
     } else {
       DescribeRuntime(label, meaning);
     }
-    site.synchronizes = site.kind == Kind::kRuntime && WaitsForDevice(name);
+    if (site.kind == Kind::kRuntime && (name.starts_with("cu") || name.starts_with("hip")))
+      site.call = CallNamed(name);
+    meaning.is_overhead = name == "WARNING: CommandBuffer disabled when profiling";
     site.shapes = label[Stat::kShape];
   }
 
@@ -145,7 +149,7 @@ class Interpreter {
   const std::map<std::string, int>& OwnFiles() {
     if (own_files_) return *own_files_;
     own_files_.emplace();
-    for (const FoundFile& file : FindFiles(import_.source_folders, import_.work)) {
+    for (const FoundFile& file : FindFiles(import_.load.source_folders, import_.work)) {
       const std::string_view below =
           std::string_view(file.path).substr(file.folder.value_or("").size());
       const bool is_installed = Contains(below, "site-packages/") || Contains(below, "lib/python3");
@@ -165,28 +169,24 @@ class Interpreter {
       site.flops =
           std::max<int64_t>(ParseScaled(builder_.text(label[Stat::kFlops]), 0).value_or(0), 0);
     } else if (label.Has(Stat::kHloOp)) {
-      xla = programs_.Describe(label, builder_.text(label[Stat::kHloOp]));
+      xla = programs_.DescribeKernel(label);
       site = xla.site;
       site.node = label.name;
-    } else if (const std::optional<GraphOp> op = ParseGraphOp(builder_.text(label[Stat::kTfOp]))) {
+    } else if (const std::optional<GraphOp> op = ParseGraphOp(builder_.text(
+                   label[label.Has(Stat::kTfOp) ? Stat::kTfOp : Stat::kOutermostLevel]))) {
       TakeTypeAndScope(*op, site);
     }
 
-    const std::string_view name = builder_.text(label.name);
-    site.kind = Kind::kKernel;
-    if (xla.is_collective() || name.starts_with("nccl") || name.starts_with("rccl"))
-      site.kind = Kind::kCollective;
-    if (label.Has(Stat::kMemcpyDetails) || label.Has(Stat::kMemsetDetails) ||
-        IsAnyOf(xla.opcode, {"copy-start", "copy-done"})) {
-      site.kind = Kind::kMemcpy;
-    }
+    site.kind =
+        KindOfDeviceWork(builder_.text(label.name), xla.opcode,
+                         label.Has(Stat::kMemcpyDetails) || label.Has(Stat::kMemsetDetails));
     site.on_accelerator = true;
     meaning.is_execution = true;
   }
 
   const RawSpace& space_;
   Import& import_;
-  ProfileBuilder& builder_;
+  ShardBuilder& builder_;
   XlaPrograms programs_;
   std::optional<std::map<std::string, int>> own_files_;
 };

@@ -24,6 +24,7 @@ struct Meaning {
   bool is_execution = false;
   Part part = Part::kNone;
   bool is_step_marker = false;
+  bool is_overhead = false;  // The profiler slows the program down during it.
   std::optional<int64_t> step_number;
   StringId eager_op = kNoString;
   Frame frame;  // For a Python frame of the user's.

@@ -8,7 +8,7 @@
 namespace oplens::xplane {
 namespace {
 
-absl::flat_hash_map<StringId, Site> OpsByNode(const ProfileBuilder& builder) {
+absl::flat_hash_map<StringId, Site> OpsByNode(const ShardBuilder& builder) {
   absl::flat_hash_map<StringId, Site> ops;
   for (SiteId id = 0; id < builder.site_count(); ++id) {
     const Site& site = builder.site(id);
@@ -21,14 +21,15 @@ absl::flat_hash_map<StringId, Site> OpsByNode(const ProfileBuilder& builder) {
 
 }  // namespace
 
-void AddMemory(RawSpace& space, FileId file, StepMap& steps, ProfileBuilder& builder) {
+void AddMemory(RawSpace& space, const StepMap& steps, ShardBuilder& builder) {
   if (space.memory_events.empty()) return;
   std::ranges::stable_sort(space.memory_events, {}, &MemoryEvent::time);
   absl::flat_hash_map<StringId, Site> ops = OpsByNode(builder);
 
-  AllocationLog log(builder, file);
+  AllocationLog log(builder);
+  StepMap::Cursor segments(steps);
   for (const MemoryEvent& event : space.memory_events) {
-    const Nanos time = event.time + space.start_time;
+    const Nanos time = event.time;
     if (std::abs(time) > kMaxMagnitude) continue;
     std::optional<MemoryBlock> block;
     if (event.allocates) {
@@ -37,10 +38,10 @@ void AddMemory(RawSpace& space, FileId file, StepMap& steps, ProfileBuilder& bui
       maker.scope = builder.Intern(DirName(builder.text(event.node)));
       block = {.bytes = event.bytes, .site = builder.Intern(maker), .top_op = maker.op_type};
     }
-    log.Add(event.allocator, {.time = time, .bytes = event.level, .segment = steps.At(time)},
+    log.Add(event.allocator, {.time = time, .bytes = event.level, .segment = segments.At(time)},
             event.address, block);
 
-    Allocator& allocator = log.AllocatorNamed(event.allocator);
+    AllocatorFacts& allocator = builder.AllocatorNamed(event.allocator);
     allocator.lifetime_peak_bytes =
         std::max(allocator.lifetime_peak_bytes.value_or(0), event.lifetime_peak_bytes);
     if (event.available_bytes > 0)

@@ -7,6 +7,6 @@
 namespace oplens::xplane {
 
 // Call it once the executions are in: a block takes its type and line from the op of its name.
-void AddMemory(RawSpace& space, FileId file, StepMap& steps, ProfileBuilder& builder);
+void AddMemory(RawSpace& space, const StepMap& steps, ShardBuilder& builder);
 
 }  // namespace oplens::xplane

@@ -1,31 +1,16 @@
 #include "src/import/xplane/plane.h"
 
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <climits>
 
+#include <utility>
 #include "src/import/xplane/wire.h"
 
 namespace oplens::xplane {
 namespace {
 
-namespace io = google::protobuf::io;
-
 constexpr uint64_t kToTheEnd = std::numeric_limits<uint64_t>::max();
 constexpr size_t kLargestEvent = size_t{64} << 20;
 
-class InputStream : public io::CopyingInputStream {
- public:
-  explicit InputStream(Input& input) : input_(input) {}
-  int Read(void* buffer, int size) override {
-    return static_cast<int>(input_.Read({static_cast<char*>(buffer), static_cast<size_t>(size)}));
-  }
-
- private:
-  Input& input_;
-};
-
-// A CodedInputStream counts in 32 bits, so each one here lives for a single read.
 class SpaceReader {
  public:
   SpaceReader(Input& input, size_t chunk_size) : input_(input), chunk_size_(chunk_size) {}
@@ -46,7 +31,17 @@ class SpaceReader {
   }
 
  private:
-  uint64_t offset() const { return static_cast<uint64_t>(stream_.ByteCount()); }
+  uint64_t offset() const { return input_.offset() - (buffer_.size() - used_); }
+
+  // The next `count` bytes, or all that remain. They are valid until the next call.
+  std::string_view Peek(size_t count) {
+    if (const size_t at_hand = buffer_.size() - used_; at_hand < count) {
+      buffer_.erase(0, std::exchange(used_, 0));
+      buffer_.resize(std::max(count, kLeastRead));
+      buffer_.resize(at_hand + input_.Read(std::span(buffer_).subspan(at_hand)));
+    }
+    return std::string_view(buffer_).substr(used_, count);
+  }
 
   void Require(bool holds) const {
     if (!holds) RefuseAsDamaged(input_.name());
@@ -54,40 +49,32 @@ class SpaceReader {
 
   // `read` must consume each length-delimited field before `end`. Other fields are passed over.
   void ForEachField(uint64_t end, const std::function<void(uint32_t tag, uint64_t size)>& read) {
-    using google::protobuf::internal::WireFormatLite;
     while (offset() < end) {
-      uint32_t tag = 0;
-      uint64_t size = 0;
-      {
-        io::CodedInputStream coded(&stream_);
-        tag = coded.ReadTag();
-        if (tag == 0 && coded.CurrentPosition() == 0 && end == kToTheEnd) return;
-        if (WireFormatLite::GetTagWireType(tag) != WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
-          Require(WireFormatLite::SkipField(&coded, tag));
-          continue;
-        }
-        Require(coded.ReadVarint64(&size));
+      const std::string_view bytes = Peek(FieldHead::kLongest);
+      if (bytes.empty() && end == kToTheEnd) return;
+      const char* at = bytes.data();
+      FieldHead head;
+      Require(head.Read(at, at + bytes.size()));
+      used_ += static_cast<size_t>(at - bytes.data());
+      Require(offset() <= end && head.payload < kToTheEnd - offset() &&
+              offset() + head.payload <= end);
+      if (head.type() == protozero::pbf_wire_type::length_delimited) {
+        read(static_cast<uint32_t>(head.tag), head.payload);
+      } else {
+        ReadBytes(head.payload);
       }
-      Require(offset() <= end && size < kToTheEnd - offset() && offset() + size <= end);
-      read(tag, size);
-    }
-    Require(offset() == end);
-  }
-
-  void Append(uint64_t size, std::string& bytes) {
-    while (size > 0) {
-      const size_t count = std::min<uint64_t>(size, chunk_size_);
-      bytes.resize(bytes.size() + count);
-      Require(io::CodedInputStream(&stream_).ReadRaw(&bytes[bytes.size() - count],
-                                                     static_cast<int>(count)));
-      size -= count;
     }
   }
 
   std::string ReadBytes(uint64_t size) {
     Require(size < INT_MAX);
     std::string bytes;
-    Append(size, bytes);
+    while (bytes.size() < size) {
+      const std::string_view part = Peek(std::min<uint64_t>(size - bytes.size(), chunk_size_));
+      Require(!part.empty());
+      bytes += part;
+      used_ += part.size();
+    }
     return bytes;
   }
 
@@ -115,23 +102,21 @@ class SpaceReader {
   // Cuts the line between its fields, so that the chunks can be decoded in any order.
   EncodedLine ReadLine(uint64_t size) {
     EncodedLine line;
-    std::string unfinished;
-    while (size > 0) {
-      Chunk chunk = {.offset = offset() - unfinished.size(), .bytes = {}};
-      const size_t count = std::min<uint64_t>(size, std::max(chunk_size_, unfinished.size()));
-      chunk.bytes.reserve(unfinished.size() + count);
-      chunk.bytes += unfinished;
-      Append(count, chunk.bytes);
-      size -= count;
-
-      const size_t whole = ReadLineHeader(chunk.bytes, line);
-      unfinished = chunk.bytes.substr(whole);
-      Require(unfinished.size() <= kLargestEvent);
-      chunk.bytes.resize(whole);
-      input_.progress().revisit_total += whole;
-      if (whole > 0) line.chunks.push_back(std::move(chunk));
+    for (size_t reach = chunk_size_; size > 0;) {
+      const std::string_view bytes = Peek(std::min<uint64_t>(size, reach));
+      Chunk chunk = {.offset = offset(), .size = ReadLineHeader(bytes, line)};
+      if (chunk.size == 0) {
+        Require(bytes.size() == reach && reach < size && reach <= kLargestEvent);
+        reach *= 2;
+        continue;
+      }
+      if (!input_.can_seek()) chunk.bytes = bytes.substr(0, chunk.size);
+      used_ += chunk.size;
+      size -= chunk.size;
+      reach = chunk_size_;
+      input_.progress().revisit_total += chunk.size;
+      line.chunks.push_back(std::move(chunk));
     }
-    Require(unfinished.empty());
     return line;
   }
 
@@ -149,12 +134,12 @@ class SpaceReader {
     return field.consumed();
   }
 
-  static constexpr int kBufferSize = 1 << 17;
+  static constexpr size_t kLeastRead = size_t{1} << 16;
 
   Input& input_;
   size_t chunk_size_;
-  InputStream source_{input_};
-  io::CopyingInputStreamAdaptor stream_{&source_, kBufferSize};
+  std::string buffer_;
+  size_t used_ = 0;
 };
 
 }  // namespace
@@ -164,6 +149,13 @@ void RefuseAsDamaged(const std::string& file_name) {
       "{}: this XPlane is truncated or damaged, and its events have lost their names. Copy or "
       "record it again",
       file_name);
+}
+
+std::string_view BytesOf(const Chunk& chunk, const Input& input, std::string& buffer) {
+  if (!chunk.bytes.empty()) return chunk.bytes;
+  buffer.resize(chunk.size);
+  if (input.ReadAgain(chunk.offset, buffer) < chunk.size) RefuseAsDamaged(input.name());
+  return buffer;
 }
 
 std::vector<std::string> ReadPlanes(Input& input, size_t chunk_size,

@@ -13,10 +13,11 @@
 
 namespace oplens::xplane {
 
-// Whole fields of a line, still encoded.
+// Whole fields of a line, still encoded. They are read again later if the file allows it.
 struct Chunk {
   uint64_t offset = 0;
-  std::string bytes;
+  size_t size = 0;
+  std::string bytes = {};  // Empty if they can be read again.
 };
 
 struct EncodedLine {
@@ -35,6 +36,9 @@ struct Plane {
 };
 
 [[noreturn]] void RefuseAsDamaged(const std::string& file_name);
+
+// Valid while `chunk` and `buffer` are.
+std::string_view BytesOf(const Chunk& chunk, const Input& input, std::string& buffer);
 
 // Calls `take` with each plane as it ends, and returns the space's errors and warnings. Offsets are
 // 64 bits, and memory follows the bytes that arrive, never a length that the file claims.

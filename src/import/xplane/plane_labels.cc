@@ -18,6 +18,7 @@ constexpr std::array<std::string_view, static_cast<size_t>(Stat::kUnread)> kStat
     "eager_op",
     "shape",
     "tf_op",
+    "level 0",
     "name",
     "source",
     "flops",
@@ -41,7 +42,7 @@ constexpr std::array<std::string_view, static_cast<size_t>(Stat::kUnread)> kStat
 
 }  // namespace
 
-PlaneLabels::PlaneLabels(const Plane& plane, RawSpace& space, ProfileBuilder& builder,
+PlaneLabels::PlaneLabels(const Plane& plane, RawSpace& space, ShardBuilder& builder,
                          const std::string& file_name)
     : plane_(plane), space_(space), builder_(builder), file_name_(file_name) {
   for (const auto& [id, name] : plane.stat_names) {

@@ -55,7 +55,7 @@ class PlaneLabels {
   };
 
   // Nothing else may use `space.labels` or `builder` while threads use this.
-  PlaneLabels(const Plane& plane, RawSpace& space, ProfileBuilder& builder,
+  PlaneLabels(const Plane& plane, RawSpace& space, ShardBuilder& builder,
               const std::string& file_name);
 
   Stat StatOf(uint64_t id) const {
@@ -79,7 +79,7 @@ class PlaneLabels {
 
   const Plane& plane_;
   RawSpace& space_;
-  ProfileBuilder& builder_;
+  ShardBuilder& builder_;
   const std::string& file_name_;
   absl::flat_hash_map<uint64_t, Stat> stats_;
   absl::flat_hash_set<uint64_t> memory_event_ids_;

@@ -30,6 +30,7 @@ enum class Stat : uint8_t {
   kEagerOp,
   kShape,
   kTfOp,
+  kOutermostLevel,
   kName,
   kSource,
   kFlops,
@@ -70,9 +71,10 @@ struct Line {
   LineRole role;
   StringId device;
   StringId name;
-  // In nesting order within each run. `link` is the stat correlation_id or else id; on a TPU it is
+  LaneId lane = 0;
+  // `link` is the stat correlation_id or else id; on a TPU it is
   // what to add to `start`, which is by the device's own clock there.
-  std::vector<Run> runs = {};
+  Runs runs = {};
 };
 
 struct Label {
@@ -108,9 +110,8 @@ struct RawSpace {
   std::vector<Label> labels;
   std::vector<MemoryEvent> memory_events;  // In file order.
   absl::flat_hash_map<uint64_t, Program> programs;
-  Nanos start_time = 0;
+  Nanos start_time = 0;  // It has been added to every time.
   std::vector<std::string> warnings;
-  FaultLog faults;
 };
 
 }  // namespace oplens::xplane

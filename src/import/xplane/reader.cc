@@ -46,11 +46,11 @@ void TakePrograms(Plane& plane, const PlaneLabels& labels, RawSpace& space) {
 struct Task {
   Chunk chunk;
   EventDecoder::Place place;
-  Run run = {};
+  Runs runs = {};
   std::vector<MemoryEvent> memory_events = {};
 };
 
-std::vector<Task> TakeTasks(Plane& plane, RawSpace& space, ProfileBuilder& builder,
+std::vector<Task> TakeTasks(Plane& plane, RawSpace& space, ShardBuilder& builder,
                             Progress& progress) {
   // A GPU's "XLA Ops" is derived from its streams, where a TPU's is the original.
   const bool has_streams = std::ranges::any_of(plane.lines, [&](const EncodedLine& line) {
@@ -60,7 +60,7 @@ std::vector<Task> TakeTasks(Plane& plane, RawSpace& space, ProfileBuilder& build
   for (EncodedLine& line : plane.lines) {
     const std::optional<LineRole> role = RoleOf(plane.name, line);
     if (!role || (role == LineRole::kTpuOps && has_streams)) {
-      for (const Chunk& chunk : line.chunks) progress.revisited += chunk.bytes.size();
+      for (const Chunk& chunk : line.chunks) progress.revisited += chunk.size;
       continue;
     }
     const auto index = static_cast<uint32_t>(space.lines.size());
@@ -86,28 +86,48 @@ void TakePlane(Plane& plane, Input& input, Import& import, RawSpace& space) {
   std::atomic<size_t> next = 0;
   ParallelFor(import.work, faults.size(), [&](size_t thread) {
     EventDecoder decoder(labels, input.name());
+    std::string buffer;
     for (size_t index = next++; index < tasks.size(); index = next++) {
       import.work.ThrowIfCancelled();
       const Chunk chunk = std::move(tasks[index].chunk);  // Freed as soon as it is decoded.
       Task& task = tasks[index];
-      task.run = decoder.Decode(chunk, task.place, task.memory_events, faults[thread]);
-      input.progress().revisited += chunk.bytes.size();
+      task.runs = decoder.Decode(BytesOf(chunk, input, buffer), chunk.offset, task.place,
+                                 task.memory_events, faults[thread]);
+      input.progress().revisited += chunk.size;
     }
   });
   for (Task& task : tasks) {
-    space.lines[task.place.line].runs.push_back(std::move(task.run));
+    std::ranges::move(task.runs, std::back_inserter(space.lines[task.place.line].runs));
     std::ranges::copy(std::exchange(task.memory_events, {}),
                       std::back_inserter(space.memory_events));
   }
-  for (const FaultLog& log : faults) space.faults.Add(log);
+  for (const FaultLog& log : faults) import.faults.Add(log);
+}
+
+// The recording's start comes last in the file.
+void MoveToProfileClock(RawSpace& space, const Work& work) {
+  if (space.start_time == 0 || std::abs(space.start_time) > kLatestTimestamp) return;  // No date.
+  for (Line& line : space.lines) {
+    ParallelFor(work, line.runs.size(), [&](size_t index) {
+      for (RawEvent& event : line.runs[index]) {
+        if (line.role == LineRole::kTpuOps) {
+          event.link += static_cast<uint64_t>(space.start_time);
+        } else {
+          event.start += space.start_time;
+        }
+      }
+    });
+  }
+  for (MemoryEvent& event : space.memory_events) event.time += space.start_time;
 }
 
 }  // namespace
 
 RawSpace ReadRawSpace(Input& input, Import& import) {
   RawSpace space;
-  space.warnings = ReadPlanes(input, import.piece_size,
+  space.warnings = ReadPlanes(input, import.load.piece_size,
                               [&](Plane& plane) { TakePlane(plane, input, import, space); });
+  MoveToProfileClock(space, import.work);
   return space;
 }
 

@@ -1,37 +1,25 @@
 #include "src/import/xplane/steps.h"
+#include "src/import/events/sift.h"
 
 namespace oplens::xplane {
-namespace {
 
-// In time order.
-std::vector<RawEvent> MarkersOn(const Line& line, const std::vector<Meaning>& meanings) {
-  std::vector<RawEvent> markers;
-  for (const Run& run : line.runs) {
-    std::ranges::copy_if(run, std::back_inserter(markers), [&](const RawEvent& event) {
-      return meanings[event.label].is_step_marker;
-    });
-  }
-  Seal(markers);
-  return markers;
-}
-
-}  // namespace
-
-Steps FindSteps(const RawSpace& space, const std::vector<Meaning>& meanings, FileId file,
-                ProfileBuilder& builder) {
+Steps FindSteps(RawSpace& space, const std::vector<Meaning>& meanings, Import& import) {
+  ShardBuilder& builder = import.builder;
+  const auto is_marker = [&](const RawEvent& event) {
+    return meanings[event.label].is_step_marker;
+  };
   struct Marker {
     Span span;
     int64_t number;
   };
   // By device, with kNoString for the host.
   std::map<StringId, std::vector<Marker>> markers;
-  for (const Line& line : space.lines) {
+  for (Line& line : space.lines) {
     if (line.role != LineRole::kHostThread && line.role != LineRole::kDeviceSteps) continue;
     int64_t place = 0;
-    for (const RawEvent& event : MarkersOn(line, meanings)) {
-      const Nanos start = event.start + space.start_time;
+    for (const RawEvent& event : EventsWhere(line.runs, import.work, is_marker)) {
       markers[line.role == LineRole::kHostThread ? kNoString : line.device].push_back(
-          {{start, start + event.length}, meanings[event.label].step_number.value_or(place)});
+          {event.span(), meanings[event.label].step_number.value_or(place)});
       ++place;
     }
   }
@@ -51,9 +39,8 @@ Steps FindSteps(const RawSpace& space, const std::vector<Meaning>& meanings, Fil
                    std::max(step.span.end, marker.span.end)};
     }
   }
-  const SegmentId rest =
-      steps.empty() ? builder.AddUnmarkedRecording(file) : builder.AddOutsideSteps(file);
-  for (auto& [number, step] : steps) step.segment = builder.AddStep(file, number, step.span);
+  const Unmarked rest = Unmarked::AddTo(builder, !steps.empty());
+  for (auto& [number, step] : steps) step.segment = builder.AddStep(number, step.span);
 
   const auto map_of = [&](const std::vector<Marker>& list) {
     std::vector<PlacedMarker> placed;

@@ -14,7 +14,6 @@ struct Steps {
 };
 
 // Markers of the same number share one segment, whose span is the host's if it has one.
-Steps FindSteps(const RawSpace& space, const std::vector<Meaning>& meanings, FileId file,
-                ProfileBuilder& builder);
+Steps FindSteps(RawSpace& space, const std::vector<Meaning>& meanings, Import& import);
 
 }  // namespace oplens::xplane

@@ -48,6 +48,12 @@ std::string WithoutNumbers(std::string_view instruction) {
   return opcode;
 }
 
+std::string AsKernelName(std::string_view instruction) {
+  std::string name(instruction);
+  std::ranges::replace_if(name, [](char c) { return c == '.' || c == '-'; }, '_');
+  return name;
+}
+
 // `source` reads "FILE:LINE".
 StackId StackOfSourceStat(std::string_view source, UserCode& user_code) {
   const size_t colon = source.rfind(':');
@@ -93,6 +99,19 @@ class XlaPrograms::Module {
     return {instruction.opcode(), &instruction.metadata()};
   }
 
+  // A kernel is named after its instruction. Empty if there is none.
+  std::string_view InstructionOfKernel(std::string_view kernel) {
+    if (by_kernel_name_.empty()) {
+      for (const proto::HloComputation& computation : hlo_.hlo_module().computations()) {
+        for (const proto::HloInstruction& instruction : computation.instructions())
+          by_kernel_name_.emplace(AsKernelName(instruction.name()), instruction.name());
+      }
+    }
+    if (kernel.ends_with(".kd")) kernel.remove_suffix(3);
+    const auto found = by_kernel_name_.find(AsKernelName(kernel));
+    return found == by_kernel_name_.end() ? "" : found->second;
+  }
+
   StackId StackOf(const Metadata& metadata, UserCode& user_code) {
     const StackId chain = StackOfFrame(metadata.stack_frame_id(), user_code).Reduced();
     if (chain != kNoStack) return chain;
@@ -123,15 +142,10 @@ class XlaPrograms::Module {
 
   proto::HloProto hlo_;
   absl::flat_hash_map<std::string_view, const proto::HloInstruction*> instructions_;
+  absl::flat_hash_map<std::string, std::string_view> by_kernel_name_;
   absl::flat_hash_map<int64_t, const Metadata*> last_named_;  // By computation.
   absl::flat_hash_map<int, PartialStack> stacks_;             // By frame id.
 };
-
-bool XlaOp::is_collective() const {
-  static const RE2 kCollective(
-      "^(all-reduce|all-gather|(ragged-)?all-to-all|reduce-scatter|collective-)");
-  return RE2::PartialMatch(opcode, kCollective);
-}
 
 std::optional<uint64_t> ParseProgramId(std::string_view text) {
   if (const std::optional<int64_t> as_signed = ParseInteger(text))
@@ -142,22 +156,44 @@ std::optional<uint64_t> ParseProgramId(std::string_view text) {
 XlaPrograms::XlaPrograms(RawSpace& space, Import& import) : space_(space), import_(import) {}
 XlaPrograms::~XlaPrograms() = default;
 
+const std::pair<const uint64_t, Program>* XlaPrograms::ProgramOf(const Label& label) const {
+  const std::optional<uint64_t> id = ParseProgramId(import_.builder.text(label[Stat::kProgramId]));
+  const auto program = id ? space_.programs.find(*id) : space_.programs.end();
+  return program == space_.programs.end() ? nullptr : &*program;
+}
+
+XlaPrograms::Module& XlaPrograms::ModuleOf(uint64_t program_id) {
+  std::unique_ptr<Module>& module = modules_[program_id];
+  if (!module) {
+    module = std::make_unique<Module>(std::exchange(space_.programs.at(program_id).hlo_proto, {}),
+                                      import_.faults);
+  }
+  return *module;
+}
+
+XlaOp XlaPrograms::DescribeKernel(const Label& label) {
+  std::string_view instruction = import_.builder.text(label[Stat::kHloOp]);
+  if (!instruction.starts_with("command_buffer")) return Describe(label, instruction);
+  const auto* const program = ProgramOf(label);
+  instruction =
+      program == nullptr
+          ? ""
+          : ModuleOf(program->first).InstructionOfKernel(import_.builder.text(label.name));
+  if (!instruction.empty()) return Describe(label, instruction);
+  return {.site = {.op_type = label.name}, .opcode = {}};
+}
+
 XlaOp XlaPrograms::Describe(const Label& label, std::string_view instruction) {
-  ProfileBuilder& builder = import_.builder;
+  ShardBuilder& builder = import_.builder;
   const auto text = [&](Stat stat) { return builder.text(label[stat]); };
   std::string_view module_name = text(Stat::kHloModule);
   Module::Instruction found;
   StackId stack = kNoStack;
-  const std::optional<uint64_t> id = ParseProgramId(text(Stat::kProgramId));
-  if (const auto program = id ? space_.programs.find(*id) : space_.programs.end();
-      program != space_.programs.end()) {
-    std::unique_ptr<Module>& module = modules_[program->first];
-    if (!module)
-      module =
-          std::make_unique<Module>(std::exchange(program->second.hlo_proto, {}), space_.faults);
+  if (const auto* const program = ProgramOf(label)) {
+    Module& module = ModuleOf(program->first);
     module_name = FirstOf({module_name, program->second.module});
-    found = module->Find(instruction);
-    stack = module->StackOf(*found.metadata, import_.user_code);
+    found = module.Find(instruction);
+    stack = module.StackOf(*found.metadata, import_.user_code);
   }
 
   XlaOp op;

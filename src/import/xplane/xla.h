@@ -11,8 +11,6 @@ namespace oplens::xplane {
 struct XlaOp {
   Site site;  // Its node is "MODULE/instruction". The device and the kind are not filled in.
   std::string opcode;
-
-  bool is_collective() const;
 };
 
 // Program ids are unsigned, but are sometimes written as signed.
@@ -26,8 +24,15 @@ class XlaPrograms {
   // Parses a module the first time one of its ops is asked for.
   XlaOp Describe(const Label& label, std::string_view instruction);
 
+  // The same for a GPU's kernel, which may have been replayed from a command buffer.
+  XlaOp DescribeKernel(const Label& label);
+
  private:
   class Module;
+
+  // Null if the label names no program that the file has.
+  const std::pair<const uint64_t, Program>* ProgramOf(const Label& label) const;
+  Module& ModuleOf(uint64_t program_id);
 
   RawSpace& space_;
   Import& import_;

@@ -1,17 +1,15 @@
 #include "src/import/xplane/xplane.h"
 
-#include "analysis/model/nester.h"
 #include "src/import/bytes/wire_message.h"
-#include "src/import/events/run_merger.h"
+#include "src/import/events/device_work.h"
 #include "src/import/xplane/host_sweep.h"
 #include "src/import/xplane/memory.h"
 #include "src/import/xplane/reader.h"
 #include "src/import/xplane/steps.h"
 
 namespace oplens::xplane {
-namespace {
 
-constexpr Recorder kTensorFlow = {
+const Recorder kTensorFlow = {
     .name = "TensorFlow",
     .how_to_record = {"Run some steps between tf.profiler.experimental.start and stop",
                       "For a tf.function, save it with "
@@ -23,7 +21,7 @@ constexpr Recorder kTensorFlow = {
                       "On a CPU, set TF_CPU_ALLOCATOR_USE_BFC=true before recording",
                       "Open a SavedModel of it"}};
 
-constexpr Recorder kJax = {
+const Recorder kJax = {
     .name = "JAX",
     .how_to_record = {
         "Run some steps inside jax.profiler.trace, and wait for them with block_until_ready",
@@ -31,6 +29,8 @@ constexpr Recorder kJax = {
         "jax.profiler.trace, "
         "leave enable_hlo_proto on, and wait with block_until_ready",
         "", "", "", "", "", "", "JAX records them on a GPU or a TPU, and not on a CPU"}};
+
+namespace {
 
 // This picks only the words of the header and of the hints.
 const Recorder& RecorderOf(const std::vector<Meaning>& meanings) {
@@ -40,69 +40,71 @@ const Recorder& RecorderOf(const std::vector<Meaning>& meanings) {
   return ran_tensorflow ? kTensorFlow : kJax;
 }
 
-class DeviceWriter {
- public:
-  DeviceWriter(const RawSpace& space, const std::vector<Meaning>& meanings, Steps& steps,
-               std::vector<Launcher> launchers, Import& import)
-      : space_(space),
-        meanings_(meanings),
-        steps_(steps),
-        launchers_(std::move(launchers)),
-        import_(import) {}
-
-  void AddLine(Line& line, FileId file) {
-    ProfileBuilder& builder = import_.builder;
-    const LaneId lane = builder.AddLane({file, line.device, line.name});
-    const auto own = steps_.of_device.find(line.device);
-    StepMap* const own_steps = own == steps_.of_device.end() ? nullptr : &own->second;
-    const bool is_tpu = line.role == LineRole::kTpuOps;
-
-    Nester nester(builder, lane);
-    for (RunMerger events(std::move(line.runs), import_.work); !events.done();) {
-      const RawEvent event = events.Take();
-      const Nanos clock_offset = space_.start_time + (is_tpu ? static_cast<Nanos>(event.link) : 0);
-      const Nanos start = event.start + clock_offset;
-      const Launcher* const launcher = is_tpu ? nullptr : LauncherOf(event);
-      SegmentId segment = launcher != nullptr ? launcher->segment : steps_.host.outside();
-      if (own_steps != nullptr) segment = own_steps->At(start);
-
-      if (is_tpu) {
-        nester.SetClockOffset(clock_offset);
-        nester.AdvanceTo(event.start);
-        nester.Add(meanings_[event.label].site, segment, event.length);
-      } else {
-        const ExecId id = builder.Add(
-            {segment, SiteOf(event, launcher), lane, start, event.length, event.length});
-        if (launcher != nullptr) builder.AddLaunch({launcher->execution, id});
-      }
+// A lane for each line that has an execution. The host's come first.
+void AddLanes(RawSpace& space, const std::vector<Meaning>& meanings, ShardBuilder& builder) {
+  std::vector<bool> is_used(space.lines.size(), false);
+  for (size_t label = 0; label < meanings.size(); ++label) {
+    if (meanings[label].is_execution) is_used[space.labels[label].line] = true;
+  }
+  for (const bool is_host : {true, false}) {
+    for (size_t index = 0; index < space.lines.size(); ++index) {
+      Line& line = space.lines[index];
+      if (is_used[index] && (line.role == LineRole::kHostThread) == is_host)
+        line.lane = builder.AddLane({line.device, line.name});
     }
-    nester.Finish();
+  }
+}
+
+const StepMap* OwnSteps(const Steps& steps, const Line& line) {
+  const auto own = steps.of_device.find(line.device);
+  return own == steps.of_device.end() ? nullptr : &own->second;
+}
+
+void AddGpuWork(RawSpace& space, const std::vector<Meaning>& meanings, const Steps& steps,
+                const std::vector<Tie>& launches, Import& import) {
+  const auto kind_of = [&](uint32_t label) {
+    const Line& line = space.lines[space.labels[label].line];
+    return WorkKind{.site = meanings[label].site,
+                    .lane = line.lane,
+                    .has_correlation = space.labels[label].Has(Stat::kCorrelation),
+                    .own_steps = OwnSteps(steps, line)};
+  };
+  std::vector<RawEvent> events;
+  for (Line& line : space.lines) {
+    if (line.role != LineRole::kGpuStream) continue;
+    for (const Run& run : std::exchange(line.runs, {}))
+      events.insert(events.end(), run.begin(), run.end());
+  }
+  for (RawEvent& event : events) {
+    if (!space.labels[event.label].Has(Stat::kCorrelation)) event.link = DeviceWork::kNoCorrelation;
   }
 
- private:
-  const Launcher* LauncherOf(const RawEvent& event) const {
-    if (!space_.labels[event.label].Has(Stat::kCorrelation)) return nullptr;
-    const auto found = std::ranges::lower_bound(launchers_, event.link, {}, &Launcher::correlation);
-    return found != launchers_.end() && found->correlation == event.link ? &*found : nullptr;
+  DeviceWork work(std::move(events), import.work);
+  DeviceWork::Rules rules = {kind_of};
+  size_t hint = 0;
+  for (const Tie& launch : launches) {
+    if (launch.key > 0) rules.lowest_correlation = std::min(rules.lowest_correlation, launch.key);
+    if (const auto first = work.Find(launch.key, hint))
+      work.TieAll(*first, launch.execution, launch.segment);
   }
+  std::move(work).AddTo(import.builder, steps.host, rules);
+}
 
-  // What the kernel does not say of itself, it takes from the op around its launch.
-  SiteId SiteOf(const RawEvent& event, const Launcher* launcher) const {
-    Site site = meanings_[event.label].site;
-    if (launcher != nullptr) {
-      const Site& op = import_.builder.site(launcher->site);
-      if (site.stack == kNoStack) site.stack = op.stack;
-      if (site.phase == Phase::kForward) site.phase = op.phase;
-    }
-    return import_.builder.Intern(site);
-  }
-
-  const RawSpace& space_;
-  const std::vector<Meaning>& meanings_;
-  Steps& steps_;
-  std::vector<Launcher> launchers_;
-  Import& import_;
-};
+// A TPU's ops nest, by the device's own clock.
+void AddTpuOps(Line& line, const std::vector<Meaning>& meanings, const Steps& steps,
+               Import& import) {
+  const StepMap* const own = OwnSteps(steps, line);
+  Sweep(std::move(line.runs), import, [&](SliceWriter& writer) {
+    return [&, cursor = StepMap::Cursor(own != nullptr ? *own : steps.host)](
+               const RawEvent& event) mutable {
+      const auto clock_offset = static_cast<Nanos>(event.link);
+      const SegmentId segment =
+          own != nullptr ? cursor.At(event.start + clock_offset) : steps.host.outside();
+      writer.NesterAt(line.lane, event.start)
+          .Add(meanings[event.label].site, segment, event.length, clock_offset);
+    };
+  });
+}
 
 }  // namespace
 
@@ -114,30 +116,27 @@ bool IsXSpace(std::string_view head) {
   });
 }
 
-void ReadXSpace(Input& input, Import& import, const Format& format) {
+void ReadXSpace(Input& input, const LoadContext& load, const Format& format,
+                const ShardSink& sink) {
+  Import import(load, input.name(), format.name, kJax);
   RawSpace space = ReadRawSpace(input, import);
-  if (std::abs(space.start_time) > kLatestTimestamp) space.start_time = 0;  // It is no date.
   const std::vector<Meaning> meanings = FindMeanings(space, import);
-  const FileId file =
-      import.builder.AddFile(input.name(), format.name, RecorderOf(meanings), import.rank_by_place);
+  import.builder.facts().recorder = &RecorderOf(meanings);
+  AddLanes(space, meanings, import.builder);
 
-  Steps steps = FindSteps(space, meanings, file, import.builder);
-  DeviceWriter devices(space, meanings, steps, SweepHost(space, meanings, file, steps.host, import),
-                       import);
+  const Steps steps = FindSteps(space, meanings, import);
+  AddGpuWork(space, meanings, steps, SweepHost(space, meanings, steps.host, import), import);
   for (Line& line : space.lines) {
-    if (line.role == LineRole::kGpuStream || line.role == LineRole::kTpuOps)
-      devices.AddLine(line, file);
+    if (line.role == LineRole::kTpuOps) AddTpuOps(line, meanings, steps, import);
   }
-
-  AddMemory(space, file, steps.host, import.builder);
+  AddMemory(space, steps.host, import.builder);
 
   for (const std::string& warning : space.warnings) {
     import.builder.AddNotice({.counter = "profiler-warning",
                               .severity = Severity::kDataLost,
-                              .path = input.name(),
                               .message = "totals may be too low: " + warning});
   }
-  space.faults.Report(input.name(), import.builder);
+  sink(std::move(import).Finish());
 }
 
 }  // namespace oplens::xplane

@@ -7,7 +7,10 @@ namespace oplens::xplane {
 
 inline constexpr std::string_view kFormatName = "xplane";
 
+extern const Recorder kTensorFlow;
+extern const Recorder kJax;
+
 bool IsXSpace(std::string_view head);
-void ReadXSpace(Input& input, Import& import, const Format& format);
+void ReadXSpace(Input& input, const LoadContext& load, const Format& format, const ShardSink& sink);
 
 }  // namespace oplens::xplane

@@ -299,14 +299,14 @@ Outcome FlameView::NextMeasure(Query query) const {
 
   const std::optional<Cost> next =
       measures.end() - current <= 1 ? measures.front() : *std::next(current);
-  query.flame_by_bytes = !next;
+  query.flame.by_bytes = !next;
   if (next) query.cost = next;
   return {.update = query};
 }
 
 Outcome FlameView::OtherTree(Query query) const {
   profile().Require(flame().by_scope ? Feature::kStacks : Feature::kScopes);
-  query.flame_by_scope = !query.flame_by_scope;
+  query.flame.by_scope = !query.flame.by_scope;
   return {.update = query};
 }
 

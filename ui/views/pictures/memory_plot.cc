@@ -115,7 +115,7 @@ void DrawLevels(Canvas& canvas, Rect area, const LevelChart& chart, const TimeAx
     const Style style = {.color = x == cursor ? Color::kMatch : Color::kBar};
     ++x;
     if (!highest.of_all) continue;
-    const MemoryLevel& level = chart.allocator().levels[*highest.of_all];
+    const MemoryLevel& level = chart.allocator().levels()[*highest.of_all];
     if (const auto row = scale.RowOfLimit(level.reserved_bytes))
       canvas.Put(RowFromFoot(column, *row), "·", kAccent);
     // Even an empty level leaves a trace, unlike a gap between recordings.

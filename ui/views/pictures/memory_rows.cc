@@ -30,7 +30,7 @@ MemoryRows::MemoryRows(const Profile& profile, const Allocator& allocator, Level
                        Dimension by, std::span<const uint8_t> sites)
     : profile_(&profile),
       allocator_(&allocator),
-      level_bytes_(allocator.levels[level].bytes),
+      level_bytes_(allocator.levels()[level].bytes),
       by_(by),
       groups_(std::make_shared<const std::vector<LiveGroup>>(
           GroupLiveBlocks(profile, allocator, level, by, sites))) {}
@@ -118,7 +118,7 @@ std::vector<Run> MemoryRows::GroupCells(const LiveGroup& group, const Grid& grid
 
 std::vector<Run> MemoryRows::BlockCells(const MemoryBlock& block, const Grid& grid) const {
   const auto time_of = [&](LevelId level) {
-    return FormatTime(allocator_->levels[level].time - profile_->origin);
+    return FormatTime(allocator_->levels()[level].time - profile_->origin);
   };
   const std::string tensor_or_line = block.tensor != kNoString
                                          ? Printable(profile_->strings[block.tensor])

@@ -77,8 +77,8 @@ void MemoryView::ShowChart(size_t index) {
   steps_ = StepsOf(profile(), allocator.rank);
   SetTimes(chart().extent(), chart().extent_in_scope(), shown_, selection_->scope);
 
-  const bool keeps_level = level() && *level() < allocator.levels.size() &&
-                           IsInScope(profile(), allocator.levels[*level()], selection_->scope);
+  const bool keeps_level = level() && *level() < allocator.levels().size() &&
+                           IsInScope(profile(), allocator.levels()[*level()], selection_->scope);
   if (keeps_level) {
     RequestRows();
   } else {
@@ -114,7 +114,7 @@ void MemoryView::RequestRows() {
   };
   // So few take about a millisecond, and then the next key is sure to act on the new rows.
   constexpr size_t kMostBlocksWithoutWorker = 10'000;
-  if (chart().allocator().blocks.size() <= kMostBlocksWithoutWorker) {
+  if (chart().allocator().blocks().size() <= kMostBlocksWithoutWorker) {
     job({})();
     return;
   }
@@ -199,7 +199,7 @@ Outcome MemoryView::Act(Request request, const Query& query) {
 Outcome MemoryView::OpenRow(const Query& query) {
   if (rows_->opened() != nullptr) return OpenSourceOfRow(query);
   const LiveGroup& group = rows_->groups()[position_.cursor];
-  if (chart().allocator().blocks.empty())
+  if (chart().allocator().blocks().empty())
     return {.message = "This trace has the allocator's levels, but not its single allocations"};
   if (group.blocks.empty())
     return {.message =
@@ -252,7 +252,7 @@ std::function<std::string(size_t)> MemoryView::LineTexts() const {
 
 Line MemoryView::LevelFacts() const {
   if (!level()) return {{fmt::format(" nothing recorded at {} ", FormatTime(window().cursor))}};
-  const MemoryLevel& at = chart().allocator().levels[*level()];
+  const MemoryLevel& at = chart().allocator().levels()[*level()];
   Line facts = {{" " + FormatBytes(at.bytes), kBold},
                 {" at ", kMuted},
                 {FormatTime(chart().TimeOf(*level()))}};
@@ -281,7 +281,7 @@ void MemoryView::Draw(Canvas& canvas, Rect area) {
   constexpr int kLeastPlotHeight = kAxisRows + 3;
   constexpr int kRowsWithoutBlocks = 2;
   const int wanted =
-      chart().allocator().blocks.empty() ? area.height - kRowsWithoutBlocks : area.height * 3 / 5;
+      chart().allocator().blocks().empty() ? area.height - kRowsWithoutBlocks : area.height * 3 / 5;
   const int height = std::min(std::max(wanted, kLeastPlotHeight), area.height);
   SetPlot({area.x + kByteScaleWidth, area.y, area.width - kByteScaleWidth - 1, height});
   DrawAxis(canvas);

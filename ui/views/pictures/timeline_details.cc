@@ -12,13 +12,9 @@
 namespace oplens::ui {
 namespace {
 
-const Site& SiteOfEvent(const Profile& profile, ExecId execution) {
-  return profile.sites[profile.executions.site[execution]];
-}
-
 Line EventTimes(const Profile& profile, ExecId execution, bool python) {
   const Span span = SpanOfExecution(profile, execution);
-  const Nanos self = profile.executions.SelfTimes(python)[execution];
+  const Nanos self = profile.ExecutionAt(execution).SelfTime(python);
   Line line;
   AddFact(line, "at", SpellTime(span.start));
   AddFact(line, "for", SpellTime(span.length()));
@@ -43,7 +39,7 @@ Line ActivityLine(const Profile& profile, const ThreadActivity& thread, Span gap
   std::vector<std::string> names;
   names.reserve(thread.covering.size());
   for (const ExecId id : thread.covering) {
-    names.push_back(Printable(profile.strings[SiteOfEvent(profile, id).node]));
+    names.push_back(Printable(profile.strings[SiteOfExecution(profile, id).node]));
   }
   Line line = {
       {ElideEnd(LaneLabel(profile, *thread.device, *thread.lane), width / 5) + ": ", kMuted}};
@@ -62,7 +58,7 @@ Line ActivityLine(const Profile& profile, const ThreadActivity& thread, Span gap
 }  // namespace
 
 std::vector<Line> EventLines(const Profile& profile, ExecId execution, bool python, Rect size) {
-  const Site& site = SiteOfEvent(profile, execution);
+  const Site& site = SiteOfExecution(profile, execution);
   const int name_lines = size.height - 2;
   const std::string name =
       ShortName(Printable(profile.strings[site.node]), name_lines * size.width);

@@ -178,7 +178,7 @@ Outcome TimelineView::FollowLaunch() {
   if (!execution) return {.message = "Select a kernel or a launch first"};
   const std::optional<ExecId> partner = LaunchPartner(profile(), *execution);
   if (partner && Reveal(*partner)) return {};
-  const bool is_work = profile().sites[profile().executions.site[*execution]].on_accelerator;
+  const bool is_work = SiteOfExecution(profile(), *execution).on_accelerator;
   return {.message = is_work ? "Its launch was not recorded" : "It launched nothing on a device"};
 }
 
@@ -198,7 +198,7 @@ Outcome TimelineView::ExplainSelection(const Query& query) {
 Outcome TimelineView::OpenSourceOfSelection(const Query& query) {
   StackId stack = kNoStack;
   if (const std::optional<ExecId> execution = SelectedExecution()) {
-    stack = profile().sites[profile().executions.site[*execution]].stack;
+    stack = SiteOfExecution(profile(), *execution).stack;
   } else if (const std::optional<Span> gap = SelectedGap()) {
     for (const ThreadActivity& thread : HostActivity(profile(), *rank().lanes, *gap)) {
       if (stack == kNoStack) stack = thread.stack;

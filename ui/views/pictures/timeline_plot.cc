@@ -1,5 +1,6 @@
 #include "ui/views/pictures/timeline_plot.h"
 
+#include "analysis/timeline/lanes.h"
 #include "ui/screen/glyphs.h"
 #include "ui/views/pictures/blocks.h"
 
@@ -13,7 +14,7 @@ TrackPainter::TrackPainter(Canvas& canvas, const Profile& profile, const KeptEve
 }
 
 std::string_view TrackPainter::NameOf(const Track& track, size_t item) const {
-  return profile_.strings[profile_.sites[profile_.executions.site[track.ExecutionAt(item)]].node];
+  return profile_.strings[SiteOfExecution(profile_, track.ExecutionAt(item)).node];
 }
 
 // The wide event that holds the middle of the column. Being wider than the column, it is the first

@@ -21,7 +21,7 @@ constexpr size_t kMostSlowestWalked = 1000;
 std::set<std::optional<int64_t>> RanksThatRanIn(const Profile& profile, const Scope& scope) {
   std::set<std::optional<int64_t>> ranks;
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
-    if (scope.segments[id] != 0 && !profile.segments[id].ranges.empty())
+    if (scope.segments[id] != 0 && profile.segments[id].summary->executions > 0)
       ranks.insert(profile.RankOf(id));
   }
   return ranks;
@@ -30,7 +30,7 @@ std::set<std::optional<int64_t>> RanksThatRanIn(const Profile& profile, const Sc
 }  // namespace
 
 Job TimelineView::Prepare(const Query& query) {
-  const bool opens_on_slowest = query.starts_at_slowest && !position_.window;
+  const bool opens_on_slowest = query.timeline.starts_at_slowest && !position_.window;
   return [this, analyzer = environment_.analyzer, query, opens_on_slowest,
           folds = position_.collapsed](const Work& work) -> Delivery {
     const Profile& profile = analyzer->profile();
@@ -56,7 +56,7 @@ Job TimelineView::Prepare(const Query& query) {
 
 void TimelineView::Show(const Query& query, std::shared_ptr<const Answer> answer) {
   if (answer_ && answer_->slowest.first != answer->slowest.first) slowest_place_.reset();
-  if (query.starts_at_slowest && !position_.window && !answer->slowest.first.empty()) {
+  if (query.timeline.starts_at_slowest && !position_.window && !answer->slowest.first.empty()) {
     slowest_place_ = 0;
     awaits_slowest_ = true;
   }
@@ -181,7 +181,7 @@ std::vector<std::string_view> TimelineView::KeyHints() const {
   std::vector<std::string_view> hints = {"w s zoom",    "a d pan", "H gap",    ", . event",
                                          "m mark",      "f fit",   "+ - fold", "v source",
                                          "Enter table", "/ filter"};
-  if (!profile().launches.empty()) hints.insert(hints.begin() + 4, "o launch");
+  if (profile().launch_count > 0) hints.insert(hints.begin() + 4, "o launch");
   hints.insert(slowest_place_ ? hints.begin() : hints.end(), "e E slowest");
   return hints;
 }
@@ -193,7 +193,7 @@ std::function<std::string(size_t)> TimelineView::LineTexts() const {
 std::string TimelineView::SelectedName() const {
   const std::optional<ExecId> execution = SelectedExecution();
   if (!execution) return line().label;
-  return Printable(profile().strings[profile().sites[profile().executions.site[*execution]].node]);
+  return Printable(profile().strings[SiteOfExecution(profile(), *execution).node]);
 }
 
 std::vector<Line> TimelineView::PaneLines(Rect size) {

@@ -8,16 +8,16 @@ namespace oplens::chrome {
 
 extern const Recorder kKinetoRecorder;
 bool IsKineto(const Source& source);
-void AddKineto(Source& source, FileId file);
+void AddKineto(Source& source);
 
 bool IsTimeline(const Source& source);
-void AddTimeline(Source& source, FileId file);
+void AddTimeline(Source& source);
 
 extern const Recorder kOnnxRecorder;
 bool IsOnnx(const Source& source);
-void AddOnnx(Source& source, FileId file);
+void AddOnnx(Source& source);
 
 extern const Recorder kGenericRecorder;
-void AddGeneric(Source& source, FileId file);
+void AddGeneric(Source& source);
 
 }  // namespace oplens::chrome

@@ -1,113 +1,133 @@
 #include "src/import/chrome/dialects/plain_spans.h"
 
-#include <deque>
+#include <absl/container/flat_hash_set.h>
 
-#include "analysis/model/nester.h"
-#include "analysis/model/step_map.h"
+#include "analysis/text/strings.h"
 #include "src/import/chrome/faults.h"
-#include "src/import/events/run_merger.h"
+#include "src/import/events/device_work.h"
+#include "src/import/events/sift.h"
+#include "src/import/events/sweep.h"
 
 namespace oplens::chrome {
 namespace {
 
-using PlainMeanings = std::vector<std::optional<PlainMeaning>>;
-
-std::vector<StepMarker> FindMarkers(const RawTrace& trace, const PlainMeanings& meanings) {
-  std::vector<StepMarker> markers;
-  for (const Run& run : trace.spans) {
-    for (const RawEvent& event : run) {
-      const std::optional<PlainMeaning>& meaning = meanings[event.label];
-      if (meaning && meaning->role == PlainMeaning::Role::kStepMarker && event.length >= 0) {
-        markers.push_back({{event.start, event.start + event.length}, std::nullopt});
-      }
-    }
-  }
-  return markers;
-}
+using Role = PlainMeaning::Role;
 
 class PlainWriter {
  public:
-  PlainWriter(Source& source, FileId file, std::vector<StepMarker> markers)
-      : source_(source),
-        builder_(source.import.builder),
-        file_(file),
-        steps_(StepMap::Create(builder_, file, std::move(markers))) {}
-
-  void Add(const RawEvent& event, const PlainMeaning& meaning) {
-    const Label& label = source_.trace.labels[event.label];
-    const bool nests = meaning.role == PlainMeaning::Role::kNested ||
-                       meaning.role == PlainMeaning::Role::kStepMarker;
-    Track& track = TrackOf(source_.ThreadOf(label), nests, meaning.site.device);
-    Execution execution = {.segment = steps_.At(event.start),
-                           .lane = track.lane,
-                           .start = event.start,
-                           .exec_ns = event.length};
-    if (nests) {
-      track.nester.AdvanceTo(event.start);
-      const ExecId id = track.nester.Add(meaning.site, execution.segment, event.length).execution;
-      latest_by_name_[label[Part::kName]] = {id, execution.segment};
-      return;
+  PlainWriter(Source& source,
+              const std::function<std::optional<PlainMeaning>(const Label&)>& meaning_of)
+      : source_(source), builder_(source.import.builder), of_label_(source.labels.size()) {
+    absl::flat_hash_map<std::pair<Thread, bool>, LaneId> lanes;
+    for (const uint32_t index : source.used_labels) {
+      const Label& label = source.labels[index];
+      if (!IsAnyOf(source.Text(label, "ph"), {"X", "B", "b"})) continue;
+      std::optional<PlainMeaning> meaning = meaning_of(label);
+      if (!meaning) continue;
+      if (!source.import.user_code.Counts(meaning->frame.file)) meaning->frame = {};
+      if (meaning->role == Role::kLaunched) parent_names_.insert(label["args.parent_name"]);
+      // What does not nest gets a lane apart from its thread's.
+      const Thread thread = source.ThreadOf(label);
+      const auto [lane, is_new] = lanes.try_emplace({thread, meaning->role == Role::kNested});
+      if (is_new)
+        lane->second = builder_.AddLane({meaning->site.device, source.ThreadName(thread)});
+      of_label_[index] = {*meaning, lane->second};
     }
-
-    const auto launch = latest_by_name_.find(label[Part::kParentName]);
-    const bool is_launched =
-        label[Part::kParentName] != kNoString && launch != latest_by_name_.end();
-    if (is_launched) execution.segment = launch->second.segment;
-    execution.site = builder_.Intern(meaning.site);
-    execution.op_ns = meaning.role == PlainMeaning::Role::kKernel ? event.length : 0;
-    const ExecId id = builder_.Add(execution);
-    if (is_launched) builder_.AddLaunch({launch->second.execution, id});
+    parent_names_.erase(kNoString);
   }
 
-  void Finish() {
-    for (Track& track : tracks_) track.nester.Finish();
+  void Write() {
+    std::vector<Finds> finds = Sift<Finds>(source_.trace.spans, source_.import.work,
+                                           std::bind_front(&PlainWriter::IsSwept, this));
+    for (const Finds& each : finds) source_.import.faults.Add(each.faults);
+    const StepMap steps = StepMap::Create(builder_, Concatenated(finds, &Finds::markers));
+    const std::vector<Tie> ties =
+        Sweep(std::move(source_.trace.spans), source_.import, [&](SliceWriter& writer) {
+          return [this, &writer, cursor = StepMap::Cursor(steps)](const RawEvent& event) mutable {
+            Add(event, cursor.At(event.start), writer);
+          };
+        });
+    AddLaunched(Concatenated(finds, &Finds::launched), ties, steps);
   }
 
  private:
-  struct Track {
+  struct Placed : PlainMeaning {
     LaneId lane;
-    Nester<> nester;
   };
-  struct Placed {
-    ExecId execution;
-    SegmentId segment;
+  struct Finds {
+    std::vector<StepMarker> markers;
+    std::vector<RawEvent> launched;
+    FaultLog faults;
   };
 
-  // What does not nest gets a lane apart from its thread's.
-  Track& TrackOf(Thread thread, bool nests, StringId device) {
-    Track*& track = track_of_thread_[{thread, nests}];
-    if (track == nullptr) {
-      const LaneId lane = builder_.AddLane({file_, device, source_.ThreadName(thread)});
-      track = &tracks_.emplace_back(Track{lane, Nester<>(builder_, lane)});
+  bool IsSwept(RawEvent& event, Finds& finds) const {
+    const std::optional<Placed>& meaning = of_label_[event.label];
+    if (!meaning) return false;
+    if (event.length < 0) {
+      finds.faults.Add(kUnfinished, uint64_t{event.offset});
+      return false;
     }
-    return *track;
+    if (meaning->site.marks_step) finds.markers.push_back({event.span(), std::nullopt});
+    event.link = DeviceWork::kNoCorrelation;
+    if (meaning->role == Role::kLaunched) finds.launched.push_back(event);
+    return meaning->role != Role::kLaunched;
+  }
+
+  void Add(const RawEvent& event, SegmentId segment, SliceWriter& writer) const {
+    const Placed& meaning = *of_label_[event.label];
+    ExecutionBatch& batch = writer.batch;
+    if (meaning.role != Role::kNested) {
+      const Nanos self = meaning.role == Role::kFlat ? event.length : 0;
+      batch.Add(segment, {batch.sites.Intern(meaning.site), meaning.lane, event.start, event.length,
+                          self, self});
+      return;
+    }
+
+    Nester& nester = writer.NesterAt(meaning.lane, event.start);
+    Site site = meaning.site;
+    if (const Nester::Open* parent = nester.Parent(event.length))
+      site.stack = batch.sites[parent->site].stack;
+    if (Frame frame = meaning.frame; frame.file != kNoString) {
+      frame.caller = site.stack;
+      site.stack = batch.Intern(frame);
+    }
+    const ExecId id = nester.Add(site, segment, event.length);
+    if (parent_names_.empty()) return;
+    const StringId name = source_.labels[event.label]["name"];
+    if (parent_names_.contains(name)) writer.ties.push_back({name, id, segment});
+  }
+
+  void AddLaunched(std::vector<RawEvent> events, const std::vector<Tie>& ties,
+                   const StepMap& steps) {
+    DeviceWork work(std::move(events), source_.import.work);
+    absl::flat_hash_map<uint64_t, const Tie*> latest_by_name;
+    auto next = ties.begin();
+    for (size_t index = 0; index < work.events().size(); ++index) {
+      const RawEvent& event = work.events()[index];
+      for (; next != ties.end() && builder_.execution(next->execution).start <= event.start; ++next)
+        latest_by_name[next->key] = &*next;
+      const auto parent = latest_by_name.find(source_.labels[event.label]["args.parent_name"]);
+      if (parent != latest_by_name.end())
+        work.Tie(index, parent->second->execution, parent->second->segment);
+    }
+    std::move(work).AddTo(builder_, steps, {[&](uint32_t label) {
+                            return WorkKind{.site = of_label_[label]->site,
+                                            .lane = of_label_[label]->lane,
+                                            .is_placed_by_start = true};
+                          }});
   }
 
   Source& source_;
-  ProfileBuilder& builder_;
-  FileId file_;
-  StepMap steps_;
-  std::deque<Track> tracks_;
-  absl::flat_hash_map<std::pair<Thread, bool>, Track*> track_of_thread_;
-  absl::flat_hash_map<StringId, Placed> latest_by_name_;
+  ShardBuilder& builder_;
+  std::vector<std::optional<Placed>> of_label_;
+  absl::flat_hash_set<StringId> parent_names_;
 };
 
 }  // namespace
 
-void AddPlainSpans(Source& source, FileId file,
+void AddPlainSpans(Source& source,
                    const std::function<std::optional<PlainMeaning>(const Label&)>& meaning_of) {
-  PlainMeanings meanings;
-  meanings.reserve(source.trace.labels.size());
-  for (const Label& label : source.trace.labels) meanings.push_back(meaning_of(label));
-
-  PlainWriter writer(source, file, FindMarkers(source.trace, meanings));
-  for (RunMerger events(std::move(source.trace.spans), source.import.work); !events.done();) {
-    const RawEvent event = events.Take();
-    const std::optional<PlainMeaning>& meaning = meanings[event.label];
-    if (meaning && event.length < 0) source.trace.faults.Add(kUnfinished, event.offset);
-    if (meaning && event.length >= 0) writer.Add(event, *meaning);
-  }
-  writer.Finish();
+  PlainWriter(source, meaning_of).Write();
 }
 
 }  // namespace oplens::chrome

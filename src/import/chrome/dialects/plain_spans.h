@@ -10,17 +10,18 @@ namespace oplens::chrome {
 struct PlainMeaning {
   enum class Role : uint8_t {
     kNested,
-    kStepMarker,  // Also nested.
-    kKernel,      // Launched by the latest event named as its parent.
-    kAsync,       // Has no self time.
+    kFlat,      // It does not nest, and all its time is its own.
+    kAsync,     // It does not nest, and has no self time.
+    kLaunched,  // By the latest event that has the name of its parent.
   };
 
   Site site;
   Role role = Role::kNested;
+  Frame frame = {};  // If it has a file, the stack is this call inside the parent's.
 };
 
 // `meaning_of` gives null for a label whose events are no executions.
-void AddPlainSpans(Source& source, FileId file,
+void AddPlainSpans(Source& source,
                    const std::function<std::optional<PlainMeaning>(const Label&)>& meaning_of);
 
 }  // namespace oplens::chrome

@@ -1,34 +1,36 @@
 #include "src/import/chrome/dialects/source.h"
 
-#include <atomic>
+#include <algorithm>
 
 namespace oplens::chrome {
 
-Source::Source(RawTrace raw, Import& load)
+Source::Source(RawTrace raw, Import& shard)
     : trace(std::move(raw)),
-      import(load),
-      zero_(load.builder.Intern("0")),
-      used_by_span_(trace.labels.size(), 0) {
-  ParallelFor(import.work, trace.spans.size(), [&](size_t run) {
-    for (const RawEvent& event : trace.spans[run]) {
-      const std::atomic_ref used(used_by_span_[event.label]);
-      if (used.load(std::memory_order_relaxed) == 0) used.store(1, std::memory_order_relaxed);
+      import(shard),
+      used_labels(trace.UsedLabels(shard.work)),
+      labels(trace.labels->all.size()),
+      zero_(shard.builder.Intern("0")) {
+  std::vector<StringId> ids(trace.labels->strings.size(), kNoString);
+  for (const uint32_t index : used_labels) {
+    labels[index] = trace.labels->all[index];
+    for (StringId& part : labels[index].parts) {
+      if (part == kNoString) continue;
+      if (ids[part] == kNoString) ids[part] = import.builder.Intern(trace.labels->strings[part]);
+      part = ids[part];
     }
-  });
+  }
   for (const RawEvent& event : trace.metadata) {
-    const Label& label = trace.labels[event.label];
-    const StringId name = label[Part::kArgName];
+    const Label& label = labels[event.label];
+    const StringId name = label["args.name"];
     if (name == kNoString) continue;
-    if (Text(label, Part::kName) == "process_name") process_names_[ThreadOf(label).first] = name;
-    if (Text(label, Part::kName) == "thread_name") thread_names_[ThreadOf(label)] = name;
+    if (Text(label, "name") == "process_name") process_names_[ThreadOf(label).first] = name;
+    if (Text(label, "name") == "thread_name") thread_names_[ThreadOf(label)] = name;
   }
 }
 
 bool Source::HasSpan(const std::function<bool(const Label&)>& passes) const {
-  for (size_t label = 0; label < trace.labels.size(); ++label) {
-    if (IsUsedBySpan(label) && passes(trace.labels[label])) return true;
-  }
-  return false;
+  return std::ranges::any_of(labels,
+                             [&](const Label& label) { return IsSpan(label) && passes(label); });
 }
 
 StringId Source::ProcessName(Thread thread) const {

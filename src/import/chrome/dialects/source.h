@@ -16,32 +16,32 @@ using Thread = std::pair<StringId, StringId>;
 
 class Source {
  public:
-  Source(RawTrace raw, Import& load);
+  Source(RawTrace raw, Import& shard);
 
-  std::string_view Text(const Label& label, Part part) const {
-    return import.builder.text(label[part]);
+  std::string_view Text(const Label& label, Key key) const {
+    return import.builder.text(label[key]);
   }
-
-  // Whether some span's label passes. Other labels may come from a cut that was guessed wrongly.
+  bool IsSpan(const Label& label) const { return Text(label, "ph") == "X"; }
   bool HasSpan(const std::function<bool(const Label&)>& passes) const;
-  bool IsUsedBySpan(size_t label) const { return used_by_span_[label] != 0; }
 
   // No pid means 0, and no tid means the pid.
   Thread ThreadOf(const Label& label) const {
-    const StringId process = label[Part::kProcess] != kNoString ? label[Part::kProcess] : zero_;
-    return {process, label[Part::kThread] != kNoString ? label[Part::kThread] : process};
+    const StringId process = label["pid"] != kNoString ? label["pid"] : zero_;
+    return {process, label["tid"] != kNoString ? label["tid"] : process};
   }
 
   // What the metadata calls it, or else its id.
   StringId ProcessName(Thread thread) const;
   StringId ThreadName(Thread thread) const;
+  bool HasThreadName(Thread thread) const { return thread_names_.contains(thread); }
 
   RawTrace trace;
   Import& import;
+  std::vector<uint32_t> used_labels;  // In order of first use.
+  std::vector<Label> labels;          // With the builder's strings. Those not used are empty.
 
  private:
   StringId zero_;
-  std::vector<uint8_t> used_by_span_;
   absl::flat_hash_map<StringId, StringId> process_names_;
   absl::flat_hash_map<Thread, StringId> thread_names_;
 };

@@ -1,35 +1,42 @@
 #include "src/import/chrome/json/assembler.h"
 
-#include "analysis/text/strings.h"
-#include "src/import/chrome/faults.h"
 #include "src/import/chrome/json/limits.h"
-#include "src/import/chrome/json/members.h"
 
 namespace oplens::chrome {
-namespace {
 
-const std::string kEventTooLarge = fmt::format("an event is over {} MiB", kLargestEvent >> 20);
-const std::string kGapTooLong = fmt::format("over {} MiB pass without an event", kLongestGap >> 20);
+std::string GapTooLong() {
+  return fmt::format("over {} MiB pass without an event", kLongestGap >> 20);
+}
 
-}  // namespace
+void RefuseAsPastLimit(const std::string& file_name, uint64_t offset, std::string_view cause) {
+  throw InputError(
+      "{}: at byte {}, {}, which is past oplens's limit. The file is damaged, or is no trace",
+      file_name, FormatCount(static_cast<int64_t>(offset)), cause);
+}
 
-Assembler::Assembler(RawTrace& trace, LabelTable& labels, std::string file_name, uint64_t offset,
-                     bool in_object)
+Assembler::Assembler(RawTrace& trace, LabelTable& labels, std::string file_name, uint64_t offset)
     : trace_(trace),
       parser_(labels),
       file_name_(std::move(file_name)),
-      in_object_(in_object),
       end_(offset),
       last_event_(offset) {}
 
-bool Assembler::wants_more() const { return in_array_ || rest_.size() <= kLongestGap; }
-
-void Assembler::Add(std::string_view text, PieceResult guess) {
-  end_ += text.size();
+void Assembler::Add(std::string_view text, size_t begin, size_t end, PieceResult guess) {
+  Append(text.substr(0, begin));
+  const std::string_view middle = text.substr(begin, end - begin);
   if (in_array_ && rest_.empty()) {
-    Accept(text, std::move(guess));
-    return;
+    end_ += middle.size();
+    Accept(middle, std::move(guess));
+  } else {
+    Append(middle);
   }
+  // This is as a rule the start of one event, so parsing it would be in vain.
+  rest_ += text.substr(end);
+  end_ += text.size() - end;
+}
+
+void Assembler::Append(std::string_view text) {
+  end_ += text.size();
   rest_ += text;
   // Waiting until a long event's text has doubled keeps the time linear.
   if (in_array_ && rest_.size() >= std::min(retry_size_, kLargestEvent + 1)) {
@@ -41,9 +48,11 @@ void Assembler::Add(std::string_view text, PieceResult guess) {
 void Assembler::Accept(std::string_view text, PieceResult result) {
   using enum PieceResult::Stop;
   Batch& batch = result.batch;
-  if (!batch.spans.empty()) trace_.spans.push_back(std::move(batch.spans));
-  if (!batch.edges.empty()) trace_.edges.push_back(std::move(batch.edges));
+  all_.spans.Add(std::move(batch.spans));
+  all_.edges.Add(std::move(batch.edges));
+  all_.flows.Add(std::move(batch.flows));
   if (!batch.samples.empty()) trace_.samples.push_back(std::move(batch.samples));
+  if (!result.external_ids.empty()) trace_.external_ids.push_back(std::move(result.external_ids));
   trace_.metadata.insert(trace_.metadata.end(), batch.metadata.begin(), batch.metadata.end());
   trace_.last_moment = std::max(trace_.last_moment, batch.last_moment);
   trace_.faults.Add(batch.faults);
@@ -54,51 +63,24 @@ void Assembler::Accept(std::string_view text, PieceResult result) {
   const uint64_t stopped_at = end_ - rest_.size();
   if (result.had_events) last_event_ = stopped_at;
 
+  const auto refuse = std::bind_front(RefuseAsPastLimit, std::cref(file_name_));
   if (result.stop == kTooDeep)
-    Refuse(stopped_at, fmt::format("JSON nests over {} deep", kDeepestJson));
+    refuse(stopped_at, fmt::format("JSON nests over {} deep", kDeepestJson));
   if (result.stop == kTooLarge || (in_array_ && rest_.size() > kLargestEvent))
-    Refuse(stopped_at, kEventTooLarge);
-  if (stopped_at - last_event_ > kLongestGap) Refuse(last_event_, kGapTooLong);
-  if (end_ >= RawEvent::kMostOffsets) Refuse(end_, "the file is over 1 TiB");
+    refuse(stopped_at, fmt::format("an event is over {} MiB", kLargestEvent >> 20));
+  if (stopped_at - last_event_ > kLongestGap) refuse(last_event_, GapTooLong());
+  if (end_ >= RawEvent::kMostOffsets) refuse(end_, "the file is over 1 TiB");
 }
 
-bool Assembler::ReadTail() {
-  const uint64_t offset = end_ - rest_.size();
-  MemberScan scan = {MemberScan::Stop::kClosed};
-  if (in_object_)
-    scan = ScanMembers(rest_, offset, MemberPlace::kAfterEvents, trace_.members, trace_.faults);
-  if (scan.stop != MemberScan::Stop::kClosed) {
-    if (!wants_more()) Refuse(offset, kGapTooLong);
-    return false;
-  }
-  if (!Trim(std::string_view(rest_).substr(scan.at)).empty())
-    trace_.faults.Add(kSkippedLeftover, offset + scan.at);
-  return true;
-}
-
-void Assembler::Finish(Ending ending) {
+std::string Assembler::Finish() {
   if (in_array_ && !rest_.empty()) {
     const std::string last = std::move(rest_);
     Accept(last, ReadPiece(last, end_ - last.size(), true, parser_));
   }
-
-  const bool event_was_cut = in_array_ && !rest_.empty();
-  const bool is_closed = !in_array_ && ReadTail();
-  if (ending == Ending::kCorrupt) {
-    trace_.faults.Add(kCorruptCompression, end_);
-  } else if (event_was_cut || (ending == Ending::kCutShort && !is_closed)) {
-    trace_.faults.Add(kTruncated, event_was_cut ? end_ - rest_.size() : end_);
-  } else if (ending == Ending::kCutShort) {
-    trace_.faults.Add(kLostTrailer, end_);
-  } else if (!is_closed && in_object_) {
-    trace_.left_open_at = end_;
-  }
-}
-
-void Assembler::Refuse(uint64_t offset, std::string_view cause) const {
-  throw InputError(
-      "{}: at byte {}, {}, which is past oplens's limit. The file is damaged, or is no trace",
-      file_name_, FormatCount(static_cast<int64_t>(offset)), cause);
+  trace_.spans = std::move(all_.spans).Finish();
+  trace_.edges = std::move(all_.edges).Finish();
+  trace_.flows = std::move(all_.flows).Finish();
+  return std::move(rest_);
 }
 
 }  // namespace oplens::chrome

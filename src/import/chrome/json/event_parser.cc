@@ -10,134 +10,15 @@
 #include "analysis/text/strings.h"
 #include "src/import/chrome/faults.h"
 #include "src/import/chrome/json/lenient_scan.h"
+#include "src/import/chrome/json/tokens.h"
 
 namespace oplens::chrome {
 namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-constexpr uint8_t IndexOf(Part part) { return static_cast<uint8_t>(part); }
-
-// The members of an event that are read: the parts of its label, and then the others.
-enum Slot : uint8_t {
-  kPhase = IndexOf(Part::kPhase),
-  kCategory = IndexOf(Part::kCategory),
-  kName = IndexOf(Part::kName),
-  kProcess = IndexOf(Part::kProcess),
-  kThread = IndexOf(Part::kThread),
-  kArgName = IndexOf(Part::kArgName),
-  kOp = IndexOf(Part::kOp),
-  kProvider = IndexOf(Part::kProvider),
-  kParentName = IndexOf(Part::kParentName),
-  kShapes = IndexOf(Part::kShapes),
-  kConcreteInputs = IndexOf(Part::kConcreteInputs),
-  kCallStack = IndexOf(Part::kCallStack),
-  kDevice = IndexOf(Part::kDevice),
-  kDeviceType = IndexOf(Part::kDeviceType),
-  kStart = kPartCount,
-  kLength,
-  kId,
-  kCorrelation,
-  kSequence,
-  kForwardThread,
-  kBytes,
-  kAddress,
-  kTotalAllocated,
-  kTotalReserved,
-  kOtherArgument,  // The last of those that have no slot of their own.
-  kSlotCount,
-  kArguments,
-  kIgnored,
-};
-
-// The undecoded JSON text of an event's members. It is reused, so clearing it must cost little.
-class Tokens {
- public:
-  // Empty for a member that the event lacks.
-  std::string_view operator[](size_t slot) const {
-    return (present_ >> slot & 1) != 0 ? texts_[slot] : std::string_view();
-  }
-  uint32_t present() const { return present_; }
-
-  void Set(Slot slot, std::string_view text) {
-    texts_[slot] = text;
-    present_ |= 1U << slot;
-  }
-  void Drop(Slot slot) { present_ &= ~(1U << slot); }
-  void Clear() { present_ = 0; }
-
- private:
-  uint32_t present_ = 0;  // A bit for each slot.
-  std::array<std::string_view, kSlotCount> texts_;
-};
-
-// `key` points after a key's opening quote, and simdjson's padding makes reading ahead safe.
-template <size_t size>
-bool Is(const char* key, const char (&name)[size]) {
-  return std::memcmp(key, name, size - 1) == 0 && key[size - 1] == '"';
-}
-
-Slot SlotOfMember(const char* key) {
-  switch (key[0]) {
-    case 'p':
-      return Is(key, "ph") ? kPhase : Is(key, "pid") ? kProcess : kIgnored;
-    case 't':
-      return Is(key, "ts") ? kStart : Is(key, "tid") ? kThread : kIgnored;
-    case 'c':
-      return Is(key, "cat") ? kCategory : kIgnored;
-    case 'n':
-      return Is(key, "name") ? kName : kIgnored;
-    case 'd':
-      return Is(key, "dur") ? kLength : kIgnored;
-    case 'i':
-      return Is(key, "id") || Is(key, "id2") ? kId : kIgnored;
-    case 'a':
-      return Is(key, "args") ? kArguments : kIgnored;
-    default:
-      return kIgnored;
-  }
-}
-
-Slot SlotOfArgument(const char* key) {
-  switch (key[0]) {
-    case 'c':
-      return Is(key, "correlation") ? kCorrelation : kOtherArgument;
-    case 'S':
-      return Is(key, "Sequence number") ? kSequence : kOtherArgument;
-    case 'F':
-      return Is(key, "Fwd thread id") ? kForwardThread : kOtherArgument;
-    case 'I':
-      return Is(key, "Input Dims") ? kShapes : kOtherArgument;
-    case 'i':
-      return Is(key, "input_type_shape") ? kShapes : kOtherArgument;
-    case 'C':
-      return Is(key, "Concrete Inputs") ? kConcreteInputs
-             : Is(key, "Call stack")    ? kCallStack
-                                        : kOtherArgument;
-    case 'd':
-      return Is(key, "device") ? kDevice : kOtherArgument;
-    case 'n':
-      return Is(key, "name") ? kArgName : kOtherArgument;
-    case 'o':
-      return Is(key, "op") || Is(key, "op_name") ? kOp : kOtherArgument;
-    case 'p':
-      return Is(key, "provider")      ? kProvider
-             : Is(key, "parent_name") ? kParentName
-                                      : kOtherArgument;
-    case 'A':
-      return Is(key, "Addr") ? kAddress : kOtherArgument;
-    case 'B':
-      return Is(key, "Bytes") ? kBytes : kOtherArgument;
-    case 'D':
-      return Is(key, "Device Id") ? kDevice : Is(key, "Device Type") ? kDeviceType : kOtherArgument;
-    case 'T':
-      return Is(key, "Total Allocated")  ? kTotalAllocated
-             : Is(key, "Total Reserved") ? kTotalReserved
-                                         : kOtherArgument;
-    default:
-      return kOtherArgument;
-  }
-}
+constexpr KeyFinder kEventKeys(false);
+constexpr KeyFinder kArgumentKeys(true);
 
 // Reads microseconds, as a number or a number in a string.
 std::optional<Nanos> TimeOf(std::string_view token) {
@@ -172,7 +53,7 @@ bool TakeWhole(auto container, std::string_view& token) {
 
 // False if the object is not valid JSON. On Demand checks little of what it skips, so each value
 // gets a look: skipping a missing one would swallow the members after it.
-template <Slot (*slot_of)(const char*)>
+template <bool of_arguments>
 bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
   ondemand::object object;
   if (holder.get_object().get(object)) return false;
@@ -182,11 +63,13 @@ bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
     ondemand::value& value = field.value();
     std::string_view token = value.raw_json_token();
     if (!StartsLikeValue(token)) return false;
-    const Slot slot = slot_of(field.key().raw());
-    if (slot == kOtherArgument) tokens.Set(slot, token);  // Seldom wanted, so left untrimmed.
-    if (slot == kIgnored || slot == kOtherArgument) continue;
-    if (slot == kArguments) {
-      if (token.front() == '{' && !ReadMembers<SlotOfArgument>(value, tokens)) return false;
+    const size_t slot = (of_arguments ? kArgumentKeys : kEventKeys).Find(field.key().raw());
+    if (slot == kKeyCount) {
+      if (of_arguments) tokens.Set(kOtherArgument, token);  // Seldom wanted, so left untrimmed.
+      continue;
+    }
+    if (!of_arguments && slot == Key("args").index) {
+      if (token.front() == '{' && !ReadMembers<true>(value, tokens)) return false;
       continue;
     }
     if (token.front() == '[' && !TakeWhole(value.get_array(), token)) return false;
@@ -200,48 +83,56 @@ bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
 
 // Leaves out what would make a label for every event, and is of no use.
 void DropUnneededParts(Tokens& tokens, bool is_metadata) {
-  if (tokens[kName] != R"("aten::conv2d")") tokens.Drop(kConcreteInputs);
-  if (!is_metadata && tokens[kCategory] != R"("Op")") tokens.Drop(kArgName);
+  if (tokens["name"] != R"("aten::conv2d")") tokens.Drop("args.Concrete Inputs");
+  if (!is_metadata && tokens["cat"] != R"("Op")") tokens.Drop("args.name");
 }
 
 // A Python object's name ends " at 0x7f3a...>", which the importer drops. Dropping it here, as
 // Kineto spells it, spares a label for every object. This is where it starts, or else the size.
 size_t AddressStart(const Tokens& tokens) {
-  const std::string_view name = tokens[kName];
-  if (!name.ends_with(">\"") || tokens[kCategory] != R"("python_function")") return name.size();
+  const std::string_view name = tokens["name"];
+  if (!name.ends_with(">\"") || tokens["cat"] != R"("python_function")") return name.size();
   constexpr std::string_view kAt = " at 0x";
   const size_t last_other = name.find_last_not_of("0123456789abcdefABCDEF", name.size() - 3);
   return name.substr(0, last_other + 1).ends_with(kAt) ? last_other + 1 - kAt.size() : name.size();
 }
 
 Link TakeLink(const Tokens& tokens, char phase, RawEvent& event) {
-  const auto link = [&](Slot slot, Link kind) {
-    event.link = LinkOf(tokens[slot]);
+  const auto link = [&](Key key, Link kind) {
+    event.link = LinkOf(tokens[key]);
     return kind;
   };
-  if (phase == 'b' || phase == 'e') return link(kId, Link::kAsyncId);
-  const bool is_launch = !tokens[kCorrelation].empty() && tokens[kCategory] != R"("cpu_op")";
-  if (!is_launch && !tokens[kSequence].empty() && !tokens[kSequence].starts_with('-')) {
-    const bool is_forward = IsAnyOf(Unquoted(tokens[kForwardThread]), {"", "0"});
-    return link(kSequence, is_forward ? Link::kForwardSequence : Link::kBackwardSequence);
+  if (phase == 'b' || phase == 'e' || phase == 's' || phase == 'f')
+    return tokens.Has("id2") ? link("id2", Link::kId) : link("id", Link::kId);
+  const bool is_launch = !tokens["args.correlation"].empty() && tokens["cat"] != R"("cpu_op")";
+  if (!is_launch && !tokens["args.Sequence number"].empty() &&
+      !tokens["args.Sequence number"].starts_with('-')) {
+    const bool is_forward = IsAnyOf(Unquoted(tokens["args.Fwd thread id"]), {"", "0"});
+    return link("args.Sequence number",
+                is_forward ? Link::kForwardSequence : Link::kBackwardSequence);
   }
-  return tokens[kCorrelation].empty() ? Link::kNone : link(kCorrelation, Link::kCorrelation);
+  return tokens["args.correlation"].empty() ? Link::kNone
+                                            : link("args.correlation", Link::kCorrelation);
+}
+
+bool IsKinetoFlow(const Tokens& tokens) {
+  return IsAnyOf(Unquoted(tokens["cat"]), {"ac2g", "async_npu", "fwdbwd"});
 }
 
 // timeline.py's counter has one argument, which is named after the allocator.
 std::optional<RawSample> SampleOf(const Tokens& tokens, char phase) {
-  const auto number = [&](Slot slot) {
-    return ParseScaled(Unquoted(Trim(tokens[slot])), 0).value_or(RawSample::kAbsent);
+  const auto number = [](std::string_view token) {
+    return ParseScaled(Unquoted(Trim(token)), 0).value_or(RawSample::kAbsent);
   };
-  if (phase == 'C' && tokens[kCategory] == R"("Memory")")
-    return RawSample{.level = number(kOtherArgument)};
-  if ((phase != 'i' && phase != 'I') || tokens[kName] != R"("[memory]")") return std::nullopt;
-  return RawSample{.change = number(kBytes),
-                   .address = tokens[kAddress].empty()
+  if (phase == 'C' && tokens["cat"] == R"("Memory")")
+    return RawSample{.level = number(tokens.At(kOtherArgument))};
+  if ((phase != 'i' && phase != 'I') || tokens["name"] != R"("[memory]")") return std::nullopt;
+  return RawSample{.change = number(tokens["args.Bytes"]),
+                   .address = tokens["args.Addr"].empty()
                                   ? RawSample::kAbsent
-                                  : static_cast<int64_t>(LinkOf(tokens[kAddress])),
-                   .level = number(kTotalAllocated),
-                   .reserved = number(kTotalReserved)};
+                                  : static_cast<int64_t>(LinkOf(tokens["args.Addr"])),
+                   .level = number(tokens["args.Total Allocated"]),
+                   .reserved = number(tokens["args.Total Reserved"])};
 }
 
 }  // namespace
@@ -266,12 +157,13 @@ class EventParser::Engine {
     if (error == simdjson::MEMALLOC) throw std::bad_alloc();
     if (error || document.get_array().get(array)) return false;
     Tokens tokens;
+    last_correlation_ = last_start_ = {};
     for (auto element : array) {
       if (element.error()) return false;
       ondemand::value& event = element.value_unsafe();
       const auto position = static_cast<uint64_t>(event.raw_json_token().data() - &text_[1]);
       tokens.Clear();
-      if (!ReadMembers<SlotOfMember>(event, tokens)) return false;
+      if (!ReadMembers<false>(event, tokens)) return false;
       Add(tokens, offset + position, batch);
     }
     return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
@@ -284,25 +176,39 @@ class EventParser::Engine {
   };
 
   void Add(Tokens& tokens, uint64_t offset, Batch& batch) {
-    const char phase = tokens[kPhase].size() == 3 ? tokens[kPhase][1] : '?';
-    const std::optional<Nanos> start = TimeOf(tokens[kStart]);
+    const char phase = tokens["ph"].size() == 3 ? tokens["ph"][1] : '?';
+    const bool is_flow = phase == 's' || phase == 'f';
+    // Kineto follows each call and each kernel with a flow that says the same.
+    if (is_flow && tokens["id"] == last_correlation_ && tokens["ts"] == last_start_ &&
+        tokens["cat"] == R"("ac2g")")
+      return;
+    last_correlation_ = tokens["args.correlation"];
+    last_start_ = tokens["ts"];
+
+    const std::optional<Nanos> start = TimeOf(tokens["ts"]);
     RawEvent event = {.start = start.value_or(0)};
-    if (phase == 'X') event.length = TimeOf(tokens[kLength]).value_or(-1);
+    if (phase == 'X') event.length = TimeOf(tokens["dur"]).value_or(-1);
     if (start && phase != 'M') {
       batch.last_moment = std::max(batch.last_moment, *start + std::max<Nanos>(event.length, 0));
     }
 
     const bool is_edge = phase == 'B' || phase == 'E' || phase == 'b' || phase == 'e';
     const bool is_execution = phase == 'X' || is_edge;
-    const bool lacks_phase = tokens[kPhase].empty() && tokens.present() != 0;
+    const bool lacks_phase = tokens["ph"].empty() && tokens.present() != 0;
     if (lacks_phase || (is_execution && !start)) {
       batch.faults.Add(kSkippedEvent, offset);
-    } else if (is_execution || phase == 'M') {
+    } else if (is_execution || phase == 'M' || (is_flow && start && IsKinetoFlow(tokens))) {
       DropUnneededParts(tokens, phase == 'M');
       const KnownLabel known = LabelOf(tokens, TakeLink(tokens, phase, event));
       if (known.had_bad_escape) batch.faults.Add(kRepairedEscape, offset);
       event.Identify(offset, known.label);
-      (phase == 'X' ? batch.spans : is_edge ? batch.edges : batch.metadata).push_back(event);
+      if (phase == 'M') {
+        batch.metadata.push_back(event);
+      } else {
+        (phase == 'X' ? batch.spans : is_edge ? batch.edges : batch.flows).Add(event);
+      }
+      if (phase == 'X' && tokens.Has("args.External id"))
+        batch.external_ids.emplace_back(offset, LinkOf(tokens["args.External id"]));
     } else if (std::optional<RawSample> sample = SampleOf(tokens, phase); sample && start) {
       event.Identify(offset, LabelOf(tokens, Link::kNone).label);
       sample->start = event.start;
@@ -315,17 +221,18 @@ class EventParser::Engine {
   // One hash lookup on the undecoded parts finds nearly every event's label.
   KnownLabel LabelOf(Tokens& tokens, Link link) {
     const size_t address = AddressStart(tokens);
-    if (address < tokens[kName].size()) {
-      name_.assign(tokens[kName].substr(0, address)).append(">\"");
-      tokens.Set(kName, name_);
+    if (address < tokens["name"].size()) {
+      name_.assign(tokens["name"].substr(0, address)).append(">\"");
+      tokens.Set(Key("name").index, name_);
     }
     if (key_.size() < text_.size()) key_.resize(text_.size());
     char* end = key_.data();
     *end++ = static_cast<char>(link);
-    for (uint32_t parts = tokens.present() % (1U << kPartCount); parts != 0; parts &= parts - 1) {
+    for (uint64_t parts = tokens.present() % (uint64_t{1} << kLabelKeys.size()); parts != 0;
+         parts &= parts - 1) {
       const int part = std::countr_zero(parts);
       *end++ = static_cast<char>(part);  // A control byte, which tells the parts apart.
-      end += tokens[part].copy(end, tokens[part].size());
+      end += tokens.At(part).copy(end, tokens.At(part).size());
     }
     const absl::string_view key(key_.data(), static_cast<size_t>(end - key_.data()));
     const auto known = known_labels_.find(key);
@@ -335,8 +242,8 @@ class EventParser::Engine {
   [[gnu::noinline]] KnownLabel AddLabel(absl::string_view key, const Tokens& tokens, Link link) {
     LabelTable::Texts texts;
     bool had_bad_escape = false;
-    for (size_t part = 0; part < kPartCount; ++part)
-      texts.at(part) = Decode(tokens[part], had_bad_escape);
+    for (size_t part = 0; part < texts.size(); ++part)
+      texts.at(part) = Decode(tokens.At(part), had_bad_escape);
     const LabelTable::Entry entry = labels_.Intern(key, texts, link);
     return known_labels_[entry.key] = {entry.label, had_bad_escape};
   }
@@ -365,6 +272,8 @@ class EventParser::Engine {
   std::string text_;
   std::string key_;
   std::string name_;
+  std::string_view last_correlation_;  // Of the event before, in `text_`.
+  std::string_view last_start_;
   absl::flat_hash_map<absl::string_view, KnownLabel> known_labels_;
 };
 
@@ -372,15 +281,18 @@ EventParser::EventParser(LabelTable& labels) : engine_(std::make_unique<Engine>(
 EventParser::~EventParser() = default;
 
 bool EventParser::Parse(std::string_view events, uint64_t offset, Batch& batch) {
-  const std::array sizes = {batch.spans.size(), batch.edges.size(), batch.metadata.size(),
-                            batch.samples.size()};
+  const std::array sizes = {batch.spans.loose_count(), batch.edges.loose_count(),
+                            batch.flows.loose_count(), batch.metadata.size(),
+                            batch.samples.size(),      batch.external_ids.size()};
   const Nanos last_moment = batch.last_moment;
   FaultLog faults = batch.faults;
   if (engine_->Parse(events, offset, batch)) return true;
-  batch.spans.resize(sizes[0]);
-  batch.edges.resize(sizes[1]);
-  batch.metadata.resize(sizes[2]);
-  batch.samples.resize(sizes[3]);
+  batch.spans.Rewind(sizes[0]);
+  batch.edges.Rewind(sizes[1]);
+  batch.flows.Rewind(sizes[2]);
+  batch.metadata.resize(sizes[3]);
+  batch.samples.resize(sizes[4]);
+  batch.external_ids.resize(sizes[5]);
   batch.last_moment = last_moment;
   batch.faults = std::move(faults);
   return false;

@@ -10,8 +10,10 @@ namespace oplens::chrome {
 
 // The events of some stretch of a file, in its order.
 struct Batch {
-  Run spans;
-  Run edges;
+  RunWriter spans;
+  RunWriter edges;
+  RunWriter flows;
+  std::vector<std::pair<uint64_t, uint64_t>> external_ids;  // Each after its event's offset.
   std::vector<RawEvent> metadata;
   std::vector<RawSample> samples;
   Nanos last_moment = std::numeric_limits<Nanos>::min();

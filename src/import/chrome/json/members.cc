@@ -81,8 +81,10 @@ void Keep(std::string_view text, const Member& member, const Scan& value, Member
   members.has_clang_mark |= key == "beginningOfTime";
   if (key == "distributedInfo" && text[member.value_at] == '{' && !members.rank) {
     constexpr size_t kReachIfBroken = 1 << 16;
-    members.rank = FindNumber(
-        text.substr(member.value_at, value.end - member.value_at + kReachIfBroken), "rank");
+    const std::string_view object =
+        text.substr(member.value_at, value.end - member.value_at + kReachIfBroken);
+    members.rank = FindNumber(object, "rank");
+    members.world_size = FindNumber(object, "world_size");
   }
   if (key == "oplens_lines" && value.status == Status::kComplete) {
     members.line_log = Unquoted(value.copy);

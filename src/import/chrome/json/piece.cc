@@ -1,5 +1,6 @@
 #include "src/import/chrome/json/piece.h"
 
+#include "analysis/base/varints.h"
 #include "src/import/chrome/faults.h"
 #include "src/import/chrome/json/boundaries.h"
 #include "src/import/chrome/json/lenient_scan.h"
@@ -36,13 +37,25 @@ class PieceReader {
       }
       if (!ReadSlowly()) break;
     }
-    Seal(result_.batch.spans);
-    Seal(result_.batch.edges);
-    Seal(result_.batch.samples);
+    Seal();
     return std::move(result_);
   }
 
  private:
+  void Seal() {
+    Batch& batch = result_.batch;
+    for (RunWriter* runs : {&batch.spans, &batch.edges, &batch.flows}) runs->Pack();
+    SortEvents(batch.samples);
+    batch.samples.shrink_to_fit();
+    std::pair<int64_t, int64_t> last = {0, 0};
+    for (const std::pair<int64_t, int64_t> entry : batch.external_ids) {
+      AppendVarint(result_.external_ids, entry.first - last.first);
+      AppendVarint(result_.external_ids, WrappingDifference(entry.second, last.second));
+      last = entry;
+    }
+    result_.external_ids.shrink_to_fit();
+  }
+
   size_t StretchEnd(size_t at) const {
     const std::string_view reach = text_.substr(0, at + kLongestStretch);
     return NextBoundary(reach, at + kStretchSize).value_or(reach.size());

@@ -19,7 +19,8 @@ struct PieceResult {
   Stop stop = Stop::kBetweenEvents;
   size_t at = 0;
   bool had_events = false;
-  Batch batch;  // Its runs are sorted.
+  Batch batch;               // Its samples are sorted.
+  ExternalIds external_ids;  // The batch's.
 };
 
 // `text` is at `offset` in the file, and must start between two events for the result to mean

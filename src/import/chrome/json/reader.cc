@@ -1,9 +1,9 @@
 #include "src/import/chrome/json/reader.h"
 
-#include <condition_variable>
-#include <map>
-#include <mutex>
+#include <atomic>
+#include <cstring>
 
+#include "analysis/base/spares.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/faults.h"
 #include "src/import/chrome/json/assembler.h"
@@ -15,18 +15,29 @@
 namespace oplens::chrome {
 namespace {
 
-struct Opening {
-  bool is_object;
-  std::string first_events;  // What was read past the array's "[".
-};
+[[noreturn]] void RefuseOtherJson(const Input& input, bool is_past_limit) {
+  throw NotATrace(
+      "{}: JSON, but no trace: it has no top-level \"traceEvents\"{}. Give oplens the file that "
+      "the profiler wrote",
+      input.name(), is_past_limit ? fmt::format(" in its first {} MiB", kLongestGap >> 20) : "");
+}
 
-// Reads up to the events, taking in the members that come before them.
-Opening ReadOpening(Input& input, size_t piece_size, RawTrace& trace) {
-  const std::string_view head = input.head();
-  const size_t bracket = SkipSpace(head, head.size() - WithoutByteOrderMark(head).size());
-  const bool is_object = input.ReadUpTo(bracket + 1).ends_with('{');
-  if (!is_object) return {false, ""};
+// Reads up to and including the first byte that is no white space or byte order mark, and returns
+// it. 0 at the end.
+char ReadFirstByte(Input& input) {
+  constexpr size_t kBlock = 4096;
+  for (std::string text; !(text = input.ReadUpTo(kBlock)).empty();) {
+    const size_t at = SkipSpace(text, text.size() - WithoutByteOrderMark(text).size());
+    if (at == text.size()) continue;
+    input.Unread(std::string_view(text).substr(at + 1));
+    return text[at];
+  }
+  return 0;
+}
 
+// Reads from just inside an object to just inside its array of events.
+RawTrace ReadLeadingMembers(Input& input, size_t piece_size) {
+  const uint64_t offset = input.offset();
   std::string text;
   for (bool ended = false; !ended && text.size() < kLongestGap;) {
     const size_t wanted =
@@ -34,12 +45,14 @@ Opening ReadOpening(Input& input, size_t piece_size, RawTrace& trace) {
     const std::string more = input.ReadUpTo(wanted);
     ended = more.size() < wanted;
     text += more;
-    trace.members = {};
-    trace.faults = {};
+    RawTrace trace;
     const bool is_all = ended || text.size() == kLongestGap;
     const MemberPlace place = is_all ? MemberPlace::kBeforeEventsAtEnd : MemberPlace::kBeforeEvents;
-    const MemberScan scan = ScanMembers(text, bracket + 1, place, trace.members, trace.faults);
-    if (scan.stop == MemberScan::Stop::kEvents) return {true, text.substr(scan.at)};
+    const MemberScan scan = ScanMembers(text, offset, place, trace.members, trace.faults);
+    if (scan.stop == MemberScan::Stop::kEvents) {
+      input.Unread(std::string_view(text).substr(scan.at));
+      return trace;
+    }
     if (scan.stop == MemberScan::Stop::kClosed) break;
     if (ended && trace.members.has_kineto_mark && !Trim(text).ends_with("}")) {
       throw InputError(
@@ -47,136 +60,173 @@ Opening ReadOpening(Input& input, size_t piece_size, RawTrace& trace) {
           input.name());
     }
   }
-  throw NotATrace(
-      "{}: JSON, but no trace: it has no top-level \"traceEvents\"{}. Give oplens the file that "
-      "the profiler wrote",
-      input.name(),
-      text.size() < kLongestGap ? "" : fmt::format(" in its first {} MiB", kLongestGap >> 20));
+  RefuseOtherJson(input, text.size() >= kLongestGap);
 }
 
-// Each thread cuts a piece, reads it, and hands it in. Cutting takes turns, and whoever hands in
-// the next piece in order assembles it.
-class Pipeline {
- public:
-  Pipeline(Input& input, std::string uncut, Assembler& assembler, size_t piece_size, size_t threads)
-      : input_(input),
-        uncut_(std::move(uncut)),
-        assembler_(assembler),
-        piece_size_(piece_size),
-        spare_(2 * threads) {}
+// Reads from the end of the events to the end of their object. False if the text stops first.
+bool ReadTrailingMembers(Input& input, size_t piece_size, RawTrace& trace) {
+  const uint64_t offset = input.offset();
+  for (std::string text;;) {
+    const size_t wanted = std::max(piece_size, 3 * text.size());
+    const std::string more = input.ReadUpTo(std::min(wanted, kLongestGap + 1 - text.size()));
+    text += more;
+    Members members = trace.members;
+    FaultLog faults;
+    const MemberScan scan = ScanMembers(text, offset, MemberPlace::kAfterEvents, members, faults);
+    const bool is_closed = scan.stop == MemberScan::Stop::kClosed;
+    // After a broken member, only the whole of the rest shows which brace is the last.
+    if (more.size() == wanted && (!is_closed || faults.Has(kSkippedMember))) continue;
 
-  void Serve(LabelTable& labels, const Work& work) {
-    try {
-      EventParser parser(labels);
-      while (std::optional<Piece> piece = Cut()) {
-        work.ThrowIfCancelled();
-        if (in_array_) piece->guess = ReadPiece(piece->text(), piece->offset, false, parser);
-        HandIn(*std::move(piece));
-      }
-    } catch (...) {
-      const std::scoped_lock lock(assembly_mutex_);
-      stopped_ = true;
-      has_spare_.notify_all();
-      throw;
-    }
+    if (!is_closed && text.size() > kLongestGap)
+      RefuseAsPastLimit(input.name(), offset, GapTooLong());
+    trace.members = std::move(members);
+    trace.faults.Add(faults);
+    if (is_closed) input.Unread(std::string_view(text).substr(scan.at));
+    return is_closed;
   }
+}
 
- private:
-  struct Piece {
-    std::vector<char> buffer;
-    size_t size = 0;
-    uint64_t number = 0;
-    uint64_t offset = 0;
-    PieceResult guess = {};
+// A piece is cut at a fixed size, so that a plain file can be read at many places at once. Its
+// middle is parsed on a guess, and the assembler joins its two ends to its neighbours'.
+struct Piece {
+  uint64_t offset;
+  std::unique_ptr<char[]> buffer;
+  std::string_view text = {};
+  size_t middle_begin = 0;
+  size_t middle_end = 0;
+  PieceResult middle = {};
 
-    std::string_view text() const { return {buffer.data(), size}; }
-  };
-
-  // Waiting for a buffer is what keeps a slow piece from piling up those after it.
-  std::optional<std::vector<char>> TakeBuffer() {
-    std::unique_lock lock(assembly_mutex_);
-    has_spare_.wait(lock, [this] { return stopped_ || !spare_.empty(); });
-    if (stopped_) return std::nullopt;
-    std::vector<char> buffer = std::move(spare_.back());
-    spare_.pop_back();
-    return buffer;
+  void Parse(EventParser& parser) {
+    middle_begin = NextBoundary(text, 0).value_or(text.size());
+    middle_end = std::max(middle_begin, LastBoundary(text).value_or(0));
+    middle = ReadPiece(text.substr(middle_begin, middle_end - middle_begin), offset + middle_begin,
+                       false, parser);
   }
-
-  std::optional<Piece> Cut() {
-    const std::scoped_lock lock(input_mutex_);
-    std::optional<std::vector<char>> buffer = ended_ ? std::nullopt : TakeBuffer();
-    if (!buffer) return std::nullopt;
-    Piece piece = {.buffer = *std::move(buffer),
-                   .number = pieces_cut_++,
-                   .offset = input_.offset() - uncut_.size()};
-    const size_t kept = uncut_.size();
-    if (piece.buffer.size() < kept + piece_size_) piece.buffer.resize(kept + piece_size_);
-    uncut_.copy(piece.buffer.data(), kept);
-    piece.size = kept + input_.Read(std::span(piece.buffer).subspan(kept, piece_size_));
-    ended_ = piece.size < kept + piece_size_;
-
-    const size_t cut = ended_ ? piece.size : LastBoundary(piece.text()).value_or(piece.size);
-    uncut_ = piece.text().substr(cut);
-    piece.size = cut;
-    return piece;
-  }
-
-  void HandIn(Piece piece) {
-    const std::scoped_lock lock(assembly_mutex_);
-    waiting_.emplace(piece.number, std::move(piece));
-    while (!stopped_ && !waiting_.empty() && waiting_.begin()->first == pieces_assembled_) {
-      Piece next = std::move(waiting_.extract(waiting_.begin()).mapped());
-      assembler_.Add(next.text(), std::move(next.guess));
-      ++pieces_assembled_;
-      spare_.push_back(std::move(next.buffer));
-      in_array_ = assembler_.in_array();
-      stopped_ = !assembler_.wants_more();
-    }
-    has_spare_.notify_all();
-  }
-
-  std::mutex input_mutex_;
-  Input& input_;
-  std::string uncut_;  // What the last piece left for the next.
-  uint64_t pieces_cut_ = 0;
-  bool ended_ = false;
-
-  std::mutex assembly_mutex_;
-  Assembler& assembler_;
-  size_t piece_size_;
-  std::vector<std::vector<char>> spare_;
-  std::condition_variable has_spare_;
-  std::map<uint64_t, Piece> waiting_;
-  uint64_t pieces_assembled_ = 0;
-  bool stopped_ = false;
-  std::atomic<bool> in_array_ = true;
 };
 
-}  // namespace
+// Reads until the array of events closes or the file ends.
+void ReadEvents(Input& input, LabelTable& labels, Assembler& assembler, const Work& work,
+                size_t piece_size) {
+  Spares<EventParser> parsers([&] { return std::make_unique<EventParser>(labels); });
+  uint64_t next_offset = input.offset();
+  std::atomic<bool> wants_more = true;
+  bool has_ended = false;
+  const auto cut = [&]() -> std::unique_ptr<Piece> {
+    if (!wants_more) return nullptr;
+    auto piece = std::make_unique<Piece>(
+        Piece{next_offset, std::make_unique_for_overwrite<char[]>(piece_size)});
+    next_offset += piece_size;
+    if (input.can_seek()) return piece;
+    piece->text = {piece->buffer.get(), input.Read({piece->buffer.get(), piece_size})};
+    if (piece->text.size() < piece_size) wants_more = false;
+    return piece;
+  };
+  const auto parse = [&](Piece& piece) {
+    const std::span buffer(piece.buffer.get(), piece_size);
+    if (input.can_seek()) piece.text = {buffer.data(), input.ReadAt(piece.offset, buffer)};
+    piece.Parse(*parsers.Borrow());
+  };
+  const auto assemble = [&](Piece& piece) {
+    if (has_ended) return;  // What a growing file has gained since would not follow on.
+    has_ended = piece.text.size() < piece_size;
+    assembler.Add(piece.text, piece.middle_begin, piece.middle_end, std::move(piece.middle));
+    if (has_ended || !assembler.in_array()) wants_more = false;
+  };
+  RunPipeline<Piece>(work, 2 * work.threads, cut,
+                     {{Turn::kAnyOrder, parse}, {Turn::kInOrder, assemble}});
+  if (input.can_seek()) input.Seek(assembler.end());
+}
 
-RawTrace ReadRawTrace(Input& input, ProfileBuilder& builder, const Work& work, size_t piece_size) {
-  RawTrace trace;
-  Opening opening = ReadOpening(input, piece_size, trace);
-  LabelTable labels(builder, input.name());
-  Assembler assembler(trace, labels, input.name(), input.offset() - opening.first_events.size(),
-                      opening.is_object);
+// How a trace stops.
+struct Closing {
+  std::optional<uint64_t> cut_event;  // Its offset.
+  bool is_closed = false;
+};
 
-  // Reading takes turns, so past this many, threads would only wait.
-  constexpr size_t kMostThreads = 32;
-  const size_t threads = std::min(work.threads, kMostThreads);
-  Pipeline pipeline(input, std::move(opening.first_events), assembler, piece_size, threads);
-  ParallelFor(work, threads, [&](size_t) { pipeline.Serve(labels, work); });
-  assembler.Finish(input.ending());
-  trace.labels = labels.Take();
+Closing ReadBody(Input& input, bool is_object, const Work& work, size_t piece_size,
+                 RawTrace& trace) {
+  LabelTable labels(input.name());
+  Assembler assembler(trace, labels, input.name(), input.offset());
+  ReadEvents(input, labels, assembler, work, piece_size);
+  const std::string rest = assembler.Finish();
+  trace.labels = std::make_shared<const Labels>(labels.Take());
+
   const bool has_events =
-      !trace.labels.empty() || trace.last_moment > std::numeric_limits<Nanos>::min();
-  if (!opening.is_object && !has_events && trace.faults.Has(kSkippedEvent)) {
+      !trace.labels->all.empty() || trace.last_moment > std::numeric_limits<Nanos>::min();
+  if (!is_object && !has_events && trace.faults.Has(kSkippedEvent)) {
     throw NotATrace(
         "{}: JSON, but no trace: its objects are no events. Give oplens the file that the profiler "
         "wrote",
         input.name());
   }
-  return trace;
+  if (assembler.in_array())
+    return {rest.empty() ? std::nullopt : std::optional(input.offset() - rest.size())};
+  input.Unread(rest);
+  return {std::nullopt, !is_object || ReadTrailingMembers(input, piece_size, trace)};
+}
+
+void NoteEnding(const Input& input, bool is_object, const Closing& closing, RawTrace& trace) {
+  const Ending ending = input.ending();
+  if (ending == Ending::kCorrupt) {
+    trace.faults.Add(kCorruptCompression, input.offset());
+  } else if (closing.cut_event || (ending == Ending::kCutShort && !closing.is_closed)) {
+    trace.faults.Add(kTruncated, closing.cut_event.value_or(input.offset()));
+  } else if (ending == Ending::kCutShort) {
+    trace.faults.Add(kLostTrailer, input.offset());
+  } else if (!closing.is_closed && is_object) {
+    trace.left_open_at = input.offset();
+  }
+}
+
+// The start of a trace that follows `before`, if one does. Anything else there is noted in
+// `before`.
+std::optional<RawTrace> ReadNextOpening(Input& input, size_t piece_size, RawTrace& before) {
+  const uint64_t offset = input.offset();
+  const char first = ReadFirstByte(input);
+  if (first == 0) return std::nullopt;
+  try {
+    if (first == '{') return ReadLeadingMembers(input, piece_size);
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is noted below.
+  }
+  before.faults.Add(kSkippedLeftover, offset);
+  input.ReadUpTo(kLongestGap);  // A compressed file shows only at its end whether it is sound.
+  return std::nullopt;
+}
+
+}  // namespace
+
+void ReadRawTraces(Input& input, const Work& work, size_t piece_size,
+                   const std::function<void(RawTrace)>& take) {
+  bool is_object = ReadFirstByte(input) == '{';
+  std::optional<RawTrace> next = is_object ? ReadLeadingMembers(input, piece_size) : RawTrace();
+  for (; next; is_object = true) {
+    RawTrace trace = *std::exchange(next, std::nullopt);
+    const Closing closing = ReadBody(input, is_object, work, piece_size, trace);
+    if (closing.is_closed) next = ReadNextOpening(input, piece_size, trace);
+    if (!next) NoteEnding(input, is_object, closing, trace);
+    take(std::move(trace));
+  }
+}
+
+void RequireEventsKey(Input& input) {
+  constexpr std::string_view kKey = R"("traceEvents")";
+  const std::string_view head = Trim(WithoutByteOrderMark(input.head()));
+  if (!head.starts_with('{') || Contains(head, kKey)) return;
+  Members members;
+  FaultLog faults;
+  const MemberScan scan =
+      ScanMembers(head.substr(1), 0, MemberPlace::kBeforeEvents, members, faults);
+  if (scan.stop != MemberScan::Stop::kIncomplete || members.has_kineto_mark) return;
+
+  // Each block starts with the end of the one before, in case the key lies across the two.
+  std::vector<char> block(Input::kHeadSize + kKey.size());
+  while (input.offset() < kLongestGap) {
+    const size_t count = input.Read(std::span(block).subspan(kKey.size()));
+    if (memmem(block.data(), kKey.size() + count, kKey.data(), kKey.size()) != nullptr) return;
+    if (count < Input::kHeadSize) RefuseOtherJson(input, false);
+    std::ranges::copy(std::span(block).last(kKey.size()), block.begin());
+  }
+  RefuseOtherJson(input, true);
 }
 
 }  // namespace oplens::chrome

@@ -1,69 +1,74 @@
-// Gives each host execution its stack and scope: those of its thread's Python frames or, in the
-// backward pass, those of the forward op that caused it.
+// The stack, scope and phase of whatever starts on a thread at any moment.
+//
+// They come from the Python frames that are open then or, in the backward pass, from the forward op
+// that caused it, which is on another thread and may be long past. Few events bear on that, so one
+// pass over those settles it all, and the sweep's slices then only look it up.
 #pragma once
-
-#include <absl/container/flat_hash_map.h>
 
 #include <vector>
 
-#include "src/import/chrome/kineto/meanings.h"
-#include "src/import/lines/exact_lines.h"
+#include "analysis/model/site.h"
+#include "src/import/events/raw_event.h"
 
 namespace oplens::chrome {
 
 struct Attribution {
   StackId stack = kNoStack;
   StringId scope = kNoString;
+  Phase phase = Phase::kForward;
+
+  bool operator==(const Attribution&) const = default;
 };
 
-// What the frames open on a thread amount to. A "place" counts executions in nesting order, from 1.
-struct FrameState {
-  PartialStack stack;
-  StringId scope = kNoString;
-  uint32_t user_place = 0;    // Of the innermost user frame.
-  uint32_t module_place = 0;  // Of the innermost module frame.
-};
-
-// Must see the executions of a file in nesting order, all threads together.
-class Attributor {
+class Attributions {
  public:
-  // `exact_lines` may be null.
-  Attributor(Import& import, const Meanings& meanings, lines::ExactLines* exact_lines);
+  // An event has every frame that starts with it, and a frame only those that come before it.
+  struct Pair {
+    Attribution of_events;
+    Attribution of_frames;
 
-  // The state inside a frame that lasts for `span` on `track`.
-  FrameState Enter(FrameState state, const FrameName& frame, uint32_t track, Span span,
-                   uint32_t place);
-
-  // The state that a `Call stack` argument describes.
-  FrameState StateOfCallStack(StringId call_stack);
-
-  // For an execution that starts in `state`. It also remembers forward and backward ops.
-  Attribution Attribute(const RawEvent& event, const Meaning& meaning, const FrameState& state,
-                        uint32_t place);
-
- private:
-  struct BackwardOp {
-    Nanos end;
-    uint32_t place;
-    Attribution forward;
+    bool operator==(const Pair&) const = default;
   };
 
-  // The nearest one that is open at `time` and has a forward op.
-  const BackwardOp* OpenBackwardOp(uint32_t track, Nanos time);
-  StackId OwnStack(const RawEvent& event, const Meaning& meaning, const FrameState& state,
-                   uint32_t place);
-  StringId Extend(StringId scope, StringId module);
+  explicit Attributions(size_t lanes) : changes_(lanes) {}
 
-  Import& import_;
-  const Meanings& meanings_;
-  lines::ExactLines* exact_lines_;
-  std::vector<int64_t> thread_ids_;                    // By track.
-  std::vector<std::vector<BackwardOp>> backward_ops_;  // By track.
-  absl::flat_hash_map<std::pair<StringId, uint64_t>, Attribution>
-      forward_ops_;  // By pid and number.
-  absl::flat_hash_map<StringId, StringId> last_scope_of_module_;
-  absl::flat_hash_map<std::pair<StringId, StringId>, StringId> extended_scopes_;
-  absl::flat_hash_map<StringId, FrameState> call_stacks_;
+  // It holds from the place that `from` has in nesting order. Places must ascend on each lane.
+  void Set(LaneId lane, const RawEvent& from, const Pair& pair) {
+    std::vector<Change>& changes = changes_[lane];
+    if (pair != (changes.empty() ? Pair() : changes.back().pair)) changes.push_back({from, pair});
+  }
+
+  // Each thread needs its own. Its events must come in nesting order.
+  class Cursor {
+   public:
+    explicit Cursor(const Attributions& all) : all_(&all), passed_(all.changes_.size(), 0) {}
+
+    Attribution Of(const RawEvent& event, LaneId lane, bool is_frame) {
+      const std::vector<Change>& changes = all_->changes_[lane];
+      size_t& passed = passed_[lane];
+      constexpr size_t kMostSteps = 4;
+      for (size_t steps = 0; passed < changes.size() && !(event < changes[passed].from); ++passed) {
+        if (++steps < kMostSteps) continue;
+        passed = static_cast<size_t>(
+            std::ranges::upper_bound(changes, event, std::less(), &Change::from) - changes.begin());
+        break;
+      }
+      if (passed == 0) return {};
+      return is_frame ? changes[passed - 1].pair.of_frames : changes[passed - 1].pair.of_events;
+    }
+
+   private:
+    const Attributions* all_;
+    std::vector<size_t> passed_;  // By lane.
+  };
+
+ private:
+  struct Change {
+    RawEvent from;
+    Pair pair;
+  };
+
+  std::vector<std::vector<Change>> changes_;  // By lane.
 };
 
 }  // namespace oplens::chrome

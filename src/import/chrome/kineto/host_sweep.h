@@ -1,13 +1,16 @@
-// Takes a trace's host events and frames in time order, and adds them with the work they launch.
+// Nests a trace's host events and frames.
 #pragma once
 
 #include "analysis/model/step_map.h"
-#include "src/import/chrome/kineto/device_work.h"
+#include "src/import/chrome/kineto/attribution.h"
+#include "src/import/chrome/kineto/meanings.h"
+#include "src/import/events/sweep.h"
 
 namespace oplens::chrome {
 
-// Uses up the source's samples and its spans, which must be host executions alone.
-void SweepHost(Source& source, const Meanings& meanings, StepMap& steps, DeviceWork& device_work,
-               FileId file);
+// Uses up the source's spans, which must be host executions and probes alone. A runtime call's link
+// is what Launches has made it.
+std::vector<Tie> SweepHost(Source& source, const Meanings& meanings, const StepMap& steps,
+                           const Attributions& attributions);
 
 }  // namespace oplens::chrome

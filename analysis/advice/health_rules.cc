@@ -1,0 +1,121 @@
+// The rules that say how far the trace itself can be trusted.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/advice/rules.h"
+#include "analysis/link/settle.h"
+#include "analysis/query/filter_text.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+// What is wrong with one rank's trace. A file that could not be read has no rank.
+struct Doubts {
+  std::vector<const Notice*> notices;
+  std::vector<std::string> sentences;
+};
+using DoubtsByRank = std::map<std::optional<int64_t>, Doubts>;
+
+void AddWarningsOfSelectedFiles(const Inquiry& inquiry, DoubtsByRank& doubts) {
+  const Profile& profile = inquiry.profile;
+  struct FileChoice {
+    std::optional<int64_t> rank;
+    bool is_selected = false;
+  };
+  std::map<std::string_view, FileChoice> files;
+  for (SegmentId id = 0; id < profile.segments.size(); ++id) {
+    FileChoice& file = files[profile.strings[profile.files[profile.segments[id].file].path]];
+    file = {profile.RankOf(id), file.is_selected || inquiry.scope.segments[id] != 0};
+  }
+
+  for (const Notice& notice : profile.notices) {
+    if (notice.severity == Severity::kNote) continue;
+    if (notice.counter == kMissingRanks) {
+      doubts[std::nullopt].sentences.push_back(Capitalised(notice.message) + ".");
+      continue;
+    }
+    const FileChoice file = files.try_emplace(notice.path, FileChoice{{}, true}).first->second;
+    if (file.is_selected) doubts[file.rank].notices.push_back(&notice);
+  }
+}
+
+// Empty if every step is complete.
+std::string DescribeIncompleteSteps(const RankSteps& rank) {
+  std::vector<int64_t> numbers;
+  StepTimes sum;
+  for (const Step& step : rank.steps) {
+    if (!step.times.is_incomplete()) continue;
+    numbers.push_back(step.number);
+    sum.AddIfComparable(step.times);
+  }
+  if (numbers.empty()) return "";
+  const bool is_one = numbers.size() == 1;
+  return fmt::format(
+      "Device work is missing from step{} {}, or another process used the device: for {:.0f}% of "
+      "{} nothing ran, though work was queued or the host waited for it. That time is not called "
+      "idle. Record from an earlier step, with the device to yourself, and if you use graphs then "
+      "once without them.",
+      is_one ? "" : "s", RangesText(numbers), Percent(sum[StepFigure::kUnexplained], sum.length()),
+      is_one ? "it" : "them");
+}
+
+std::string DescribeNotices(const std::vector<const Notice*>& notices, const Notice& worst) {
+  std::string text =
+      fmt::format("The trace was repaired or is incomplete, so totals {} lower bounds. {}: {}",
+                  worst.severity == Severity::kDataLost ? "are" : "may be", BaseName(worst.path),
+                  worst.message);
+  if (notices.size() > 1)
+    text += fmt::format(" (and {})", CountOf(notices.size() - 1, "other notice"));
+  return text + ".";
+}
+
+}  // namespace
+
+Findings FindDamage(const Inquiry& inquiry, double /*threshold*/) {
+  DoubtsByRank doubts;
+  AddWarningsOfSelectedFiles(inquiry, doubts);
+  std::set<std::optional<int64_t>> incomplete;
+  for (const RankSteps& rank : inquiry.ranks) {
+    std::string sentence = DescribeIncompleteSteps(rank);
+    if (sentence.empty()) continue;
+    doubts[rank.rank].sentences.push_back(std::move(sentence));
+    incomplete.insert(rank.rank);
+  }
+
+  Findings findings;
+  for (auto& [rank, doubt] : doubts) {
+    Finding& finding = findings.emplace_back(
+        Finding{.rank = rank,
+                .evidence = incomplete.contains(rank) ? inquiry.Evidence("steps", rank)
+                                                      : inquiry.Evidence("info")});
+    if (!doubt.notices.empty()) {
+      const Notice& worst = *std::ranges::max(doubt.notices, {}, &Notice::severity);
+      if (worst.severity == Severity::kDataLost) finding.urgency = Urgency::kSevere;
+      doubt.sentences.push_back(DescribeNotices(doubt.notices, worst));
+    }
+    finding.message = Join(doubt.sentences, " ");
+  }
+  return findings;
+}
+
+Findings FindWarmUpStep(const Inquiry& inquiry, double /*threshold*/) {
+  if (!inquiry.warm_up) return {};
+  const auto [step, length, others, steps] = *inquiry.warm_up;
+  const Nanos at_stake = (length - others) / steps;
+  Query evidence = inquiry.Evidence("steps");
+  evidence.filter = WithoutTerm(evidence.filter, "!" + ExactTerm(Field::kStep, step));
+  return {{.value = Percent(at_stake, others + at_stake),
+           .at_stake = at_stake,
+           .message = fmt::format(
+               "The first step, step {}, takes {} and the others {}, so it looks like a warm-up. "
+               "The other findings leave it out. Skip more steps before you record.",
+               step, FormatTime(length), FormatTime(others)),
+           .evidence = std::move(evidence),
+           .step_time = others + at_stake}};
+}
+
+}  // namespace oplens

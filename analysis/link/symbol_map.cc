@@ -1,0 +1,41 @@
+#include "analysis/link/symbol_map.h"
+
+#include <ranges>
+
+namespace oplens {
+
+SymbolMap::SymbolMap(const Symbols& from, SymbolTable& to, UserCode& user_code)
+    : from_(from),
+      to_(to),
+      user_code_(user_code),
+      strings_(from.strings.size(), kNoString),
+      stacks_(from.stacks.size()) {
+  stacks_[kNoStack].emplace();
+  sites_.reserve(from.sites.size());
+  for (Site site : from.sites) {
+    for (const auto text : kSiteTexts) site.*text = String(site.*text);
+    site.stack = Stack(site.stack);
+    site.parent = SiteOf(site.parent);
+    site.caller = SiteOf(site.caller);
+    sites_.push_back(to.Intern(site));
+  }
+}
+
+StringId SymbolMap::String(StringId id) {
+  if (id != kNoString && strings_[id] == kNoString) strings_[id] = to_.Intern(from_.strings[id]);
+  return strings_[id];
+}
+
+StackId SymbolMap::Stack(StackId id) {
+  std::vector<StackId> missing;
+  for (StackId each = id; !stacks_[each]; each = from_.stacks[each].caller) missing.push_back(each);
+  for (const StackId each : std::views::reverse(missing)) {
+    Frame frame = from_.stacks[each];
+    frame.file = String(frame.file);
+    frame.function = String(frame.function);
+    stacks_[each] = user_code_.Push(*stacks_[frame.caller], frame);
+  }
+  return stacks_[id]->Reduced();
+}
+
+}  // namespace oplens

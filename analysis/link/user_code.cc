@@ -1,0 +1,106 @@
+#include "analysis/link/user_code.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/link/python_modules.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+constexpr std::string_view kFrameworks =
+    "torch torchvision torchaudio functorch triton numpy PIL tqdm jax jaxlib keras tf_keras "
+    "tensorflow tensorflow_core tensorflow_estimator absl";
+
+bool IsLibraryPackage(std::string_view package) {
+  static const std::set<std::string_view> kPackages = [] {
+    std::set<std::string_view> packages;
+    for (const std::string_view list : {kStandardModules, kFrameworks}) {
+      for (const std::string_view name : Split(Trim(list), ' ')) packages.insert(name);
+    }
+    return packages;
+  }();
+  return kPackages.contains(package);
+}
+
+bool ContainsAny(std::string_view path, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&](std::string_view part) { return Contains(path, part); });
+}
+
+// What follows the last site-packages/ or dist-packages/, or all of `path`.
+std::string_view WithinPackages(std::string_view path) {
+  for (const std::string_view folder : {"site-packages/", "dist-packages/"}) {
+    const size_t at = path.rfind(folder);
+    if (at != std::string_view::npos) path.remove_prefix(at + folder.size());
+  }
+  return path;
+}
+
+}  // namespace
+
+UserCode::UserCode(SymbolTable& symbols, const LoadOptions& options, bool keeps_stacks_whole)
+    : symbols_(symbols),
+      keeps_every_frame_(options.library_frames),
+      keeps_stacks_whole_(keeps_stacks_whole) {
+  for (const std::string& pattern : options.library_patterns)
+    library_patterns_.emplace_back(pattern);
+}
+
+Authorship UserCode::Classify(std::string_view path) const {
+  const std::string_view within_packages = WithinPackages(path);
+  std::string_view package = within_packages.substr(0, within_packages.find('/'));
+  if (package.ends_with(".py")) package.remove_suffix(3);
+
+  const auto matches = [&](const RE2& pattern) { return RE2::PartialMatch(path, pattern); };
+  if (path.empty() || std::ranges::any_of(library_patterns_, matches) ||
+      IsLibraryPackage(package) ||
+      ContainsAny(
+          path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/", "/keras/src/",
+                 "__autograph_generated_file", "torchinductor_", "oplens_record.py"})) {
+    return Authorship::kLibrary;
+  }
+  if (within_packages != path || path.starts_with("<ipython-input") || path == "<stdin>") {
+    return Authorship::kInstalled;
+  }
+  if (path.starts_with('<') || ContainsAny(path, {"lib/python2", "lib/python3"})) {
+    return Authorship::kLibrary;
+  }
+  return Authorship::kUser;
+}
+
+Authorship UserCode::AuthorshipOf(StringId file) {
+  const auto [entry, is_new] = known_files_.try_emplace(file);
+  if (is_new) entry->second = Classify(symbols_.text(file));
+  return entry->second;
+}
+
+bool UserCode::Counts(StringId file) {
+  if (file == kNoString) return false;
+  return keeps_every_frame_ || keeps_stacks_whole_ || AuthorshipOf(file) != Authorship::kLibrary;
+}
+
+PartialStack UserCode::Push(PartialStack stack, Frame frame) {
+  if (keeps_stacks_whole_ && frame.file != kNoString) {
+    frame.caller = stack.whole;
+    stack.whole = symbols_.Intern(frame);
+  }
+  const Authorship authorship = AuthorshipOf(frame.file);
+  if (authorship == Authorship::kUser || (keeps_every_frame_ && frame.file != kNoString)) {
+    frame.caller = stack.user;
+    stack.user = symbols_.Intern(frame);
+  } else if (authorship == Authorship::kInstalled && stack.user == kNoStack) {
+    frame.caller = stack.installed;
+    stack.installed = symbols_.Intern(frame);
+  }
+  return stack;
+}
+
+PartialStack UserCode::Push(PartialStack stack, std::string_view file, int64_t line,
+                            std::string_view function) {
+  return Push(stack, {.file = symbols_.Intern(file),
+                      .function = symbols_.Intern(function),
+                      .line = LineNumber(line)});
+}
+
+}  // namespace oplens

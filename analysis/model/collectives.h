@@ -1,0 +1,21 @@
+// What the names of communication kernels and ops say, in whichever format they were recorded.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace oplens {
+
+// A name's operation is the first of these that it contains.
+inline constexpr std::array<std::string_view, 12> kCollectiveOperations = {
+    "allreduce", "reducescatter", "allgather", "alltoall", "broadcast", "barrier",
+    "sendrecv",  "send",          "recv",      "reduce",   "gather",    "scatter"};
+
+// Such as "allreduce" for "ncclDevKernel_AllReduce_Sum"; empty if it names none.
+std::string_view OperationIn(std::string_view name);
+
+// A kernel's name without its template arguments and its parameters.
+std::string BareKernelName(std::string_view name);
+
+}  // namespace oplens

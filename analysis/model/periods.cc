@@ -1,0 +1,70 @@
+#include "analysis/model/periods.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace oplens {
+
+Periods::Periods(std::vector<Span> spans) : spans_(std::move(spans)) {
+  std::erase_if(spans_, [](Span span) { return span.end <= span.start; });
+  // They come in long sorted stretches, which a merge sort is quick on.
+  if (!std::ranges::is_sorted(spans_, {}, &Span::start))
+    std::ranges::stable_sort(spans_, {}, &Span::start);
+
+  size_t kept = 0;
+  for (const Span span : spans_) {
+    if (kept > 0 && span.start <= spans_[kept - 1].end) {
+      spans_[kept - 1].end = std::max(spans_[kept - 1].end, span.end);
+    } else {
+      spans_[kept++] = span;
+    }
+  }
+  spans_.resize(kept);
+}
+
+Nanos Periods::length() const {
+  Nanos sum = 0;
+  for (const Span span : spans_) sum += span.length();
+  return sum;
+}
+
+Span Periods::Longest() const {
+  return spans_.empty() ? Span() : std::ranges::max(spans_, {}, &Span::length);
+}
+
+std::span<const Span> Periods::Meeting(Span span) const {
+  return {std::ranges::upper_bound(spans_, span.start, {}, &Span::end),
+          std::ranges::lower_bound(spans_, span.end, {}, &Span::start)};
+}
+
+Periods Periods::With(const Periods& other) const {
+  std::vector<Span> both;
+  both.reserve(spans_.size() + other.spans_.size());
+  std::ranges::merge(spans_, other.spans_, std::back_inserter(both), {}, &Span::start,
+                     &Span::start);
+  return Periods(std::move(both));
+}
+
+Periods Periods::Within(const Periods& other) const {
+  Periods shared;
+  for (const Span span : spans_) {
+    for (const Span met : other.Meeting(span)) {
+      shared.spans_.push_back({std::max(span.start, met.start), std::min(span.end, met.end)});
+    }
+  }
+  return shared;
+}
+
+Periods Periods::Without(const Periods& other) const {
+  Periods left;
+  for (Span span : spans_) {
+    for (const Span met : other.Meeting(span)) {
+      if (met.start > span.start) left.spans_.push_back({span.start, met.start});
+      span.start = met.end;
+    }
+    if (span.start < span.end) left.spans_.push_back(span);
+  }
+  return left;
+}
+
+}  // namespace oplens

@@ -1,0 +1,42 @@
+// A set of instants, such as those at which any kernel ran.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "analysis/model/span.h"
+
+namespace oplens {
+
+class Periods {
+ public:
+  Periods() = default;
+  // The spans may overlap, and come in any order.
+  explicit Periods(std::vector<Span> spans);
+
+  static Periods Of(const auto& items, const auto& span_of) {
+    std::vector<Span> spans;
+    spans.reserve(items.size());
+    for (const auto& item : items) spans.push_back(span_of(item));
+    return Periods(std::move(spans));
+  }
+
+  // Ascending. None is empty, and no two touch.
+  const std::vector<Span>& spans() const { return spans_; }
+  Nanos length() const;
+  bool Holds(Nanos time) const { return !Meeting({time, time + 1}).empty(); }
+  // The first of the longest spans; an empty one if there is none.
+  Span Longest() const;
+
+  Periods With(const Periods& other) const;
+  // These two read only the part of `other` that they meet, so it may be far the larger.
+  Periods Within(const Periods& other) const;
+  Periods Without(const Periods& other) const;
+
+ private:
+  std::span<const Span> Meeting(Span span) const;
+
+  std::vector<Span> spans_;
+};
+
+}  // namespace oplens

@@ -1,0 +1,105 @@
+// All that one trace gives. Importers make shards side by side, and the Linker joins them.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/dataflow.h"
+#include "analysis/model/detail.h"
+#include "analysis/model/graph.h"
+#include "analysis/model/notice.h"
+#include "analysis/model/summary.h"
+#include "analysis/model/symbols.h"
+
+namespace oplens {
+
+// What a view may need and a profile may lack.
+enum class Feature : uint8_t {
+  kTimings,
+  kStacks,
+  kDeviceTime,
+  kNesting,
+  kPythonFrames,
+  kScopes,
+  kShapes,
+  kFlops,
+  kAllocations,
+  kGraph,
+};
+inline constexpr std::array<std::string_view, 10> kFeatureNames = {
+    "timings", "stacks", "device time", "nesting",     "Python frames",
+    "scopes",  "shapes", "flops",       "allocations", "graph"};
+
+// What wrote a file. The words are for the user: no code may depend on them.
+struct Recorder {
+  std::string_view name = {};  // Such as "PyTorch".
+  // How to record a feature, by Feature; empty if there is no way.
+  std::array<std::string_view, kFeatureNames.size()> how_to_record = {};
+};
+
+struct FileFacts {
+  std::string_view format;             // It and the recorder outlive every profile.
+  const Recorder* recorder = nullptr;  // Null for a shard that is no file's.
+  std::optional<int64_t> rank = {};
+  std::optional<int64_t> world_size = {};  // How many ranks the job has.
+  bool lacks_step_marks = false;           // Its one step is the whole recording.
+  bool has_uneven_steps = false;           // They differ by design, as a server's do.
+  // The end of the device work that has no launch because that came before the recording.
+  std::optional<Nanos> earlier_work_end = {};
+};
+
+// One step of one rank, or what a file has outside its steps.
+struct SegmentFacts {
+  enum class Role : uint8_t {
+    kStep,
+    kOutside,
+    kAround,  // The Python frames that start outside the steps, and are open during one.
+  };
+
+  Role role = Role::kOutside;
+  std::optional<int64_t> step = {};  // In a shard, null unless the file states it.
+  Span span = {};                    // The marker's.
+  bool lacks_kernels = false;        // Some were launched in it, but not recorded.
+};
+
+// A thread of a host, or a stream of an accelerator.
+struct Lane {
+  StringId device = kNoString;
+  StringId name = kNoString;
+  FileId file = 0;  // The Linker sets it.
+};
+
+// StatSummarizer's reading of a record, which is not always that of an execution.
+struct SummaryRecord {
+  SiteId site = 0;  // Its node is the entry's name.
+  SegmentId segment = 0;
+  Nanos start = 0;
+  Nanos time = 0;
+  int64_t bytes = 0;
+};
+
+// Every id in it is its own.
+struct Shard : Symbols {
+  std::string path;
+  FileFacts facts;
+  std::vector<Lane> lanes;
+  std::vector<SegmentFacts> segments;
+  std::vector<AllocatorFacts> allocators;
+  std::vector<Notice> notices;
+
+  // It has one of these two.
+  std::shared_ptr<const Detail> detail;
+  DetailSource detail_source;
+  std::optional<Summary> summary;
+
+  // TensorFlow's other readings of a trace.
+  Graph graph;
+  std::vector<NodeRuns> node_runs;
+  Dataflow dataflow;
+  std::vector<SummaryRecord> summary_records;  // In file order.
+};
+
+}  // namespace oplens

@@ -1,0 +1,88 @@
+// Where the time of one step went. analysis/steps/ works it out, and every view reads it from here.
+#pragma once
+
+#include <vector>
+
+#include "analysis/base/figure_array.h"
+#include "analysis/model/ids.h"
+#include "analysis/model/span.h"
+
+namespace oplens {
+
+// A new figure is an entry here and a line where it is measured. Each time is in nanoseconds, and
+// is the length of a union of spans.
+enum class StepFigure : uint8_t {
+  // Each device has these, and a rank has their mean. First, the work that the step launched.
+  kSpan,
+  kGap,
+  kCompute,
+  kMemcpy,
+  kComm,
+  kOverlap,
+  // Then what lies in the window, whichever step launched it.
+  kBusy,
+  kExposed,  // Collectives on the device, with no compute beside them.
+  kIdleInOverhead,
+  // The bar. Each instant goes to the first part that applies.
+  kComputePart,
+  kCommunicationPart,
+  kCopiesPart,
+  kInputPart,
+
+  // The rest belong to the rank.
+  kLength,  // Of the window.
+  kWall,
+  kData,
+  kQuiet,  // No device runs anything, and the profiler is not to blame.
+  kQuietInInput,
+  kQuietInOps,
+  kUnexplained,  // It is quiet, though work is queued or the host waits for some.
+  kLaunchWait,
+  kWaits,     // The host waits for a device.
+  kWaitCost,  // What removing those waits could gain.
+  // Counts.
+  kLaunches,
+  kKernels,
+  kGraphKernels,
+  kTinyKernels,
+  kSteps,
+  kStepsLackingKernels,
+  kIncompleteSteps,
+  kCount,
+};
+inline constexpr auto kDeviceFigureCount = static_cast<size_t>(StepFigure::kLength);
+
+using StepFigures = FigureArray<StepFigure, static_cast<size_t>(StepFigure::kCount)>;
+
+struct DeviceMeasures {
+  StringId device = kNoString;
+  StepFigures figures = {};
+};
+
+struct SiteTime {
+  SiteId site = 0;
+  Nanos time = 0;
+  int64_t calls = 0;
+};
+
+// A stretch in which no device ran anything, and what the host was in for most of it.
+struct QuietGap {
+  Span span;
+  SiteId op = kNoSite;  // The outermost op, or else the innermost annotation or Python frame.
+  StackId stack = kNoStack;
+};
+
+struct StepMeasures {
+  Span window;  // On the files' clock.
+  StepFigures figures = {};
+  // Empty with no device work in the file, and where the step's kernels were not recorded.
+  std::vector<DeviceMeasures> devices = {};
+  QuietGap longest_quiet = {};
+  StringId overhead = kNoString;  // What the profiler did for longest in the window.
+  std::vector<SiteTime> waits = {};
+  // The annotations' self time that was a wait for a collective on the host, with no frame to say
+  // so.
+  std::vector<SiteTime> blocked = {};
+};
+
+}  // namespace oplens

@@ -1,0 +1,108 @@
+#include "analysis/rows/columns.h"
+
+#include <algorithm>
+
+#include "analysis/base/error.h"
+#include "analysis/text/strings.h"
+
+namespace oplens {
+namespace {
+
+using Measure = std::optional<int64_t>;
+
+template <auto member>
+Measure Total(const Row& row) {
+  return std::invoke(member, row.totals);
+}
+
+template <Nanos Distribution::* member>
+Measure Percentile(const Row& row) {
+  if (row.totals.min_ns == row.totals.max_ns) return row.totals.min_ns;
+  return row.distribution ? Measure(row.distribution->*member) : std::nullopt;
+}
+
+Measure Mean(const Row& row) {
+  if (row.totals.execs == 0) return std::nullopt;
+  const int64_t count = row.totals.execs;
+  return (row.totals.op_ns + (row.totals.op_ns < 0 ? -count : count) / 2) / count;
+}
+
+template <Nanos Sums::* member>
+Measure IfAnyRan(const Row& row) {
+  return row.totals.execs == 0 ? Measure() : row.totals.*member;
+}
+
+Measure Flops(const Row& row) { return row.totals.flops == 0 ? Measure() : row.totals.flops; }
+
+using enum Unit;
+
+constexpr std::array kMeasures = std::to_array<Column>({
+    {.heading = {"nodes", "Nodes", kCount},
+     .measure = [](const Row& row) -> Measure { return row.nodes; }},
+    {.heading = {"execs", "Calls", kCount}, .measure = Total<&Totals::execs>},
+    {.heading = {"device_execs", "Dev calls", kCount}, .measure = Total<&Totals::device_execs>},
+    {.heading = {"op_ns", "Op time", kTime}, .measure = Total<&Totals::op_ns>},
+    {.heading = {"percent", "%", kPercent}, .measure = Total<&Totals::op_ns>},
+    {.heading = {"exec_ns", "Exec time", kTime}, .measure = Total<&Totals::exec_ns>},
+    {.heading = {"host_ns", "Host", kTime}, .measure = Total<&Totals::host_ns>},
+    {.heading = {"device_ns", "Device", kTime}, .measure = Total<&Totals::device_ns>},
+    {.heading = {"min_ns", "Min", kTime}, .measure = IfAnyRan<&Totals::min_ns>},
+    {.heading = {"max_ns", "Max", kTime}, .measure = IfAnyRan<&Totals::max_ns>},
+    {.heading = {"mean_ns", "Mean", kTime}, .measure = Mean},
+    {.heading = {"p50_ns", "p50", kTime},
+     .measure = Percentile<&Distribution::p50_ns>,
+     .needs_distribution = true},
+    {.heading = {"p99_ns", "p99", kTime},
+     .measure = Percentile<&Distribution::p99_ns>,
+     .needs_distribution = true},
+    {.heading = {"flops", "Flops", kFlops}, .measure = Flops},
+    {.heading = {"start_ns", "Start", kTime}, .measure = IfAnyRan<&Totals::start_ns>},
+});
+
+// Other names for sorting: tfdbg's, and those that --by uses.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kAliases = {{
+    {"start_time", "start_ns"},
+    {"op_time", "op_ns"},
+    {"exec_time", "exec_ns"},
+    {"op", "op_type"},
+    {"shape", "shapes"},
+}};
+
+}  // namespace
+
+Value Column::ValueOf(const Profile& profile, const Row& row, Nanos whole_ns) const {
+  if (field) return row.Common(profile, *field);
+  const Measure number = measure(row);
+  if (!number) return Null();
+  if (heading.unit == kPercent) return Percent(*number, whole_ns);
+  return *number;
+}
+
+std::span<const Column> Columns() {
+  static const std::vector<Column> kColumns = [] {
+    std::vector<Column> columns;
+    for (const FieldSpec& spec : Fields()) columns.push_back({spec.heading, spec.field});
+    columns.insert(columns.end(), kMeasures.begin(), kMeasures.end());
+    return columns;
+  }();
+  return kColumns;
+}
+
+const Column& FindColumn(std::string_view name) {
+  for (const auto& [alias, column_name] : kAliases) {
+    if (name == alias) name = column_name;
+  }
+  for (const Column& column : Columns()) {
+    if (column.heading.name == name) return column;
+  }
+  throw UsageError("unknown sort column '{}'{}", name, Suggestion(name, SortKeys()));
+}
+
+std::vector<std::string> SortKeys() {
+  std::vector<std::string> keys;
+  for (const Column& column : Columns()) keys.emplace_back(column.heading.name);
+  for (const auto& [alias, column_name] : kAliases) keys.emplace_back(alias);
+  return keys;
+}
+
+}  // namespace oplens

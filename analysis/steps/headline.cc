@@ -1,0 +1,25 @@
+#include "analysis/steps/headline.h"
+
+#include <fmt/core.h>
+
+#include "analysis/steps/step_times.h"
+
+namespace oplens {
+
+std::vector<std::string> Headline(const Profile& profile) {
+  std::vector<std::string> facts;
+  if (!profile.MainRecorder().name.empty()) facts.emplace_back(profile.MainRecorder().name);
+  const size_t ranks = profile.Ranks().size();
+  if (profile.world_size) {
+    facts.push_back(fmt::format("{} of {} ranks", ranks, *profile.world_size));
+  } else if (ranks > 1) {
+    facts.push_back(CountOf(ranks, "rank"));
+  }
+  if (const std::optional<Nanos> step_time = MeanStepTime(profile)) {
+    facts.push_back(CountOf(profile.StepNumbers().size(), "step"));
+    facts.push_back(FormatTime(*step_time) + "/step");
+  }
+  return facts;
+}
+
+}  // namespace oplens

@@ -1,0 +1,14 @@
+// The few facts that introduce a run, in the header, `info` and the overview.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/model/profile.h"
+
+namespace oplens {
+
+// Such as {"PyTorch", "2 ranks", "3 steps", "412 ms/step"}.
+std::vector<std::string> Headline(const Profile& profile);
+
+}  // namespace oplens

@@ -1,0 +1,11 @@
+// Finds what the host was doing while its devices had nothing to do.
+#pragma once
+
+#include "analysis/model/shard.h"
+
+namespace oplens {
+
+// Looks among the executions of `segment`.
+QuietGap WhereHostWas(const Shard& shard, const Detail& detail, SegmentId segment, Span gap);
+
+}  // namespace oplens

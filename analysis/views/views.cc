@@ -1,0 +1,131 @@
+#include "analysis/views/views.h"
+
+#include "analysis/reports/reports.h"
+
+namespace oplens {
+
+namespace {
+
+ViewSpec TreeViewSpec(std::string_view name, std::string_view summary, std::string_view example) {
+  ViewSpec view = {.name = name, .summary = summary, .example = example, .run = PrintTree};
+  for (const Option& option : TfprofOptions()) view.options.push_back(option.name);
+  view.options.insert(view.options.end(), {"reverse", "time_unit"});
+  return view;
+}
+
+}  // namespace
+
+std::span<const ViewSpec> Views() {
+  static const std::vector<ViewSpec> kViews = {
+      {.name = "lp",
+       .alias = "list_profile",
+       .summary = "List the time taken, by node, op type, line, device and more",
+       .example = "oplens lp logs/ --by op,line --filter 'conv|gemm !kind:runtime' --limit 20",
+       .options = {"by", "sort_by", "top", "reverse", "device_name_filter", "node_name_filter",
+                   "op_type_filter", "file_path_filter", "min_lineno", "max_lineno",
+                   "execution_time", "op_time", "time_unit"},
+       .run = ListProfile},
+      {.name = "ps",
+       .alias = "print_source",
+       .operand = "FILE",
+       .summary = "Print a source file with the cost of each line",
+       .example = "oplens ps model.py logs/ --inclusive --step 3",
+       .options = {"inclusive", "cost_type", "init_line", "device_name_filter", "node_name_filter",
+                   "op_type_filter", "time_unit"},
+       .run = PrintSource},
+      TreeViewSpec("scope", "Print the tree of modules or name scopes, per step",
+                   "oplens scope logs/ --max_depth 3 --select micros,float_ops"),
+      TreeViewSpec("code", "Print the tree of calls, per step",
+                   "oplens code logs/ --min_micros 1000"),
+      TreeViewSpec("op", "Print the op types, per step",
+                   "oplens op logs/ --order_by float_ops --select float_ops,micros"),
+      TreeViewSpec("graph", "Print a TensorFlow graph as a tree of inputs",
+                   "oplens graph logs/ --step 0 --output timeline:outfile=timeline.json"),
+      {.name = "flame",
+       .summary = "Draw a flame graph, in the interface",
+       .example = "oplens flame logs/ --modules --cost_type device",
+       .options = {"modules", "cost_type", "bytes", "callers"},
+       .run = nullptr,
+       .is_picture = true},
+      {.name = "timeline",
+       .summary = "Draw the threads and streams over time, in the interface",
+       .example = "oplens timeline logs/ --filter gemm --slowest",
+       .options = {"slowest"},
+       .run = nullptr,
+       .is_picture = true},
+      {.name = "memory",
+       .summary = "List each allocator's peak, and what was live then",
+       .example = "oplens memory logs/ --allocator gpu:0 --limit 20",
+       .options = {"allocator", "op_span", "time_unit"},
+       .run = ReportMemory},
+      {.name = "overview",
+       .summary = "Show the run on one screen: steps, top ops and lines, memory, findings",
+       .example = "oplens overview logs/",
+       .options = {"time_unit"},
+       .run = ReportOverview},
+      {.name = "advise",
+       .summary = "Say what slows the steps, largest time at stake first",
+       .example = "oplens advise logs/ --filter 'rank:0 step:3-5'",
+       .options = {"time_unit"},
+       .run = Advise},
+      {.name = "steps",
+       .summary = "Split each step into compute, communication, copies, input and idle",
+       .example = "oplens steps logs/ --filter rank:0",
+       .options = {"by", "time_unit"},
+       .run = ReportSteps,
+       .groupings = {Dimension::kDevice}},
+      {.name = "ranks",
+       .summary = "Compare the ranks, and name the one that the others wait for",
+       .example = "oplens ranks logs/",
+       .options = {"time_unit"},
+       .run = ReportRanks},
+      {.name = "diff",
+       .operand = kBaselineOperand,
+       .summary = "Compare two runs, per step, and mark what is within noise",
+       .example = "oplens diff before/ after/ --by line --fail_above 5%",
+       .options = {"by", "total", "fail_above", "time_unit"},
+       .run = ReportDiff},
+      {.name = "summary",
+       .summary = "Print statistics by node, by type and by step",
+       .example = "oplens summary logs/ --section node_type",
+       .options = {"section", "time_unit"},
+       .run = Summarize},
+      {.name = "model",
+       .summary = "Infer the type and shape of each tensor in a graph",
+       .example = "oplens model saved_model/ --debug",
+       .options = {"debug", "assume_valid_feeds"},
+       .run = ReportModel},
+      {.name = "export",
+       .summary = "Write what the filter selects, for a browser, pprof or a flame graph tool",
+       .example = "oplens export logs/ --step 3 --to chrome -O step3.json.gz",
+       .options = {"to", "outfile", "show_dataflow", "show_memory", "op_span"},
+       .run = nullptr,
+       .is_export = true},
+      {.name = "info",
+       .summary = "List the files read, what the profile has and lacks, and the notices",
+       .example = "oplens info logs/",
+       .run = DescribeProfile},
+  };
+  return kViews;
+}
+
+const ViewSpec* FindView(std::string_view name) {
+  for (const ViewSpec& view : Views()) {
+    if (!name.empty() && (view.name == name || view.alias == name)) return &view;
+  }
+  return nullptr;
+}
+
+std::vector<const Option*> ViewSpec::AllOptions() const {
+  std::vector<const Option*> all;
+  all.reserve(Options().size());
+  for (const std::string_view own : options) {
+    all.push_back(&*std::ranges::find(Options(), own, &Option::name));
+  }
+  for (const Option& option : Options()) {
+    if (option.common) all.push_back(&option);
+  }
+  return all;
+}
+
+}  // namespace oplens

@@ -1,0 +1,54 @@
+// The table of commands. The shell, the prompt, help and completion all read it.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "analysis/query/analyzer.h"
+#include "analysis/query/table.h"
+#include "analysis/source/source_text.h"
+#include "analysis/views/options.h"
+
+namespace oplens {
+
+struct ViewInput {
+  Analyzer& analyzer;
+  const Query& query;
+  const Work& work;
+  SourceReader read_source;
+};
+
+inline constexpr std::string_view kBaselineOperand = "BEFORE";
+
+struct ViewSpec {
+  std::string_view name;
+  std::string_view alias = {};    // tfdbg's long name, if it has one.
+  std::string_view operand = {};  // What it takes before the paths, if anything.
+  std::string_view summary;
+  std::string_view example;
+  std::vector<std::string_view> options = {};  // Beyond those that every view takes.
+  Table (*run)(const ViewInput&);              // Null if it has no rows.
+  bool is_picture = false;                     // It exists only in the interface.
+  bool is_export = false;                      // It writes a file, and no rows.
+  std::vector<Dimension> groupings = {};       // What `--by` may name; empty for anything.
+
+  // Its operand is another run, which is loaded as the baseline.
+  bool compares() const { return operand == kBaselineOperand; }
+  bool takes_source_file() const { return !operand.empty() && !compares(); }
+  bool CanGroupBy(Dimension dimension) const {
+    return groupings.empty() || std::ranges::count(groupings, dimension) > 0;
+  }
+  bool groups() const { return std::ranges::count(options, "by") > 0; }
+
+  // Its own options, and then the common ones.
+  std::vector<const Option*> AllOptions() const;
+};
+
+std::span<const ViewSpec> Views();
+
+// Null if there is none of that name or alias.
+const ViewSpec* FindView(std::string_view name);
+
+}  // namespace oplens

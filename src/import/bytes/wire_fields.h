@@ -1,0 +1,86 @@
+// The one walker over protobuf's wire format, for messages too large or too short to parse whole.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
+#include <string_view>
+
+namespace oplens {
+
+// These are whole tags, so a field of an unexpected type is passed over like an unknown one.
+constexpr uint32_t VarintTag(uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
+}
+constexpr uint32_t BytesTag(uint32_t number) {
+  return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
+}
+
+// A field up to its payload, which protozero's own reader needs whole in memory.
+struct FieldHead {
+  static constexpr size_t kLongest = 2 * protozero::max_varint_length;
+
+  uint64_t tag = 0;
+  uint64_t number = 0;   // Of a varint.
+  uint64_t payload = 0;  // How many bytes follow.
+
+  protozero::pbf_wire_type type() const { return static_cast<protozero::pbf_wire_type>(tag & 7); }
+
+  // Moves `at` past it. False if it is malformed, or not all there.
+  bool Read(const char*& at, const char* end) try {
+    tag = protozero::decode_varint(&at, end);
+    payload = 0;
+    switch (type()) {
+      case protozero::pbf_wire_type::varint:
+        number = protozero::decode_varint(&at, end);
+        break;
+      case protozero::pbf_wire_type::length_delimited:
+        payload = protozero::decode_varint(&at, end);
+        break;
+      case protozero::pbf_wire_type::fixed32:
+        payload = sizeof(uint32_t);
+        break;
+      case protozero::pbf_wire_type::fixed64:
+        payload = sizeof(uint64_t);
+        break;
+      default:
+        return false;
+    }
+    return tag >= VarintTag(1) && tag <= UINT32_MAX;
+  } catch (const protozero::exception&) {
+    return false;
+  }
+};
+
+// Walks the fields of bytes that are in memory, copying nothing.
+class FieldCursor : public FieldHead {
+ public:
+  explicit FieldCursor(std::string_view bytes)
+      : begin_(bytes.data()), field_(begin_), next_(begin_), end_(begin_ + bytes.size()) {}
+
+  // False at the end, and at a field that is malformed or not all there.
+  bool Next() {
+    field_ = next_;
+    if (ended() || !Read(next_, end_) || payload > static_cast<uint64_t>(end_ - next_))
+      return false;
+    value = {next_, payload};
+    next_ += payload;
+    return true;
+  }
+
+  // The size of the whole fields before the current one.
+  size_t consumed() const { return static_cast<size_t>(field_ - begin_); }
+  // Once Next has returned false: whether that was for the end.
+  bool ended() const { return field_ == end_; }
+
+  std::string_view value;  // The payload.
+
+ private:
+  const char* begin_;
+  const char* field_;
+  const char* next_;
+  const char* end_;
+};
+
+}  // namespace oplens

@@ -1,0 +1,15 @@
+// Tells the kernels that communicate from those that compute. NCCL's are only some of the first.
+#pragma once
+
+#include "analysis/model/symbols.h"
+
+namespace oplens::chrome {
+
+// Such as "nccl:all_reduce", which only hands the work to a stream.
+bool EnqueuesCollective(std::string_view name);
+
+// Makes `kernel` a collective if it is one, and names its operation where its op does not. `call`
+// is its launch's site, or kNoSite, and `stated_name` is its argument "Collective name".
+void ClassifyKernel(Site& kernel, SiteId call, std::string_view stated_name, SymbolTable& symbols);
+
+}  // namespace oplens::chrome

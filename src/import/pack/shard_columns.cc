@@ -1,0 +1,218 @@
+#include "src/import/pack/shard_columns.h"
+
+#include <fmt/format.h>
+
+#include "src/import/importer.h"
+
+namespace oplens::pack {
+namespace {
+
+// The tables. Their names and codings are the stored format: add to them, and change none.
+
+constexpr auto kExecutions = [](auto table) {
+  table.Column("site", &Execution::site);
+  table.Column("lane", &Execution::lane);
+  table.Column("start", &Execution::start, FromPrevious());
+  table.Column("exec_ns", &Execution::exec_ns);
+  table.Column("op_ns", &Execution::op_ns, &Execution::exec_ns);
+  table.Column("op_ns_python", &Execution::op_ns_python, &Execution::op_ns);
+};
+
+constexpr auto kRanges = [](auto table) {
+  table.Column("begin", &ExecRange::begin, FromPrevious());
+  table.Column("end", &ExecRange::end, &ExecRange::begin);
+};
+
+constexpr auto kLaunches = [](auto table) {
+  table.Column("call", &Launch::call, FromPrevious());
+  table.Column("work", &Launch::work, FromPrevious());
+};
+
+constexpr auto kOverhead = [](auto table) {
+  table.Column("start", &Overhead::start, FromPrevious());
+  table.Column("length", &Overhead::length);
+  table.Column("name", &Overhead::name);
+};
+
+constexpr auto kLevels = [](auto table) {
+  table.Column("time", &MemoryLevel::time, FromPrevious());
+  table.Column("bytes", &MemoryLevel::bytes, FromPrevious());
+  table.Column("reserved_bytes", &MemoryLevel::reserved_bytes, FromPrevious());
+  table.Column("segment", &MemoryLevel::segment, FromPrevious());
+};
+
+constexpr auto kBlocks = [](auto table) {
+  table.Column("bytes", &MemoryBlock::bytes);
+  table.Column("start", &MemoryBlock::start, FromPrevious());
+  table.Column("end", &MemoryBlock::end, &MemoryBlock::start);
+  table.Column("site", &MemoryBlock::site);
+  table.Column("top_op", &MemoryBlock::top_op);
+  table.Column("tensor", &MemoryBlock::tensor);
+  table.Column("is_freed", &MemoryBlock::is_freed);
+};
+
+struct StoredFacts : FileFacts {
+  std::string recorder_name = {};
+};
+
+constexpr auto kFacts = [](auto table) {
+  table.Column("recorder", &StoredFacts::recorder_name);
+  table.Column("rank", &StoredFacts::rank);
+  table.Column("world_size", &StoredFacts::world_size);
+  table.Column("lacks_step_marks", &StoredFacts::lacks_step_marks);
+  table.Column("has_uneven_steps", &StoredFacts::has_uneven_steps);
+  table.Column("earlier_work_end", &StoredFacts::earlier_work_end);
+};
+
+constexpr auto kFrames = [](auto table) {
+  table.Column("caller", &Frame::caller, FromPrevious());
+  table.Column("file", &Frame::file);
+  table.Column("function", &Frame::function);
+  table.Column("line", &Frame::line);
+  table.Column("is_definition", &Frame::is_definition);
+};
+
+constexpr auto kSites = [](auto table) {
+  table.Column("flops", &Site::flops);
+  table.Column("node", &Site::node);
+  table.Column("op_type", &Site::op_type, &Site::node);
+  table.Column("device", &Site::device);
+  table.Column("scope", &Site::scope, FromPrevious());
+  table.Column("shapes", &Site::shapes);
+  table.Column("stack", &Site::stack, FromPrevious());
+  table.Column("parent", &Site::parent, FromPrevious());
+  table.Column("caller", &Site::caller, FromPrevious());
+  table.Column("kind", &Site::kind);
+  table.Column("phase", &Site::phase);
+  table.Column("call", &Site::call);
+  table.Column("on_accelerator", &Site::on_accelerator);
+  table.Column("fetches_input", &Site::fetches_input);
+  table.Column("marks_step", &Site::marks_step);
+};
+
+constexpr auto kLanes = [](auto table) {
+  table.Column("device", &Lane::device);
+  table.Column("name", &Lane::name);
+};
+
+// A column of a member's member.
+constexpr auto Within(auto outer, auto inner) {
+  return [=](auto& row) -> auto& { return std::invoke(inner, std::invoke(outer, row)); };
+}
+
+constexpr auto kSegments = [](auto table) {
+  table.Column("role", &SegmentFacts::role);
+  table.Column("step", &SegmentFacts::step);
+  table.Column("start", Within(&SegmentFacts::span, &Span::start), FromPrevious());
+  table.Column("end", Within(&SegmentFacts::span, &Span::end), FromPrevious());
+  table.Column("lacks_kernels", &SegmentFacts::lacks_kernels);
+};
+
+constexpr auto kAllocators = [](auto table) {
+  table.Column("name", &AllocatorFacts::name);
+  table.Column("is_estimate", &AllocatorFacts::is_estimate);
+  table.Column("omits_earlier_blocks", &AllocatorFacts::omits_earlier_blocks);
+  table.Column("lifetime_peak_bytes", &AllocatorFacts::lifetime_peak_bytes);
+  table.Column("capacity_bytes", &AllocatorFacts::capacity_bytes);
+};
+
+constexpr auto kNotices = [](auto table) {
+  table.Column("counter", &Notice::counter);
+  table.Column("severity", &Notice::severity);
+  table.Column("message", &Notice::message);
+  table.Column("count", &Notice::count);
+  table.Column("first_offset", &Notice::first_offset);
+};
+
+void DescribeMemory(auto& codec, auto& detail) {
+  for (size_t index = 0; index < detail.memory.size(); ++index) {
+    codec.Table(fmt::format("level{}", index), detail.memory[index].levels, kLevels);
+    codec.Table(fmt::format("block{}", index), detail.memory[index].blocks, kBlocks);
+  }
+}
+
+void DescribeShard(auto& codec, auto& shard) {
+  codec.Table("frame", shard.stacks, kFrames);
+  codec.Table("site", shard.sites, kSites);
+  codec.Table("lane", shard.lanes, kLanes);
+  codec.Table("segment", shard.segments, kSegments);
+  codec.Table("allocator", shard.allocators, kAllocators);
+  codec.Table("notice", shard.notices, kNotices);
+}
+
+}  // namespace
+
+void WriteDetail(const Detail& detail, ColumnWriter& writer) {
+  std::vector<uint64_t> range_counts;
+  std::vector<ExecRange> ranges;
+  for (const std::vector<ExecRange>& of_segment : detail.ranges) {
+    range_counts.push_back(of_segment.size());
+    ranges.insert(ranges.end(), of_segment.begin(), of_segment.end());
+  }
+  writer.Table("execution", detail.executions, kExecutions);
+  writer.Table("range_count", range_counts, kOneColumn);
+  writer.Table("range", ranges, kRanges);
+  writer.Table("launch", detail.launches, kLaunches);
+  writer.Table("overhead", detail.overhead, kOverhead);
+  DescribeMemory(writer, detail);
+}
+
+Detail ReadDetail(size_t allocators, const ColumnReader& reader) {
+  Detail detail;
+  std::vector<uint64_t> range_counts;
+  std::vector<ExecRange> ranges;
+  reader.Table("execution", detail.executions, kExecutions);
+  reader.Table("range_count", range_counts, kOneColumn);
+  reader.Table("range", ranges, kRanges);
+  reader.Table("launch", detail.launches, kLaunches);
+  reader.Table("overhead", detail.overhead, kOverhead);
+  detail.memory.resize(allocators);
+  DescribeMemory(reader, detail);
+
+  std::span rest(ranges);
+  for (const uint64_t count : range_counts) {
+    Require(count <= rest.size());
+    detail.ranges.emplace_back(rest.begin(), rest.first(count).end());
+    rest = rest.subspan(count);
+  }
+  return detail;
+}
+
+void WriteShard(const Shard& shard, ColumnWriter& writer) {
+  std::vector<std::string> strings;
+  for (StringId id = 1; id < shard.strings.size(); ++id) strings.emplace_back(shard.strings[id]);
+  writer.Table("string", strings, kOneColumn);
+  writer.Table("file",
+               std::vector{StoredFacts{shard.facts, std::string(shard.facts.recorder->name)}},
+               kFacts);
+  DescribeShard(writer, shard);
+}
+
+Shard ReadShard(const ColumnReader& reader) {
+  Shard shard;
+  std::vector<std::string> strings;
+  reader.Table("string", strings, kOneColumn);
+  for (const std::string& text : strings) shard.strings.Intern(text);
+  Require(shard.strings.size() == strings.size() + 1);
+
+  std::vector<StoredFacts> facts;
+  reader.Table("file", facts, kFacts);
+  Require(facts.size() == 1);
+  shard.facts = static_cast<const FileFacts&>(facts.front());
+  shard.facts.recorder = &RecorderNamed(facts.front().recorder_name);
+  shard.stacks.clear();
+  DescribeShard(reader, shard);
+  return shard;
+}
+
+void PutDetailAway(Shard& shard) {
+  constexpr int kQuickLevel = 1;
+  ColumnWriter writer = {kQuickLevel};
+  WriteDetail(*std::exchange(shard.detail, nullptr), writer);
+  shard.detail_source = [columns = std::make_shared<const Columns>(std::move(writer.columns)),
+                         allocators = shard.allocators.size()](const Work&) {
+    return ReadDetail(allocators, {[&](const std::string& name) { return columns->at(name); }});
+  };
+}
+
+}  // namespace oplens::pack
