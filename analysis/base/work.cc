@@ -16,17 +16,18 @@ namespace oplens {
 namespace {
 
 struct Team {
-  explicit Team(size_t threads)
-      : allowance(tbb::global_control::max_allowed_parallelism, threads),
-        arena(static_cast<int>(threads)) {}
+  explicit Team(size_t threads) : arena(static_cast<int>(threads)) {}
 
-  tbb::global_control allowance;
   tbb::task_arena arena;
 };
 
 // Null if the work is to run on this thread alone. Teams last as long as the process.
 Team* TeamFor(const Work& work) {
   if (work.threads < 2) return nullptr;
+  // The arenas set the limits. By default oneTBB would also warn of any past the number of cores.
+  constexpr size_t kMostThreads = 1024;
+  [[maybe_unused]] static const auto& kAllowance =
+      *new tbb::global_control(tbb::global_control::max_allowed_parallelism, kMostThreads);
   static std::mutex mutex;
   static auto& teams = *new std::map<size_t, std::unique_ptr<Team>>();
   const std::scoped_lock lock(mutex);

@@ -55,6 +55,7 @@ struct Detail {
   std::vector<Launch> launches;  // Sorted.
   std::vector<Overhead> overhead;
   std::vector<MemoryHistory> memory;  // For each of the shard's allocators.
+  Nanos total_time = 0;               // From CheckTimes. No sum of its times is further from zero.
 
   void ForEachIn(SegmentId segment, const auto& visit) const {
     for (const ExecRange range : ranges[segment]) {

@@ -147,7 +147,7 @@ void ShardBuilder::SettleWholeRecordings(const Work& work) {
 }
 
 Shard ShardBuilder::Finish(const Work& work) && {
-  CheckTimes(detail_, path(), work);
+  detail_.total_time = CheckTimes(detail_, path(), work);
   SettleWholeRecordings(work);
   SortUnlessSorted(work, detail_.launches, std::less());
   for (OpenAllocator& allocator : allocators_) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include <bit>
 #include "analysis/model/ids.h"
 
 namespace oplens {
@@ -47,9 +48,13 @@ struct Site {
   bool operator==(const Site&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Site& site) {
-    return Hash::combine(std::move(hash), Paired(site.node, site.op_type),
-                         Paired(site.device, site.scope) + site.flops,
-                         Paired(site.shapes, site.stack), Paired(site.parent, site.caller));
+    // Every event's site is hashed. These products run side by side, where a chain of mixes waits.
+    return Hash::combine(
+        std::move(hash),
+        (Paired(site.node, site.op_type) * 0x9e3779b97f4a7c15) ^
+            std::rotl((Paired(site.device, site.scope) + site.flops) * 0xc2b2ae3d27d4eb4f, 16) ^
+            std::rotl(Paired(site.shapes, site.stack) * 0x165667b19e3779f9, 32) ^
+            std::rotl(Paired(site.parent, site.caller) * 0xd6e8feb86659fd93, 48));
   }
 };
 

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "analysis/model/collectives.h"
-#include "analysis/model/shard_builder.h"
 #include "analysis/query/filter.h"
 #include "analysis/steps/measure_steps.h"
 
@@ -159,7 +158,7 @@ void SummarizeShard(Shard& shard, const LoadOptions& options, const Work& work) 
   summary.segments.resize(shard.segments.size());
   summary.has_run.resize(shard.sites.size());
   summary.launches = detail->launches.size();
-  summary.total_time = CheckTimes(*detail, shard.path, work);
+  summary.total_time = detail->total_time;
   SumSites(shard, *detail, summary, work);
   for (const MemoryHistory& history : detail->memory) {
     summary.peaks.push_back(PeaksOf(history));

@@ -1,6 +1,7 @@
 #include "src/import/copies.h"
 
 #include <map>
+#include <set>
 
 #include "analysis/text/strings.h"
 
@@ -31,27 +32,34 @@ const Candidate* PartOfMerged(const Candidate& file, const ByPath& files) {
   return nullptr;
 }
 
-// Pairs of a copy and its original. A pack stands for its trace unless that has been touched since.
-std::map<const Candidate*, const Candidate*> PackedTwice(const ByPath& files) {
-  std::map<std::string_view, const Candidate*> by_origin;
-  std::map<std::pair<uint64_t, uint32_t>, std::vector<const Candidate*>> by_content;
+// Of a trace and its packs, all but one. A pack stands for its trace unless that was touched since.
+std::set<const Candidate*> PackedTwice(const ByPath& files) {
+  using Content = std::tuple<uint64_t, uint32_t, std::string_view>;
+  const auto content_of = [](const pack::Origin& origin) {
+    return Content(origin.size, origin.head_checksum, BaseName(origin.path));
+  };
+  std::set<const Candidate*> copies;
+  std::map<std::string_view, std::vector<const Candidate*>> by_path;
+  std::map<Content, std::vector<const Candidate*>> by_content;
+  std::map<pack::Origin, const Candidate*> by_origin;
   for (const auto& [path, file] : files) {
     if (!file->pack) continue;
-    by_origin[file->pack->origin.path] = file;
-    by_content[{file->pack->origin.size, file->pack->origin.head_checksum}].push_back(file);
+    const pack::Origin& origin = file->pack->origin;
+    by_path[origin.path].push_back(file);
+    by_content[content_of(origin)].push_back(file);
+    if (!by_origin.emplace(origin, file).second) copies.insert(file);
   }
-  std::map<const Candidate*, const Candidate*> copies;
   for (const auto& [path, file] : files) {
     if (file->pack || by_origin.empty()) continue;
     const pack::Origin origin = file->AsOrigin();
-    const Candidate* packed = by_origin.contains(origin.path) ? by_origin[origin.path] : nullptr;
-    for (const Candidate* const alike : by_content[{origin.size, origin.head_checksum}]) {
-      if (packed == nullptr && BaseName(alike->pack->origin.path) == BaseName(origin.path))
-        packed = alike;
+    if (by_path.contains(origin.path))
+      copies.insert(by_path[origin.path].begin(), by_path[origin.path].end());
+    if (const auto alike = by_content.find(content_of(origin)); alike != by_content.end())
+      copies.insert(alike->second.begin(), alike->second.end());
+    if (const auto current = by_origin.find(origin); current != by_origin.end()) {
+      copies.erase(current->second);
+      copies.insert(file);
     }
-    if (packed == nullptr) continue;
-    const bool is_current = packed->pack->origin == origin;
-    copies[is_current ? file : packed] = is_current ? packed : file;
   }
   return copies;
 }
@@ -63,14 +71,14 @@ std::vector<Notice> DropCopies(std::vector<Candidate>& candidates) {
   for (const Candidate& each : candidates) {
     if (!each.failure) files[each.path] = &each;
   }
-  std::map<const Candidate*, const Candidate*> copies = PackedTwice(files);
+  std::set<const Candidate*> copies = PackedTwice(files);
   std::vector<Notice> notes;
   for (const Candidate& each : candidates) {
     if (each.failure) continue;
     const Candidate* original = Uncompressed(each, files);
     if (original == nullptr) original = PartOfMerged(each, files);
     if (original == nullptr) continue;
-    copies[&each] = original;
+    copies.insert(&each);
     notes.push_back({.counter = "copy",
                      .severity = Severity::kNote,
                      .path = each.path,

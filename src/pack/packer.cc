@@ -37,11 +37,10 @@ fs::path CommonFolder(const FileSet& files, const std::vector<std::string>& path
   return common.value();
 }
 
-// Nodes may have files of the same name.
-fs::path OutputFolder(const Request& request) {
+std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> host = {};
   gethostname(host.data(), HOST_NAME_MAX);
-  return request.is_local ? fs::path(request.folder) / host.data() : fs::path(request.folder);
+  return host.data();
 }
 
 void WriteFile(const fs::path& path, const Work& work, const std::function<void(Output&)>& write) {
@@ -60,7 +59,8 @@ class Packer {
         load_(request.load, {.threads = ThreadsToUse(request.threads)}),
         files_(request.paths, load_, progress_, true),
         common_(CommonFolder(files_, request.paths)),
-        output_(OutputFolder(request)) {
+        output_(request.is_local ? fs::path(request.folder) / HostName()
+                                 : fs::path(request.folder)) {
     load_.keeps_stacks_whole = true;
   }
 
@@ -107,6 +107,13 @@ class Packer {
     return output_ / WholePath(path).lexically_relative(common_);
   }
 
+  // Nodes may have different files at the same path.
+  Origin OriginOf(const Candidate& file) const {
+    Origin origin = file.AsOrigin();
+    if (request_.is_local) origin.path.insert(0, HostName() + ":");
+    return origin;
+  }
+
   std::string SettingsOf(const Candidate& file) const {
     return fmt::format("rules {}; rank {}; companions {}; sources {}", kRulesVersion,
                        file.rank.value_or(-1), Checksum(companions_),
@@ -119,7 +126,7 @@ class Packer {
     if (!IsPack(input.head())) return false;
     const PackFile existing(input);
     const PackLabel label = ReadLabel(existing, load_.work);
-    return label.origin == file.AsOrigin() && label.settings == SettingsOf(file) &&
+    return label.origin == OriginOf(file) && label.settings == SettingsOf(file) &&
            existing.IsIntact(load_.work);
   } catch (const InputError&) {
     return false;
@@ -133,7 +140,7 @@ class Packer {
     file.Attempt([&] { Fill(file, builder, outcome.notices); });
     if (file.failure) return {};
 
-    const Columns columns = std::move(builder).Finish(file.AsOrigin(), SettingsOf(file));
+    const Columns columns = std::move(builder).Finish(OriginOf(file), SettingsOf(file));
     for (const Candidate& input : files_.candidates) {
       if (!input.failure && BaseName(input.path) == BaseName(target))
         ProtectInput(target, input.path);

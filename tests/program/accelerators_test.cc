@@ -12,7 +12,7 @@ namespace {
 
 Lines DeviceRows(const std::string& bytes, std::string_view columns) {
   Analyzer analyzer(ReadBytes(bytes));
-  return Lp(analyzer, {{"by", "exec"}, {"filter", "device:gpu"}}, columns);
+  return Lp(analyzer, {{"by", "exec"}, {"filter", "dev:gpu"}}, columns);
 }
 
 TEST(Collectives, AreKnownByTheirKernelsNameUnlessItDoesMaths) {

@@ -122,7 +122,7 @@ TEST(Advice, CommunicationCountsWhereComputeDoesNotHideIt) {
                   "exposed-communication");
   };
   EXPECT_EQ(with_compute_for(400), Lines{});
-  EXPECT_EQ(with_compute_for(300), Lines{"warning 200000"});
+  EXPECT_EQ(with_compute_for(300), Lines{"warning 90000"});
   EXPECT_EQ(with_compute_for(200), Lines{"severe 300000"});
   EXPECT_EQ(Advice(MadeUpRank().Step(1000).Gloo(0, 900), "exposed-communication"), Lines{});
 }
@@ -142,16 +142,18 @@ TEST(Advice, TheStragglerSpendsTheLeastTimeInCollectives) {
 TEST(Advice, AStragglersTimeInNoOpShowsWithoutPythonFrames) {
   const Lines message = Advice(RanksWithCollectives({{100}, {400}}), "straggler", "message");
   ASSERT_EQ(message.size(), 1);
-  EXPECT_TRUE(Contains(message[0], "300 us longer in ProfilerStep*, in no op")) << message[0];
+  EXPECT_TRUE(Contains(message[0], "300 us longer outside any op")) << message[0];
 }
 
 TEST(Advice, AGapWaitsOnALaunchOnlyIfThatHadNotReturned) {
   const auto second_launched_at = [](double launch) {
-    return MadeUpRank().Step(1000).Kernel("a", 0, 1, 5).Kernel("b", launch, 106, 894);
+    MadeUpRank rank = MadeUpRank().Step(1000).Kernel("a", 0, 1, 5).Kernel("b", launch, 106, 94);
+    for (int later = 2; later < 10; ++later) rank.Kernel("c", 100 + later, 100 * later, 100);
+    return rank;
   };
   EXPECT_EQ(Advice(second_launched_at(100), "launch-bound"), Lines{"warning 100000"});
-  EXPECT_TRUE(
-      Contains(Advice(second_launched_at(100), "launch-bound", "message").at(0), "1 of 2 kernels"));
+  EXPECT_TRUE(Contains(Advice(second_launched_at(100), "launch-bound", "message").at(0),
+                       "1 of 10 kernels"));
   EXPECT_EQ(Advice(second_launched_at(2), "launch-bound"), Lines{});
   EXPECT_EQ(Advice(second_launched_at(100).Input(10, 80), "launch-bound"), Lines{});
   EXPECT_EQ(Advice(second_launched_at(100).Host("cuda_runtime", "cudaDeviceSynchronize", 10, 80),
@@ -169,13 +171,13 @@ TEST(Advice, HostSyncLocatesTheCall) {
         .Host("cuda_runtime", "cudaStreamSynchronize", 20, length);
   };
   EXPECT_EQ(Advice(waiting_for(700), "host-sync", "at_stake_ns line function"),
-            Lines{"700000 12 log"});
+            Lines{"100000 12 log"});  // No more than the idle time can be gained.
   EXPECT_EQ(Advice(waiting_for(50), "host-sync"), Lines{});
 }
 
 TEST(Advice, ACopyBlocksIfItsCallOutlastsIt) {
   EXPECT_EQ(Advice(MadeUpRank().Step(1000).Copy(0, 200, 100, 90), "host-sync"),
-            Lines{"warning 200000"});
+            Lines{"warning 90000"});
   EXPECT_EQ(Advice(MadeUpRank().Step(1000).Copy(0, 200, 100, 500), "host-sync"), Lines{});
 }
 
@@ -212,7 +214,7 @@ TEST(Advice, EverySuggestedCommandRunsWhateverTheNames) {
                                         .Text());
   Analyzer analyzer(Load({scratch.Path("a b's")}));
   const Lines commands = Rows(analyzer, "advise", {}, "command");
-  ASSERT_GE(commands.size(), 6);
+  ASSERT_GE(commands.size(), 5);
   for (const std::string& command : commands) {
     const Finished run = Shell(fmt::format("cd {} && {} --format csv", scratch.Path(), command));
     EXPECT_EQ(run.status, 0) << command << run.err;

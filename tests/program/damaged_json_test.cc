@@ -85,7 +85,8 @@ TEST(DamagedJson, APathMayEndInABackslashInAnyLayout) {
 TEST(DamagedJson, ABrokenLastEventDoesNotLetALongerFilesRemainsIn) {
   const std::string text =
       Replaced(Around("m"), R"re("z", "pid(?s:.*?)"args": \{)re", R"("znal id": 5)");
-  for (const std::string& layout : {text + Around("old"), OnOneLine(text + Around("old"))}) {
+  const std::string remains = Around("old").substr(40);
+  for (const std::string& layout : {text + remains, OnOneLine(text + remains)}) {
     EXPECT_EQ(Outcome(layout), (Lines{"a", "m", "skipped-event x1", "skipped-leftover x1"}));
   }
 }
@@ -106,7 +107,8 @@ TEST(DamagedJson, OnlyTheTopLevelEventsCount) {
   const std::string decoy =
       R"("x": {"traceEvents": [{"ph": "X", "cat": "cpu_op", "ts": 0, "dur": 1}]},)";
   EXPECT_EQ(Outcome(KinetoText({{"cpu_op", "a", 1, 1}}, decoy)), Lines{"a"});
-  EXPECT_EQ(Outcome(Around("m") + Around("old")), (Lines{"a", "m", "z", "skipped-leftover x1"}));
+  EXPECT_EQ(Outcome(Around("m") + Around("old").substr(40)),
+            (Lines{"a", "m", "z", "skipped-leftover x1"}));
 }
 
 TEST(DamagedJson, OtherJsonIsRefusedByName) {

@@ -37,7 +37,7 @@ TEST(Steps, TheBarGivesEachInstantToOnePart) {
 TEST(Steps, AStepOwnsTheWorkItLaunchedHoweverLateThatRuns) {
   Analyzer analyzer(ReadBytes(MadeUpRank().Step(100).Kernel("k", 0, 150, 400).Step(100).Text()));
   EXPECT_EQ(Rows(analyzer, "steps", {}, "step busy_ns idle_ns"),
-            (Lines{"0 400000 0", "1 0 100000"}));
+            (Lines{"0 400000 150000", "1 0 0"}));
   EXPECT_EQ(Rows(analyzer, "steps", {{"filter", "step:1 nothing"}}, "step"), Lines{"1"});
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "analysis/text/strings.h"
 #include "tests/ui/sample.h"
 
 namespace oplens::test {
@@ -181,6 +182,31 @@ TEST(App, AKeyMeansOneThingInEveryView) {
       }
     }
   }
+}
+
+TEST(App, ShowsTheFirstRanksWhileTheRestLoadAndKeepsTheFilter) {
+  FakeHost host;
+  std::latch may_finish(1);
+  host.load = [&](const LoadOptions&, Progress&, const Work&) {
+    Profile part = Ops({{"early", "Add", 5_ms}});
+    part.files_to_come = 2;
+    host.look(std::move(part));
+    may_finish.wait();
+    return Ops({{"early", "Add", 5_ms}, {"earlier", "Add", 6_ms}, {"late", "Mul", 7_ms}});
+  };
+  FakeTerminal terminal;
+  ui::App app(host, terminal, {});
+  const auto shows = [&](std::string_view text) { return Contains(app.Draw(80, 24).Text(), text); };
+  const auto await = [&](std::string_view text) {
+    app.session().Await([&] { return !shows(text); }, std::chrono::steady_clock::now() + 60s);
+    EXPECT_TRUE(shows(text)) << app.Draw(80, 24).Text();
+  };
+  await("early");
+  EXPECT_TRUE(shows("loading: 1 of 3 files are in"));
+  for (const ui::Event& key : Keys("/earl<Enter>")) app.Handle(key);
+  may_finish.count_down();
+  await("earlier");
+  EXPECT_FALSE(shows("loading") || shows("late"));
 }
 
 TEST(App, DrawsProgressAndQuitsWhileALoadIsStuck) {

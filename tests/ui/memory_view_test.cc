@@ -217,7 +217,7 @@ TEST(MemoryView, SaysWhatIsMissing) {
   EXPECT_TRUE(app.Shows("peak 8.00 kB"));
 }
 
-TEST(MemoryView, DrawsNegativeLevelsBeforeTheOriginWithNoExecutions) {
+TEST(MemoryView, DrawsNegativeLevelsFromTheEarliestWithNoExecutions) {
   TestApp app = MemoryApp(
       {72, 18}, {{.allocations = {{3000, 50_us, 60_us}}, .step = 1, .untracked_bytes = -1000},
                  {.allocations = {{1000, 0, 20_us}}, .untracked_bytes = -2000}});
@@ -225,14 +225,14 @@ TEST(MemoryView, DrawsNegativeLevelsBeforeTheOriginWithNoExecutions) {
  oplens  run/  Test  2 steps  15.0 us/step
  0  1  2  3  4  5 [6 Memory] 7
  allocator: gpu
-                   ▏-40us               ▏-20us              ▏0ns
+         ▏0ns                ▏20us                ▏40us
          ┌ step 0 ────────────                              ▼ step 1 ──
                                                peak 2.00 kB ┐
  2.00 kB┤                                                   ███████████
         │                                                   ███████████
      0 B┤                                                   ███████████
         │█████████████████████                              ███████████
--2.00 kB└─ 2.00 kB at 0  step 1 ───────────────────────────────────────
+-2.00 kB└─ 2.00 kB at 50.0 us  step 1 ─────────────────────────────────
  Live, by op                              Bytes     %            Blocks
  [unknown]                              3.00 kB 150.0  ████████       1
  [untracked]                           -1.00 kB -50.0

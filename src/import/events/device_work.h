@@ -25,7 +25,8 @@ struct WorkKind {
 
 class DeviceWork {
  public:
-  static constexpr uint64_t kNoCorrelation = std::numeric_limits<uint64_t>::max();
+  // No profiler counts this far. The very highest is what -1 reads as, so a file may have it.
+  static constexpr uint64_t kNoCorrelation = std::numeric_limits<uint64_t>::max() - 1;
 
   // `events` are in any order, on the profile's clock. Each one's link is its correlation.
   DeviceWork(std::vector<RawEvent> events, const Work& work);

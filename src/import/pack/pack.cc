@@ -38,7 +38,7 @@ Shard ReadCheckedShard(const std::shared_ptr<const PackFile>& file, uint64_t ind
     return file->Guarded([&] {
       Detail detail = ReadDetail(bounds.allocators, file->Reader(PrefixOfShard(index), later));
       CheckDetail(detail, bounds);
-      CheckTimes(detail, file->path(), later);
+      detail.total_time = CheckTimes(detail, file->path(), later);
       return detail;
     });
   };

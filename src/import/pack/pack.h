@@ -8,12 +8,12 @@ namespace oplens::pack {
 
 // Tells the file that a pack was made from.
 struct Origin {
-  std::string path;  // Absolute.
+  std::string path;  // Absolute. For a file on a node's own disk, it follows "HOST:".
   uint64_t size = 0;
   uint32_t head_checksum = 0;  // Of Input::head.
   int64_t modified_ns = 0;
 
-  bool operator==(const Origin&) const = default;
+  auto operator<=>(const Origin&) const = default;
 };
 
 // What there is to know of a pack before its shards are read.

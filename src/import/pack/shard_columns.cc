@@ -208,10 +208,14 @@ Shard ReadShard(const ColumnReader& reader) {
 void PutDetailAway(Shard& shard) {
   constexpr int kQuickLevel = 1;
   ColumnWriter writer = {kQuickLevel};
+  const Nanos total_time = shard.detail->total_time;
   WriteDetail(*std::exchange(shard.detail, nullptr), writer);
   shard.detail_source = [columns = std::make_shared<const Columns>(std::move(writer.columns)),
-                         allocators = shard.allocators.size()](const Work&) {
-    return ReadDetail(allocators, {[&](const std::string& name) { return columns->at(name); }});
+                         allocators = shard.allocators.size(), total_time](const Work&) {
+    Detail detail =
+        ReadDetail(allocators, {[&](const std::string& name) { return columns->at(name); }});
+    detail.total_time = total_time;
+    return detail;
   };
 }
 

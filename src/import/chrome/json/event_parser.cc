@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include <deque>
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/faults.h"
@@ -20,28 +21,50 @@ namespace ondemand = simdjson::ondemand;
 constexpr KeyFinder kEventKeys(false);
 constexpr KeyFinder kArgumentKeys(true);
 
-// Reads microseconds, as a number or a number in a string.
-std::optional<Nanos> TimeOf(std::string_view token) {
+constexpr Nanos kNoTime = std::numeric_limits<Nanos>::min();
+
+// Appends decimal digits to `number`. False if any is not one.
+bool AppendDigits(std::string_view digits, uint64_t& number) {
+  bool are_digits = true;
+  // Eight at a time, a byte each: pairs, then fours, then all.
+  for (constexpr uint64_t kEach = 0x0101010101010101; digits.size() >= 8; digits.remove_prefix(8)) {
+    uint64_t word = 0;
+    std::memcpy(&word, digits.data(), sizeof word);
+    word ^= '0' * kEach;
+    are_digits &= ((word | (word + 6 * kEach)) & 0xf0 * kEach) == 0;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    number = number * 100'000'000 + static_cast<uint32_t>(word * 10'000 + (word >> 32));
+  }
+  for (const char c : digits) {
+    const auto digit = static_cast<uint8_t>(c - '0');
+    are_digits &= digit <= 9;
+    number = number * 10 + digit;
+  }
+  return are_digits;
+}
+
+// Reads microseconds, as a number or a number in a string. An optional here would cost a twentieth
+// of the parse.
+Nanos TimeOf(std::string_view token) {
   // Nearly every time is whole or has three decimals, and those need no rounding.
   constexpr size_t kMostWholeDigits = 16;
   const bool has_nanos = token.size() > 4 && token[token.size() - 4] == '.';
   const std::string_view whole = token.substr(0, token.size() - (has_nanos ? 4 : 0));
-  bool plain = !whole.empty() && whole.size() <= kMostWholeDigits;
   uint64_t nanos = 0;
-  for (const std::string_view digits :
-       {whole, has_nanos ? token.substr(whole.size() + 1) : "000"}) {
-    for (const char c : digits) {
-      const auto digit = static_cast<uint8_t>(c - '0');
-      plain &= digit <= 9;
-      nanos = nanos * 10 + digit;
-    }
-  }
+  const bool plain = !whole.empty() && whole.size() <= kMostWholeDigits &&
+                     AppendDigits(whole, nanos) &&
+                     AppendDigits({has_nanos ? &token[whole.size() + 1] : "000", 3}, nanos);
   if (plain && nanos <= kMaxMagnitude) return static_cast<Nanos>(nanos);
-  return ParseScaled(Unquoted(token), 3);
+  return ParseScaled(Unquoted(token), 3).value_or(kNoTime);
 }
 
 uint64_t LinkOf(std::string_view token) {
   const std::string_view text = Unquoted(token);
+  constexpr size_t kMostSafeDigits = 19;
+  if (uint64_t plain = 0;
+      !text.empty() && text.size() <= kMostSafeDigits && AppendDigits(text, plain))
+    return plain;
   if (const std::optional<uint64_t> number = ParseInteger<uint64_t>(text)) return *number;
   return std::hash<std::string_view>()(text);
 }
@@ -171,8 +194,13 @@ class EventParser::Engine {
 
  private:
   struct KnownLabel {
+    KnownLabel(uint32_t index, bool was_repaired, absl::string_view parts)
+        : label(index), had_bad_escape(was_repaired), key(parts) {}
+
     uint32_t label;
     bool had_bad_escape;
+    absl::string_view key;
+    KnownLabel* next = this;  // The one that followed it last time.
   };
 
   void Add(Tokens& tokens, uint64_t offset, Batch& batch) {
@@ -185,21 +213,22 @@ class EventParser::Engine {
     last_correlation_ = tokens["args.correlation"];
     last_start_ = tokens["ts"];
 
-    const std::optional<Nanos> start = TimeOf(tokens["ts"]);
-    RawEvent event = {.start = start.value_or(0)};
-    if (phase == 'X') event.length = TimeOf(tokens["dur"]).value_or(-1);
-    if (start && phase != 'M') {
-      batch.last_moment = std::max(batch.last_moment, *start + std::max<Nanos>(event.length, 0));
+    const Nanos start = TimeOf(tokens["ts"]);
+    const bool has_start = start != kNoTime;
+    RawEvent event = {.start = has_start ? start : 0};
+    if (phase == 'X') event.length = std::max<Nanos>(TimeOf(tokens["dur"]), -1);
+    if (has_start && phase != 'M') {
+      batch.last_moment = std::max(batch.last_moment, start + std::max<Nanos>(event.length, 0));
     }
 
     const bool is_edge = phase == 'B' || phase == 'E' || phase == 'b' || phase == 'e';
     const bool is_execution = phase == 'X' || is_edge;
     const bool lacks_phase = tokens["ph"].empty() && tokens.present() != 0;
-    if (lacks_phase || (is_execution && !start)) {
+    if (lacks_phase || (is_execution && !has_start)) {
       batch.faults.Add(kSkippedEvent, offset);
-    } else if (is_execution || phase == 'M' || (is_flow && start && IsKinetoFlow(tokens))) {
+    } else if (is_execution || phase == 'M' || (is_flow && has_start && IsKinetoFlow(tokens))) {
       DropUnneededParts(tokens, phase == 'M');
-      const KnownLabel known = LabelOf(tokens, TakeLink(tokens, phase, event));
+      const KnownLabel& known = LabelOf(tokens, TakeLink(tokens, phase, event));
       if (known.had_bad_escape) batch.faults.Add(kRepairedEscape, offset);
       event.Identify(offset, known.label);
       if (phase == 'M') {
@@ -209,7 +238,7 @@ class EventParser::Engine {
       }
       if (phase == 'X' && tokens.Has("args.External id"))
         batch.external_ids.emplace_back(offset, LinkOf(tokens["args.External id"]));
-    } else if (std::optional<RawSample> sample = SampleOf(tokens, phase); sample && start) {
+    } else if (std::optional<RawSample> sample = SampleOf(tokens, phase); sample && has_start) {
       event.Identify(offset, LabelOf(tokens, Link::kNone).label);
       sample->start = event.start;
       sample->offset = event.offset;
@@ -218,8 +247,9 @@ class EventParser::Engine {
     }
   }
 
-  // One hash lookup on the undecoded parts finds nearly every event's label.
-  KnownLabel LabelOf(Tokens& tokens, Link link) {
+  // Programs repeat themselves, so it is mostly the label that came next before. One hash lookup on
+  // the undecoded parts finds nearly all the others.
+  const KnownLabel& LabelOf(Tokens& tokens, Link link) {
     const size_t address = AddressStart(tokens);
     if (address < tokens["name"].size()) {
       name_.assign(tokens["name"].substr(0, address)).append(">\"");
@@ -235,17 +265,21 @@ class EventParser::Engine {
       end += tokens.At(part).copy(end, tokens.At(part).size());
     }
     const absl::string_view key(key_.data(), static_cast<size_t>(end - key_.data()));
-    const auto known = known_labels_.find(key);
-    return known != known_labels_.end() ? known->second : AddLabel(key, tokens, link);
+    if (latest_->next->key != key) {
+      const auto known = known_labels_.find(key);
+      latest_->next = known != known_labels_.end() ? known->second : AddLabel(key, tokens, link);
+    }
+    latest_ = latest_->next;
+    return *latest_;
   }
 
-  [[gnu::noinline]] KnownLabel AddLabel(absl::string_view key, const Tokens& tokens, Link link) {
+  [[gnu::noinline]] KnownLabel* AddLabel(absl::string_view key, const Tokens& tokens, Link link) {
     LabelTable::Texts texts;
     bool had_bad_escape = false;
     for (size_t part = 0; part < texts.size(); ++part)
       texts.at(part) = Decode(tokens.At(part), had_bad_escape);
     const LabelTable::Entry entry = labels_.Intern(key, texts, link);
-    return known_labels_[entry.key] = {entry.label, had_bad_escape};
+    return known_labels_[entry.key] = &known_.emplace_back(entry.label, had_bad_escape, entry.key);
   }
 
   // A string gives its text, and anything else its JSON without whitespace.
@@ -274,7 +308,9 @@ class EventParser::Engine {
   std::string name_;
   std::string_view last_correlation_;  // Of the event before, in `text_`.
   std::string_view last_start_;
-  absl::flat_hash_map<absl::string_view, KnownLabel> known_labels_;
+  std::deque<KnownLabel> known_;
+  KnownLabel* latest_ = &known_.emplace_back(0, false, "");
+  absl::flat_hash_map<absl::string_view, KnownLabel*> known_labels_;
 };
 
 EventParser::EventParser(LabelTable& labels) : engine_(std::make_unique<Engine>(labels)) {}

@@ -53,7 +53,8 @@ class KeyFinder {
         pattern.words.at(at / 8) |= uint64_t{byte} << at % 8 * 8;
         pattern.masks.at(at / 8) |= uint64_t{0xff} << at % 8 * 8;
       }
-      pattern.next = std::exchange(first_.at(BucketOf(pattern.words[0])), index);
+      pattern.next =
+          std::exchange(first_.at(BucketOf(pattern.words[0])), static_cast<uint8_t>(index));
     }
   }
 
@@ -61,10 +62,8 @@ class KeyFinder {
   // reading ahead safe.
   size_t Find(const char* key) const {
     static_assert(std::endian::native == std::endian::little);
-    Words words;
-    std::memcpy(words.data(), key, sizeof words);
-    size_t index = first_[BucketOf(words[0])];
-    while (index < kKeyCount && !patterns_[index].Matches(words)) index = patterns_[index].next;
+    size_t index = first_[BucketOf(WordAt(key))];
+    while (index < kKeyCount && !patterns_[index].Matches(key)) index = patterns_[index].next;
     return index;
   }
 
@@ -77,19 +76,26 @@ class KeyFinder {
     Words masks = {};
     size_t next = kKeyCount;  // In the same bucket.
 
-    bool Matches(const Words& text) const {
-      uint64_t difference = 0;
-      for (size_t at = 0; at < text.size(); ++at) difference |= (text[at] & masks[at]) ^ words[at];
-      return difference == 0;
+    bool Matches(const char* text) const {
+      for (size_t at = 0; at < words.size() && masks[at] != 0; ++at) {
+        if ((WordAt(text + at * 8) & masks[at]) != words[at]) return false;
+      }
+      return true;
     }
   };
+
+  static uint64_t WordAt(const char* text) {
+    uint64_t word = 0;
+    std::memcpy(&word, text, sizeof word);
+    return word;
+  }
 
   // By the first three bytes, which the shortest key fills with its quote.
   static constexpr size_t BucketOf(uint64_t word) {
     return static_cast<uint32_t>(word << 8) * 0x9e3779b1 >> 24;
   }
 
-  std::array<size_t, 256> first_ = {};
+  std::array<uint8_t, 256> first_ = {};
   std::array<Pattern, kKeyCount> patterns_ = {};
 };
 
