@@ -1,7 +1,7 @@
 importers_needs = [
   analysis,
   protos,
-  dependency('libarchive'),
+  dependency('libarchive', static: true),  # The shared one loads 30 MB of ICU, for XML.
   dependency('libisal'),
   dependency('libzstd'),
   dependency('simdjson'),
@@ -41,6 +41,7 @@ importers = declare_dependency(
     'import/chrome/kineto/launches.cc',
     'import/chrome/kineto/meanings.cc',
     'import/chrome/kineto/sorting.cc',
+    'import/chrome/kineto/sync_links.cc',
     'import/chrome/merged.cc',
     'import/chrome/raw_trace.cc',
     'import/copies.cc',

@@ -90,6 +90,7 @@ suites = {
       'program/archives_test.cc',
       'program/chrome_test.cc',
       'program/command_line_test.cc',
+      'program/critical_path_test.cc',
       'program/damaged_json_test.cc',
       'program/exact_lines_test.cc',
       'program/export_test.cc',

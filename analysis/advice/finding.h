@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/advice/path_sample.h"
 #include "analysis/query/analyzer.h"
 #include "analysis/steps/step_times.h"
 #include "analysis/steps/straggler.h"
@@ -23,6 +24,7 @@ struct Finding {
   std::string message = {};
   bool names_rank = false;  // In the message.
   Query evidence = {};
+  std::optional<Nanos> critical = {};  // Per step, of a hotspot.
   Nanos step_time = 0;  // What is at stake cannot exceed it. 0 stands for the mean of all ranks.
 
   // These come from the rule's entry, though a rule may raise the urgency itself.
@@ -55,6 +57,12 @@ struct Inquiry {
   Query Listing(std::vector<Dimension> by, std::string_view terms,
                 std::optional<int64_t> rank) const;
 
+  // It is walked on first use.
+  const PathSample& Path() const {
+    if (!path) path.emplace(analyzer, query, ranks, work);
+    return *path;
+  }
+
   Analyzer& analyzer;
   const Profile& profile;
   Query query;
@@ -63,6 +71,7 @@ struct Inquiry {
   std::vector<RankSteps> ranks;
   std::optional<WarmUp> warm_up;
   std::optional<Straggler> straggler;
+  mutable std::optional<PathSample> path;
 };
 
 }  // namespace oplens

@@ -65,7 +65,10 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
   constexpr std::array<std::pair<Dimension, std::string_view>, 3> kRankings = {
       {{Dimension::kOp, "Op type"}, {Dimension::kScope, "Scope"}, {Dimension::kLine, "Line"}}};
   Findings findings;
+  const PathSample& path = inquiry.Path();
   for (const auto& [dimension, noun] : kRankings) {
+    const std::vector<PathSample::Group> on_path = path.GroupsBy(dimension);
+    const Keys& keys = inquiry.analyzer.index().KeysOf(dimension);
     for (TopGroup& group :
          TopGroups(inquiry.analyzer, inquiry.query, dimension, kOfEach, inquiry.work)) {
       findings.push_back(
@@ -78,6 +81,14 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
                                   group.percent, Spec(MainCost(inquiry.profile)).words,
                                   group.is_in_no_op() ? ", in no op" : ""),
            .evidence = std::move(group.inside)});
+      if (path.empty()) continue;
+      const PathSample::Group& sampled = on_path[keys.Of({.site = group.site})];
+      findings.back().critical = sampled.critical;
+      if (2 * sampled.critical >= sampled.main_cost || path.lacks_work()) continue;
+      const double share = Percent(sampled.critical, sampled.main_cost);
+      findings.back().message += fmt::format(
+          " {} of that is on the critical path in {}, so making it faster would gain little.",
+          share < 1 ? "Next to none" : fmt::format("Only {:.0f}%", share), path.where());
     }
   }
   return findings;

@@ -11,6 +11,8 @@ namespace oplens {
 
 namespace {
 
+constexpr std::string_view kOutsideOps = "host time outside any op";
+
 // An annotation's own time goes to the Python frames under it, once they are shown.
 Query PythonByLine(const Profile& profile, const Query& query, const Row& annotation) {
   Query frames = Listed(query, Dimension::kLine);
@@ -28,6 +30,7 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
   const CostSpec& cost = Spec(MainCost(profile));
   Query ranking = Listed(query, dimension);
   ranking.in_steps_only = true;
+  ranking.cost.reset();
   if (cost.cost != Cost::kOpTime) ranking.sort = {std::string(cost.column), true};
   const std::shared_ptr<const Listing> listing = List(analyzer, ranking, Layout::kFlat, work);
   const int64_t steps = analyzer.Select(query, work).scope.StepCount(profile);
@@ -63,13 +66,41 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
                                 profile.sites[row.origin.site].marks_step;
     std::string label = is_line ? Printable(PlaceName(profile, profile.stacks[stack]))
                                 : NameInProse(profile, static_cast<StringId>(*name));
-    groups.push_back({.name = is_outside_ops ? "host time outside any op" : std::move(label),
+    groups.push_back({.name = is_outside_ops ? std::string(kOutsideOps) : std::move(label),
                       .location = is_line ? stack : kNoStack,
                       .per_step = time / steps,
                       .percent = Percent(time, cost.of(listing->shown)),
                       .kind = kind,
                       .inside = std::move(inside),
-                      .is_outside_ops = is_outside_ops});
+                      .is_outside_ops = is_outside_ops,
+                      .site = row.origin.site});
+  }
+  return groups;
+}
+
+std::vector<TopGroup> TopGroupsOfPath(const Profile& profile, const PathSample& path,
+                                      Dimension dimension, size_t most) {
+  std::vector<PathSample::Group> all = path.GroupsBy(dimension);
+  std::ranges::stable_sort(all, std::greater(), &PathSample::Group::critical);
+  const bool is_line = dimension == Dimension::kLine;
+  std::vector<TopGroup> groups;
+  for (const PathSample::Group& group : all) {
+    if (groups.size() == most || group.critical == 0) break;
+    const Site& site = profile.sites[group.site];
+    if ((is_line ? profile.Location(site).file : site.op_type) == kNoString) continue;
+    const bool is_outside_ops = !is_line && site.marks_step;
+    std::string name = is_line ? Printable(PlaceName(profile, profile.Location(site)))
+                               : NameInProse(profile, site.op_type);
+    Query inside = Narrowed(profile, path.listing(), dimension, {.site = group.site});
+    inside.by = {is_line ? Dimension::kOp : Dimension::kNode};
+    groups.push_back({.name = is_outside_ops ? std::string(kOutsideOps) : std::move(name),
+                      .location = is_line ? site.stack : kNoStack,
+                      .per_step = group.critical,
+                      .percent = Percent(group.critical, path.step_time()),
+                      .kind = is_line ? std::nullopt : std::optional(site.kind),
+                      .inside = std::move(inside),
+                      .is_outside_ops = is_outside_ops,
+                      .site = group.site});
   }
   return groups;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/advice/path_sample.h"
 #include "analysis/query/analyzer.h"
 
 namespace oplens {
@@ -17,6 +18,7 @@ struct TopGroup {
   std::optional<Kind> kind;  // Of an op type.
   Query inside;              // Lists what it is made of.
   bool is_outside_ops;       // It is the step's own time, and its name says so.
+  SiteId site = 0;           // One of its own.
 
   // Whether it is the own time of some other annotation.
   bool is_in_no_op() const { return kind == Kind::kAnnotation && !is_outside_ops; }
@@ -26,5 +28,9 @@ struct TopGroup {
 // out.
 std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimension dimension,
                                 size_t most, const Work& work);
+
+// The same by critical time, for lines or op types.
+std::vector<TopGroup> TopGroupsOfPath(const Profile& profile, const PathSample& path,
+                                      Dimension dimension, size_t most);
 
 }  // namespace oplens

@@ -28,22 +28,27 @@ StepSample SampleStepTime(const std::vector<RankSteps>& ranks) {
   return sample;
 }
 
+bool AreInSummaries(const Scope& scope, const CostSpec& cost) {
+  return scope.time_terms.empty() && cost.cost == Cost::kOpTime;
+}
+
 // Goes through the summaries a step at a time. Cells for every site in every step would be simpler,
-// but take far more memory, so only terms on time resort to them.
+// but take far more memory, so only terms on time and other costs resort to them.
 class GroupSampler {
  public:
   GroupSampler(const Profile& profile, const Selection& selection, const Cells& cells,
-               const Level& groups)
+               const Level& groups, const CostSpec& cost)
       : profile_(profile),
         selection_(selection),
         cells_(cells),
+        cost_(cost),
         group_of_cell_(cells.all().size()),
         sums_(groups.size(), kNotInStep),
         samples_(groups.size()) {
     for (uint32_t group = 0; group < groups.size(); ++group) {
       for (const Cell* cell : groups.MembersOf(group)) group_of_cell_[cells.IndexOf(cell)] = group;
     }
-    if (selection.scope.time_terms.empty()) return;
+    if (AreInSummaries(selection.scope, cost)) return;
     cells_of_segment_.resize(profile.segments.size());
     for (const Cell& cell : cells.all()) cells_of_segment_[cell.origin.segment].push_back(&cell);
   }
@@ -68,8 +73,8 @@ class GroupSampler {
 
   void AddSegment(SegmentId segment, const Work& work) {
     work.ThrowIfCancelled();
-    if (!selection_.scope.time_terms.empty()) {
-      for (const Cell* cell : cells_of_segment_[segment]) Add(cell->origin, cell->totals.op_ns);
+    if (!AreInSummaries(selection_.scope, cost_)) {
+      for (const Cell* cell : cells_of_segment_[segment]) Add(cell->origin, cost_.of(cell->totals));
       return;
     }
     profile_.ForEachSum(segment, selection_.scope.python,
@@ -97,8 +102,9 @@ class GroupSampler {
   const Profile& profile_;
   const Selection& selection_;
   const Cells& cells_;
+  const CostSpec& cost_;
   std::vector<uint32_t> group_of_cell_;
-  std::vector<std::vector<const Cell*>> cells_of_segment_;  // Only with terms on time.
+  std::vector<std::vector<const Cell*>> cells_of_segment_;  // Only if the summaries will not do.
   std::vector<Nanos> sums_;                                 // For each group, in the current step.
   std::vector<uint32_t> groups_in_step_;
   std::vector<StepSample> samples_;
@@ -108,17 +114,17 @@ class GroupSampler {
 
 ComparedRun::ComparedRun(Analyzer& analyzer, const Query& query, const std::vector<Dimension>& by,
                          const Work& work)
-    : profile(&analyzer.profile()) {
+    : profile(&analyzer.profile()), cost(&DiffCost(query)) {
   Query counted = query;
   counted.in_steps_only = !query.diff.compares_totals;
-  const Selection selection = analyzer.Select(counted, work);
-  Grain grain = selection.scope.time_terms.empty() ? Grain::kSite : Grain::kSegment;
+  const Selection selection = analyzer.SelectWithCharges(counted, work);
+  Grain grain = AreInSummaries(selection.scope, *cost) ? Grain::kSite : Grain::kSegment;
   for (const Dimension dimension : by) grain = std::max(grain, Spec(dimension).main_field().grain);
   cells = analyzer.CellsOf(selection.scope, grain, work);
   groups = std::move(Rollup(analyzer, selection, *cells, {by}, work).front());
 
   const SegmentsOfSteps steps = SelectedSegmentsOfSteps(*profile, selection.scope);
-  op_times = GroupSampler(*profile, selection, *cells, groups).Sample(steps, work);
+  op_times = GroupSampler(*profile, selection, *cells, groups, *cost).Sample(steps, work);
   step_time = SampleStepTime(StepsByRank(*profile, selection.scope));
   step_count = selection.scope.StepCount(*profile);
 }

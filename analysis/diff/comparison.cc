@@ -56,7 +56,7 @@ ComparedRun GroupSide(std::string_view side, Analyzer& analyzer, const Query& qu
 GroupFigures FiguresOfGroup(const ComparedRun& run, uint32_t group, bool totals) {
   const int64_t steps = totals ? 1 : run.step_count;
   const Totals& sums = run.groups.totals[group];
-  return {group, sums.op_ns / steps, sums.execs / static_cast<double>(steps)};
+  return {group, run.cost->of(sums) / steps, sums.execs / static_cast<double>(steps)};
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 
 std::vector<int64_t> TimeOfEachSite(Analyzer& analyzer, const Query& query, Cost cost,
                                     const Work& work) {
-  const Selection selection = analyzer.Select(query, work);
+  const Selection selection = analyzer.SelectWithCharges(query, work);
   const std::shared_ptr<const Cells> cells = analyzer.CellsOf(selection.scope, Grain::kSite, work);
   std::vector<int64_t> times(selection.sites.size(), 0);
   const CostSpec& spec = Spec(cost);

@@ -41,6 +41,28 @@ void FindFeatures(Profile& profile, const std::vector<uint8_t>& has_run) {
   }
 }
 
+// The critical path charges gaps too, and filters and groups work on sites.
+void AddGapSites(Profile& profile, const std::vector<uint8_t>& has_run) {
+  absl::flat_hash_map<Site, SiteId> known;
+  profile.gap_sites.assign(has_run.size(), kNoSite);
+  for (SiteId id = 0; id < has_run.size(); ++id) {
+    if (has_run[id] == 0) continue;
+    const Site ran = profile.sites[id];
+    Site gap = {.device = ran.device, .kind = Kind::kGap, .on_accelerator = ran.on_accelerator};
+    if (ran.on_accelerator)
+      std::tie(gap.scope, gap.stack, gap.phase) = std::tie(ran.scope, ran.stack, ran.phase);
+    const auto [entry, is_new] = known.try_emplace(gap, profile.sites.size());
+    profile.gap_sites[id] = entry->second;
+    if (!is_new) continue;
+    const auto add = [&](std::string_view name) {
+      gap.node = gap.op_type = profile.strings.Intern(name);
+      profile.sites.push_back(gap);
+    };
+    add(ran.on_accelerator ? kDeviceGap : kHostGap);
+    if (ran.on_accelerator) add(kLaunchGap);
+  }
+}
+
 // With no executions, times count from the first level of memory.
 Nanos OriginOf(const Profile& profile) {
   Nanos origin = kMaxMagnitude;
@@ -185,6 +207,7 @@ Profile Linker::Assemble(Symbols symbols, Parts parts) const {
   profile.origin = OriginOf(profile);
   SettleSteps(profile);
   FindFeatures(profile, parts.has_run);
+  AddGapSites(profile, parts.has_run);
   return profile;
 }
 

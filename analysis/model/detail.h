@@ -40,6 +40,14 @@ struct Launch {
   auto operator<=>(const Launch&) const = default;
 };
 
+// The trace states that a call, or some device work, waited for other work.
+struct Dependency {
+  ExecId waiter = 0;
+  ExecId work = 0;
+
+  auto operator<=>(const Dependency&) const = default;
+};
+
 // A stretch in which the profiler itself held the program up.
 struct Overhead {
   Nanos start = 0;
@@ -52,7 +60,8 @@ struct Detail {
   BlockVector<Execution> executions;
   // By segment, ascending. A segment has more than one where steps or lanes interleave.
   std::vector<std::vector<ExecRange>> ranges;
-  std::vector<Launch> launches;  // Sorted.
+  std::vector<Launch> launches;          // Sorted.
+  std::vector<Dependency> dependencies;  // Likewise.
   std::vector<Overhead> overhead;
   std::vector<MemoryHistory> memory;  // For each of the shard's allocators.
   Nanos total_time = 0;               // From CheckTimes. No sum of its times is further from zero.

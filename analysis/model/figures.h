@@ -19,8 +19,9 @@ enum class Figure : uint8_t {
   kFlops,
   kRuns,
   kDefinitions,
+  kCriticalTime,  // Not tfprof's, and 0 unless it is asked for.
 };
-inline constexpr size_t kFigureCount = 11;
+inline constexpr size_t kFigureCount = 12;
 
 using Figures = FigureArray<Figure, kFigureCount>;
 

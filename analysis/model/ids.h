@@ -19,4 +19,10 @@ inline constexpr StackId kNoStack = 0;
 inline constexpr SiteId kNoSite = std::numeric_limits<SiteId>::max();
 inline constexpr ExecId kNoExec = std::numeric_limits<ExecId>::max();
 
+// Where an execution comes from. It settles every field.
+struct Origin {
+  SiteId site = 0;
+  SegmentId segment = 0;
+};
+
 }  // namespace oplens

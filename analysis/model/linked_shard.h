@@ -76,6 +76,20 @@ class FileDetail {
       visit(Launch{launch.call + first, launch.work + first});
   }
 
+  // These two call `visit` with the id of each piece of device work.
+  void ForEachLaunchOf(ExecId call, const auto& visit) const {
+    const ExecId first = shard_->first_execution;
+    for (const Launch each :
+         std::ranges::equal_range(detail_->launches, call - first, {}, &Launch::call))
+      visit(each.work + first);
+  }
+  void ForEachAwaitedBy(ExecId waiter, const auto& visit) const {
+    const ExecId first = shard_->first_execution;
+    for (const Dependency each :
+         std::ranges::equal_range(detail_->dependencies, waiter - first, {}, &Dependency::waiter))
+      visit(each.work + first);
+  }
+
  private:
   ExecRange Shifted(ExecRange range) const {
     return {range.begin + shard_->first_execution, range.end + shard_->first_execution};

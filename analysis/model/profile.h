@@ -59,6 +59,13 @@ struct Profile : Symbols {
   std::array<StringId, kKindNames.size()> kind_names = {};
   std::array<StringId, kPhaseNames.size()> phase_names = {};
 
+  // For each site that ran, that of a gap in its place. On a device, that for a launch is the next.
+  std::vector<SiteId> gap_sites;
+
+  SiteId GapSite(SiteId site, bool awaits_launch) const {
+    return gap_sites[site] + (awaits_launch ? 1 : 0);
+  }
+
   bool Has(Feature feature) const { return features[static_cast<size_t>(feature)]; }
 
   std::optional<int64_t> RankOf(SegmentId segment) const {

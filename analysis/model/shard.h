@@ -47,6 +47,7 @@ struct FileFacts {
   std::optional<int64_t> world_size = {};  // How many ranks the job has.
   bool lacks_step_marks = false;           // Its one step is the whole recording.
   bool has_uneven_steps = false;           // They differ by design, as a server's do.
+  bool has_backward_threads = false;       // Threads of their own drive the backward pass.
   // The end of the device work that has no launch because that came before the recording.
   std::optional<Nanos> earlier_work_end = {};
 };

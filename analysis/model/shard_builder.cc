@@ -150,6 +150,7 @@ Shard ShardBuilder::Finish(const Work& work) && {
   detail_.total_time = CheckTimes(detail_, path(), work);
   SettleWholeRecordings(work);
   SortUnlessSorted(work, detail_.launches, std::less());
+  SortUnlessSorted(work, detail_.dependencies, std::less());
   for (OpenAllocator& allocator : allocators_) {
     if (allocator.levels.empty()) continue;
     shard_.allocators.push_back(static_cast<AllocatorFacts&>(allocator));

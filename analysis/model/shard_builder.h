@@ -45,9 +45,11 @@ class ShardBuilder : public SymbolTable {
   ExecutionBatch NewBatch() const { return {path(), stack_count()}; }
   Placement Place(const ExecutionBatch& batch);
   void Append(const ExecutionBatch& batch) { Place(batch).Fill(batch); }
+  ExecId next_execution() const { return static_cast<ExecId>(detail_.executions.size()); }
   Execution& execution(ExecId id) { return detail_.executions[id]; }
 
   void AddLaunch(const Launch& launch) { detail_.launches.push_back(launch); }
+  void AddDependency(const Dependency& dependency) { detail_.dependencies.push_back(dependency); }
   void AddOverhead(const Overhead& overhead) { detail_.overhead.push_back(overhead); }
 
   struct OpenAllocator : AllocatorFacts, MemoryHistory {};

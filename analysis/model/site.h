@@ -11,9 +11,22 @@
 
 namespace oplens {
 
-enum class Kind : uint8_t { kOp, kKernel, kMemcpy, kCollective, kRuntime, kAnnotation, kPython };
-inline constexpr std::array<std::string_view, 7> kKindNames = {
-    "op", "kernel", "memcpy", "collective", "runtime", "annotation", "python"};
+enum class Kind : uint8_t {
+  kOp,
+  kKernel,
+  kMemcpy,
+  kCollective,
+  kRuntime,
+  kAnnotation,
+  kPython,
+  kGap,  // Time on the critical path in which nothing ran. No execution has this kind.
+};
+inline constexpr std::array<std::string_view, 8> kKindNames = {
+    "op", "kernel", "memcpy", "collective", "runtime", "annotation", "python", "gap"};
+
+inline constexpr std::string_view kLaunchGap = "[launch gap]";
+inline constexpr std::string_view kDeviceGap = "[device gap]";
+inline constexpr std::string_view kHostGap = "[host gap]";
 
 enum class Phase : uint8_t { kForward, kBackward, kOptimizer, kInput };
 inline constexpr std::array<std::string_view, 4> kPhaseNames = {"forward", "backward", "optimizer",

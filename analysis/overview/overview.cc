@@ -44,9 +44,25 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   }
   ops = TopGroups(analyzer, query, Dimension::kOp, kMostGroups, work);
   places = TopGroups(analyzer, query, place_dimension, kMostGroups, work);
+  DescribePath(inquiry.Path());
   Query in_steps = query;
   in_steps.in_steps_only = true;
   python_hint = PythonHint(analyzer, in_steps, work);
+}
+
+void Overview::DescribePath(const PathSample& path) {
+  constexpr size_t kMostCritical = 3;
+  const Dimension by = profile.Has(Feature::kStacks) ? Dimension::kLine : Dimension::kOp;
+  critical = TopGroupsOfPath(profile, path, by, kMostCritical);
+  critical_where = path.where() + (path.lacks_work() ? "; missing work counts as gaps" : "");
+  critical_rank = path.rank();
+  critical_listing = path.listing();
+  critical_listing.by = {by};
+  for (const PathSample::Group& group : path.GroupsBy(Dimension::kFile)) {
+    if (by == Dimension::kLine && group.critical > 0 &&
+        profile.Location(profile.sites[group.site]).file == kNoString)
+      critical_percent_with_no_line = Percent(group.critical, path.step_time());
+  }
 }
 
 void Overview::MeasureSteps(const std::vector<RankSteps>& of_ranks) {

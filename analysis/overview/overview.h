@@ -31,10 +31,16 @@ struct Overview {
   std::vector<TopGroup> ops;
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.
+  std::vector<TopGroup> critical;                // Lines or, with no stacks, op types.
+  std::string critical_where;                    // The steps that were walked.
+  std::optional<int64_t> critical_rank;
+  double critical_percent_with_no_line = 0;
+  Query critical_listing;
   std::string python_hint;  // Says that the lines miss much of the time, if they do.
   Findings findings;        // Less the hotspots.
 
  private:
+  void DescribePath(const PathSample& path);
   void MeasureSteps(const std::vector<RankSteps>& of_ranks);
 };
 

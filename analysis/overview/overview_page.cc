@@ -36,6 +36,12 @@ class OverviewTypesetter {
     AddMemory();
     if (!profile_.Has(Feature::kTimings)) return std::move(lines_);
 
+    constexpr int kHeightForPath = 18;
+    if (!overview_.critical.empty() && height >= kHeightForPath) {
+      Add("Critical", CriticalHeading(), overview_.critical_listing);
+      AddGroups(overview_.critical, overview_.critical.size());
+    }
+
     // The findings may have half of what the three headings leave, and more if the lists are short.
     constexpr int kHeadings = 3;
     const int spare = height - static_cast<int>(lines_.size()) - kHeadings;
@@ -105,7 +111,23 @@ class OverviewTypesetter {
     Add("Step", text, To("steps"));
     constexpr int kWidestBar = 100;
     Add("", StepBar(steps, std::min(room_, kWidestBar)), To("steps"));
-    for (const std::string& line : Wrap(StepLegend(steps), room_)) Add("", line, To("steps"));
+    for (const std::string& line : LegendLines(steps)) Add("", line, To("steps"));
+  }
+
+  // A part's name and its share stay on one line.
+  std::vector<std::string> LegendLines(const StepTimes& steps) const {
+    std::vector<std::string> lines = {StepLegend(steps)};
+    while (Width(lines.back()) > room_) {
+      std::string& line = lines.back();
+      size_t cut = line.rfind("  ");
+      while (cut != kNowhere && cut > 0 && Width(line.substr(0, cut)) > room_)
+        cut = line.rfind("  ", cut - 1);
+      if (cut == kNowhere || cut == 0) break;
+      std::string rest = line.substr(cut + 2);
+      line.resize(cut);
+      lines.push_back(std::move(rest));
+    }
+    return lines;
   }
 
   void AddRanks() {
@@ -141,6 +163,14 @@ class OverviewTypesetter {
     if (overview_.ranks > 1 && allocator.rank) text += fmt::format(" of rank {}", *allocator.rank);
     if (allocator.omits_earlier_blocks) text += ", of new blocks only";
     Add("Memory", text, To("memory"));
+  }
+
+  std::string CriticalHeading() const {
+    constexpr double kMuchPercent = 25;
+    const double unplaced = overview_.critical_percent_with_no_line;
+    return fmt::format(
+        "path, in {}{}", overview_.critical_where,
+        unplaced >= kMuchPercent ? fmt::format("; {:.0f}% of it has no line", unplaced) : "");
   }
 
   std::string_view PlacesLabel() const {

@@ -47,6 +47,12 @@ Selection Analyzer::Select(const Query& query, const Work& work) {
   return SelectEvenIfUntimed(query, work);
 }
 
+Selection Analyzer::SelectWithCharges(const Query& query, const Work& work) {
+  Selection selection = Select(query, work);
+  selection.scope.has_charges = query.WantsCriticalPath();
+  return selection;
+}
+
 Selection Analyzer::SelectEvenIfUntimed(const Query& query, const Work& work) {
   const Filter filter = ParseFilter(query.filter);
   if (query.required_step) RequireStep(profile_, *query.required_step);
@@ -97,14 +103,15 @@ std::shared_ptr<const Cells> Analyzer::CellsOf(const Scope& scope, Grain grain, 
     const auto oldest = std::find_if(recent_cells_.rbegin(), recent_cells_.rend(), is_partial);
     recent_cells_.erase(std::prev(oldest.base()));
   }
-  return recent_cells_.emplace_front(std::make_shared<Cells>(profile_, scope, grain, work));
+  return recent_cells_.emplace_front(std::make_shared<Cells>(profile_, index_, scope, grain, work));
 }
 
-Whole Analyzer::WholeOf(std::span<const Dimension> by, bool python, const Work& work) {
-  const std::pair key(std::vector(by.begin(), by.end()), python);
+Whole Analyzer::WholeOf(std::span<const Dimension> by, const Scope& like, const Work& work) {
+  const std::tuple key(std::vector(by.begin(), by.end()), like.python, like.has_charges);
   if (const auto known = wholes_.find(key); known != wholes_.end()) return known->second;
 
-  const Selection everything = Everything(python);
+  Selection everything = Everything(like.python);
+  everything.scope.has_charges = like.has_charges;
   const bool counts_groups = by.size() == 1 && by.front() != Dimension::kExec;
   const Keys* const keys = counts_groups ? &index_.KeysOf(by.front()) : nullptr;
   const Grain grain = counts_groups ? Spec(by.front()).main_field().grain : Grain::kSite;

@@ -45,10 +45,13 @@ class Analyzer {
   // The same for a view that needs no timings. Sites include the graph's ops and what allocated.
   Selection SelectEvenIfUntimed(const Query& query, const Work& work);
 
+  // The same as Select, for a view that can show the critical path.
+  Selection SelectWithCharges(const Query& query, const Work& work);
+
   std::shared_ptr<const Cells> CellsOf(const Scope& scope, Grain grain, const Work& work);
 
   // Counts the rows that `by` would have as well, if it is one dimension; else `rows` is 0.
-  Whole WholeOf(std::span<const Dimension> by, bool python, const Work& work);
+  Whole WholeOf(std::span<const Dimension> by, const Scope& like, const Work& work);
 
  private:
   void Apply(const FieldTerm& term, Selection& selection, const Work& work);
@@ -60,7 +63,7 @@ class Analyzer {
   std::unique_ptr<Analyzer> baseline_;
   std::vector<uint8_t> sites_without_python_;
   std::list<std::shared_ptr<const Cells>> recent_cells_;  // The most recently used first.
-  std::map<std::pair<std::vector<Dimension>, bool>, Whole> wholes_;
+  std::map<std::tuple<std::vector<Dimension>, bool, bool>, Whole> wholes_;
 };
 
 }  // namespace oplens

@@ -11,12 +11,6 @@
 
 namespace oplens {
 
-// Where an execution comes from. It settles every field.
-struct Origin {
-  SiteId site = 0;
-  SegmentId segment = 0;
-};
-
 enum class Field : uint8_t {
   kStep,
   kRank,

@@ -67,7 +67,9 @@ const Keys& ProfileIndex::KeysOf(Field field) const {
     const auto text = [&](Origin origin) { return profile_.strings[id(origin)]; };
     Keys keys = BuildKeys(profile_, spec.grain, id, text);
     for (const Origin example : keys.examples) {
-      keys.longest_text = std::max(keys.longest_text, text(example).size());
+      const bool is_gap =
+          spec.grain == Grain::kSite && profile_.sites[example.site].kind == Kind::kGap;
+      if (!is_gap) keys.longest_text = std::max(keys.longest_text, text(example).size());
     }
     return keys;
   });

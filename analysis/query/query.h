@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "analysis/model/figures.h"
 #include "analysis/model/load_options.h"
 #include "analysis/query/fields.h"
@@ -15,7 +16,9 @@ namespace oplens {
 enum class OutputFormat : uint8_t { kTable, kCsv, kJson };
 
 // The figure that bars and shares are drawn from.
-enum class Cost : uint8_t { kExecTime, kOpTime, kHost, kDevice };
+enum class Cost : uint8_t { kExecTime, kOpTime, kHost, kDevice, kCritical };
+inline constexpr size_t kCostCount = 5;
+inline constexpr std::string_view kCriticalColumn = "critical_ns";
 
 struct SortOrder {
   std::string column;
@@ -42,6 +45,10 @@ struct TreeOptions {
   std::vector<Figure> selected_figures = {Figure::kTime, Figure::kRequestedBytes};
   std::vector<std::string> selected_facts;  // Of "device", "op_types" and "input_shapes".
   TreeOutput output = TreeOutput::kStdout;
+
+  bool Names(Figure figure) const {
+    return order_by == figure || std::ranges::count(selected_figures, figure) > 0;
+  }
 };
 
 enum class SummarySection : uint8_t { kRunOrder, kTopTime, kTopMemory, kNodeType, kTotals };
@@ -112,6 +119,11 @@ struct Query {
   std::optional<SummarySection> section;
   std::string allocator;
   ExportOptions exporting;
+
+  // The critical path takes time to find, so it is found only when it is asked for.
+  bool WantsCriticalPath() const {
+    return cost == Cost::kCritical || (sort && sort->column == kCriticalColumn);
+  }
 };
 
 }  // namespace oplens

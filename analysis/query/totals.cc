@@ -26,6 +26,14 @@ bool Scope::MeetsTimeTerms(Nanos op_ns, Nanos exec_ns, Nanos start_ns) const {
   });
 }
 
+bool Scope::Holds(const Profile& profile, const FileDetail& detail, const Charge& charge) const {
+  if (segments[charge.origin.segment] == 0) return false;
+  if (profile.sites[charge.origin.site].kind != Kind::kGap)
+    return Holds(profile, detail[charge.execution]);
+  return MeetsTimeTerms(charge.span.length(), charge.span.length(),
+                        charge.span.start - profile.origin);
+}
+
 int64_t Scope::StepCount(const Profile& profile) const {
   std::set<std::pair<std::optional<int64_t>, int64_t>> pairs;
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
@@ -75,16 +83,20 @@ class Cells::Gatherer {
     segment_ = segment;
   }
 
-  void Add(SiteId site, const Sums& sums) {
+  void Add(SiteId site, const Sums& sums) { TotalsOf(site).Sums::Add(sums); }
+
+  Totals& TotalsOf(SiteId site) {
     if (latest_[site] <= earlier_cells_) {
       cells_.push_back({.origin = {site, segment_}, .totals = {}});
       latest_[site] = static_cast<uint32_t>(cells_.size());
     }
-    cells_[latest_[site] - 1].totals.Sums::Add(sums);
+    return cells_[latest_[site] - 1].totals;
   }
 
   std::vector<Cell> Finish() && {
-    for (Cell& cell : cells_) cell.totals = Totals::Of(profile_, cell.origin.site, cell.totals);
+    for (Cell& cell : cells_) {
+      if (cell.totals.execs > 0) cell.totals = Totals::Of(profile_, cell.origin.site, cell.totals);
+    }
     return std::move(cells_);
   }
 
@@ -97,7 +109,8 @@ class Cells::Gatherer {
   SegmentId segment_ = 0;
 };
 
-Cells::Cells(const Profile& profile, Scope scope, Grain grain, const Work& work)
+Cells::Cells(const Profile& profile, const ProfileIndex& index, Scope scope, Grain grain,
+             const Work& work)
     : scope_(std::move(scope)), grain_(grain) {
   uint32_t partition = 0;
   for (size_t segment = 0; segment < profile.segments.size(); ++segment) {
@@ -106,8 +119,10 @@ Cells::Cells(const Profile& profile, Scope scope, Grain grain, const Work& work)
     if (grain == Grain::kSegment || (grain == Grain::kFile && starts_file)) ++partition;
     partition_of_segment_.push_back(partition);
   }
-  Merge(profile,
-        scope_.time_terms.empty() ? SumSummaries(profile, work) : SumExecutions(profile, work));
+  std::vector<std::vector<Cell>> parts =
+      scope_.time_terms.empty() ? SumSummaries(profile, work) : SumExecutions(profile, work);
+  if (scope_.has_charges) parts.push_back(SumCharges(profile, index, work));
+  Merge(profile, parts);
 }
 
 namespace {
@@ -194,6 +209,54 @@ std::vector<std::vector<Cell>> Cells::SumExecutions(const Profile& profile,
   return parts;
 }
 
+namespace {
+
+using ChargesOfFiles = std::vector<std::vector<SiteCharge>>;
+
+// The index keeps one for each setting of Python frames, by its type.
+template <bool python>
+struct KeptCharges : ChargesOfFiles {};
+
+template <bool python>
+const ChargesOfFiles& EveryCharge(const Profile& profile, const ProfileIndex& index,
+                                  const Work& work) {
+  return index.OfProfile<KeptCharges<python>>([&] {
+    KeptCharges<python> charges;
+    charges.resize(profile.files.size());
+    ParallelFor(work, charges.size(), [&](size_t file) {
+      charges[file] = ChargesBySite(profile, static_cast<FileId>(file), {.python = python}, work);
+    });
+    return charges;
+  });
+}
+
+}  // namespace
+
+std::vector<Cell> Cells::SumCharges(const Profile& profile, const ProfileIndex& index,
+                                    const Work& work) const {
+  Gatherer gatherer(profile, *this);
+  const auto add = [&](Origin origin, Nanos time) {
+    gatherer.Enter(origin.segment);
+    gatherer.TotalsOf(origin.site).critical_ns += time;
+  };
+  if (scope_.time_terms.empty()) {
+    for (const auto& of_file :
+         (scope_.python ? EveryCharge<true> : EveryCharge<false>)(profile, index, work)) {
+      for (const auto& [origin, time] : of_file) {
+        if (scope_.segments[origin.segment] != 0) add(origin, time);
+      }
+    }
+    return std::move(gatherer).Finish();
+  }
+  for (const FileId file : scope_.Files(profile)) {
+    const FileDetail detail = profile.DetailOf(file, work);
+    ForEachCharge(profile, file, {.python = scope_.python}, work, [&](const Charge& charge) {
+      if (scope_.Holds(profile, detail, charge)) add(charge.origin, charge.span.length());
+    });
+  }
+  return std::move(gatherer).Finish();
+}
+
 void Cells::Merge(const Profile& profile, const std::vector<std::vector<Cell>>& parts) {
   // A counting sort by site. It is stable, so each site's cells stay in order of partition.
   std::vector<uint32_t> next(profile.sites.size() + 1, 0);
@@ -204,6 +267,13 @@ void Cells::Merge(const Profile& profile, const std::vector<std::vector<Cell>>& 
   std::vector<const Cell*> sorted(next.back());
   for (const std::vector<Cell>& part : parts) {
     for (const Cell& cell : part) sorted[next[cell.origin.site]++] = &cell;
+  }
+
+  // Charges come after the rest, and in order of time.
+  if (scope_.has_charges && grain_ != Grain::kSite) {
+    std::ranges::stable_sort(sorted, {}, [](const Cell* cell) {
+      return Paired(cell->origin.site, cell->origin.segment);
+    });
   }
 
   cells_.reserve(sorted.size());

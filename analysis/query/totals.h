@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "analysis/base/work.h"
+#include "analysis/critical/path.h"
 #include "analysis/query/filter.h"
+#include "analysis/query/profile_index.h"
 
 namespace oplens {
 
@@ -16,6 +18,7 @@ struct Totals : Sums {
   uint32_t device_execs = 0;
   Nanos device_ns = 0;
   int64_t flops = 0;
+  Nanos critical_ns = 0;  // 0 unless the scope has charges.
 
   // From the sums of one site.
   static Totals Of(const Profile& profile, SiteId site, const Sums& sums);
@@ -27,19 +30,24 @@ struct Totals : Sums {
     device_ns += other.device_ns;
     flops += std::min(other.flops, std::numeric_limits<int64_t>::max() - flops);
     device_execs += other.device_execs;
+    critical_ns += other.critical_ns;
   }
+  bool empty() const { return execs == 0 && critical_ns == 0; }
 };
 
 // The part of a selection that looks at executions rather than at sites.
 struct Scope {
   std::vector<uint8_t> segments;  // Non-zero where selected.
   std::vector<TimeTerm> time_terms;
-  bool python = false;  // Which self time counts.
+  bool python = false;       // Which self time counts.
+  bool has_charges = false;  // Those of the critical path count too.
 
   bool Holds(const Profile& profile, const Execution& execution) const {
     return time_terms.empty() || MeetsTimeTerms(execution.SelfTime(python), execution.exec_ns,
                                                 execution.start - profile.origin);
   }
+  // A charge has the times of its execution, and a gap its own.
+  bool Holds(const Profile& profile, const FileDetail& detail, const Charge& charge) const;
   // `start_ns` counts from the profile's origin.
   bool MeetsTimeTerms(Nanos op_ns, Nanos exec_ns, Nanos start_ns) const;
 
@@ -89,12 +97,13 @@ struct Cell {
 class Cells {
  public:
   // It reads summaries alone, unless the scope has terms on time.
-  Cells(const Profile& profile, Scope scope, Grain grain, const Work& work);
+  Cells(const Profile& profile, const ProfileIndex& index, Scope scope, Grain grain,
+        const Work& work);
 
   const Scope& scope() const { return scope_; }
   Grain grain() const { return grain_; }
 
-  // Ordered by site. None is empty.
+  // Ordered by site. None is empty, though one may have only charges.
   const std::vector<Cell>& all() const { return cells_; }
   // Their origins again, packed, for the passes that need nothing else.
   const std::vector<Origin>& origins() const { return origins_; }
@@ -112,6 +121,8 @@ class Cells {
 
   std::vector<std::vector<Cell>> SumSummaries(const Profile& profile, const Work& work) const;
   std::vector<std::vector<Cell>> SumExecutions(const Profile& profile, const Work& work) const;
+  std::vector<Cell> SumCharges(const Profile& profile, const ProfileIndex& index,
+                               const Work& work) const;
   uint32_t Search(Origin origin) const;
   void Merge(const Profile& profile, const std::vector<std::vector<Cell>>& parts);
 

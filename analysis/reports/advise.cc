@@ -33,6 +33,8 @@ std::vector<TableColumn<Finding>> FindingColumns(const Profile& profile) {
       {{"message", "Finding", Unit::kCode}, [](const Finding& each) { return each.message; }},
       {{"command", "Command", Unit::kCode},
        [&profile](const Finding& each) { return CommandText(profile, each.evidence); }},
+      {{kCriticalColumn, "Critical", Unit::kTime},
+       [](const Finding& each) { return OrNull(each.critical); }},
   };
 }
 
@@ -48,7 +50,8 @@ std::string TallyOfFindings(const Findings& findings) {
 Table Advise(const ViewInput& input) {
   const Profile& profile = input.analyzer.profile();
   const bool for_people = input.query.format == OutputFormat::kTable;
-  Findings all = FindAll(Inquiry(input.analyzer, input.query, input.work));
+  const Inquiry inquiry(input.analyzer, input.query, input.work);
+  Findings all = FindAll(inquiry);
   const auto findings = Shared(for_people ? OnceForEachRule(all) : std::move(all));
   std::vector<TableColumn<Finding>> columns = FindingColumns(profile);
   if (for_people) {
@@ -59,8 +62,12 @@ Table Advise(const ViewInput& input) {
   table.Limit(input.query.limit);
   if (!for_people) return table;
 
-  table = ColumnsForPeople(table, {"severity", "at_stake_ns", "value", "ranks", "rule", "message"});
+  table = ColumnsForPeople(
+      table, {"severity", "at_stake_ns", "value", kCriticalColumn, "ranks", "rule", "message"});
   table.title = TallyOfFindings(*findings);
+  if (!inquiry.Path().empty())
+    table.notes.push_back(fmt::format("Critical is a hotspot's time on the critical path, in {}.",
+                                      inquiry.Path().where()));
   table.ends_in_prose = true;
   table.command = [&profile, findings](size_t row) {
     return CommandText(profile, (*findings)[row].evidence);

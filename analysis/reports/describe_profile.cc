@@ -13,7 +13,8 @@ namespace {
 std::vector<std::string> Notes(const Profile& profile) {
   std::vector<std::string> facts = Headline(profile);
   facts.push_back(CountOf(profile.execution_count, "execution"));
-  facts.push_back(CountOf(profile.sites.size(), "site"));
+  facts.push_back(CountOf(
+      profile.sites.size() - std::ranges::count(profile.sites, Kind::kGap, &Site::kind), "site"));
 
   std::vector<std::string> present;
   std::vector<std::string> absent;

@@ -37,12 +37,13 @@ ColumnList EveryColumn(const Query& query) {
     list.Add({"start_ns", "step", "rank", "device", "node", "op_type", "kind", "phase", "scope",
               "shapes", "file", "line", "function", "op_ns", "exec_ns", "host_ns", "device_ns",
               "flops"});
+    if (query.WantsCriticalPath()) list.Add({kCriticalColumn});
     return list;
   }
   list.AddKeys(query.by);
   if (GroupsBy(query, Dimension::kNode)) list.Add({"op_type", "file", "line", "function"});
   for (const Column& column : Columns()) {
-    if (!column.field) list.Add(column);
+    if (!column.field && column.IsListedIn(query)) list.Add(column);
   }
   return list;
 }
@@ -52,6 +53,7 @@ ColumnList MainColumns(const Profile& profile, const Query& query) {
   ColumnList list;
   const bool single = GroupsBy(query, Dimension::kExec);
   if (single) list.Add({"start_ns"});
+  if (query.WantsCriticalPath()) list.Add({kCriticalColumn});
   list.Add({"op_ns"});
   if (!single) list.Add({"percent"});
   if (profile.Has(Feature::kDeviceTime) && !single) list.Add({"host_ns", "device_ns"});
@@ -98,7 +100,9 @@ Table ListProfile(const ViewInput& input) {
     return columns[column]->ValueOf(profile, row, listing->whole.totals.op_ns);
   };
   if (for_people) {
-    table.notes.push_back(Coverage(profile, *listing, Cost::kOpTime, query.time_unit));
+    table.notes.push_back(Coverage(profile, *listing,
+                                   query.WantsCriticalPath() ? Cost::kCritical : Cost::kOpTime,
+                                   query.time_unit));
     if (table.size == 0 && !query.filter.empty()) NoteNoMatch(query.filter, table.notes);
   }
   return table;

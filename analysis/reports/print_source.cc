@@ -18,9 +18,13 @@ constexpr Heading kInclusiveHeading = {"total_ns", "Inclusive", Unit::kTime};
 Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
   const Profile& profile = input.analyzer.profile();
   std::vector<Heading> headings = {Spec(Field::kFile).heading, Spec(Field::kLine).heading};
-  const std::span<const Column> measures = Columns().subspan(kFieldCount);
+  std::vector<Column> measures;
+  std::ranges::copy_if(Columns().subspan(kFieldCount), std::back_inserter(measures),
+                       [&](const Column& column) { return column.IsListedIn(input.query); });
+  const bool sums_critical = input.query.source.inclusive && input.query.WantsCriticalPath();
   for (const Column& column : measures) headings.push_back(column.heading);
   if (input.query.source.inclusive) headings.push_back(kInclusiveHeading);
+  if (sums_critical) headings.push_back({"total_critical_ns", "", Unit::kTime});
 
   Rows rows;
   for (const FileCosts& file : files) {
@@ -36,6 +40,7 @@ Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
         values.push_back(column.ValueOf(profile, line.own, file.listing->whole.totals.op_ns));
       }
       if (input.query.source.inclusive) values.emplace_back(line.inclusive.op_ns);
+      if (sums_critical) values.emplace_back(line.inclusive.critical_ns);
     }
   }
   return Table::FromRows(std::move(headings), std::move(rows));

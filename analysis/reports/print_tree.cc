@@ -18,6 +18,7 @@ TreeColumns EveryTreeColumn(const Analyzer& analyzer, const Query& query) {
       {{"name", "", Unit::kName}, [](const TreeRow& row) { return row.name; }},
       {{"depth", "", Unit::kCount}, [](const TreeRow& row) { return int64_t{row.depth}; }}};
   for (const FigureSpec& spec : FigureSpecs()) {
+    if (spec.figure == Figure::kCriticalTime && !query.tree.Names(spec.figure)) continue;
     columns.push_back({spec.own, [&spec](const TreeRow& row) { return spec.Reported(row.own); }});
     columns.push_back(
         {spec.total, [&spec](const TreeRow& row) { return spec.Reported(row.total); }});

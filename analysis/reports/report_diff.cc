@@ -83,8 +83,8 @@ std::vector<std::string> DiffNotes(const Comparison& comparison, const Query& qu
   std::string rows = CountOf(all, "row");
   if (shown < all) rows = fmt::format("{} of {}", FormatCount(static_cast<int64_t>(shown)), rows);
   std::vector<std::string> notes = {
-      fmt::format("{}, op time {}; {}", rows, query.diff.compares_totals ? "in total" : "per step",
-                  StepsCompared(comparison))};
+      fmt::format("{}, {} {}; {}", rows, DiffCost(query).words,
+                  query.diff.compares_totals ? "in total" : "per step", StepsCompared(comparison))};
   if (LacksStepMarks(comparison)) {
     notes.emplace_back(
         "A whole recording may hold start-up and compilation. Mark the steps to "

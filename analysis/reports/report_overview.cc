@@ -76,6 +76,10 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
   };
   add_groups(Dimension::kOp, overview.ops);
   add_groups(overview.place_dimension, overview.places);
+  for (const TopGroup& group : overview.critical) {
+    items.push_back({"critical", group.name, group.inside, group.per_step, group.percent,
+                     std::nullopt, overview.critical_rank, overview.critical_where});
+  }
   AddFindingItems(overview, false, items);
   return items;
 }

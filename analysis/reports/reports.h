@@ -2,7 +2,7 @@
 // every column.
 #pragma once
 
-#include "analysis/views/views.h"
+#include "analysis/reports/view_input.h"
 
 namespace oplens {
 

@@ -17,6 +17,7 @@ Measure Total(const Row& row) {
 
 template <Nanos Distribution::* member>
 Measure Percentile(const Row& row) {
+  if (row.totals.execs == 0) return std::nullopt;
   if (row.totals.min_ns == row.totals.max_ns) return row.totals.min_ns;
   return row.distribution ? Measure(row.distribution->*member) : std::nullopt;
 }
@@ -29,7 +30,9 @@ Measure Mean(const Row& row) {
 
 template <Nanos Sums::* member>
 Measure IfAnyRan(const Row& row) {
-  return row.totals.execs == 0 ? Measure() : row.totals.*member;
+  // A single gap has a start, though nothing ran.
+  const bool is_single = member == &Sums::start_ns && row.cells.empty() && !row.totals.empty();
+  return row.totals.execs == 0 && !is_single ? Measure() : row.totals.*member;
 }
 
 Measure Flops(const Row& row) { return row.totals.flops == 0 ? Measure() : row.totals.flops; }
@@ -57,6 +60,9 @@ constexpr std::array kMeasures = std::to_array<Column>({
      .needs_distribution = true},
     {.heading = {"flops", "Flops", kFlops}, .measure = Flops},
     {.heading = {"start_ns", "Start", kTime}, .measure = IfAnyRan<&Totals::start_ns>},
+    {.heading = {kCriticalColumn, "Critical", kTime},
+     .measure = Total<&Totals::critical_ns>,
+     .is_critical = true},
 });
 
 // Other names for sorting: tfdbg's, and those that --by uses.

@@ -16,6 +16,9 @@ struct Column {
   std::optional<Field> field = {};
   std::optional<int64_t> (*measure)(const Row&) = nullptr;
   bool needs_distribution = false;
+  bool is_critical = false;  // It is listed only if the query wants the critical path.
+
+  bool IsListedIn(const Query& query) const { return !is_critical || query.WantsCriticalPath(); }
 
   // `whole_ns` is the op time that a percentage is of.
   Value ValueOf(const Profile& profile, const Row& row, Nanos whole_ns) const;

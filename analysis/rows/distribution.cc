@@ -16,6 +16,7 @@ Nanos Percentile(std::span<Nanos> times, size_t percent) {
 
 Distribution Describe(std::span<Nanos> times) {
   Distribution distribution;
+  if (times.empty()) return distribution;  // The row has only charges.
   distribution.p50_ns = Percentile(times, 50);
   distribution.p99_ns = Percentile(times, 99);
 

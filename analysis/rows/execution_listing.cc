@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include <absl/container/flat_hash_map.h>
 #include "analysis/base/parallel_sort.h"
 
 namespace oplens {
@@ -12,25 +13,36 @@ class ExecutionListing : public Listing {
   ExecutionListing(const Profile& profile, const Selection& selection, const RowOrder& order,
                    size_t limit, const Work& work)
       : profile_(profile) {
-    selection.ForEach(profile, work, [&](SegmentId segment, ExecId id, const Execution& each) {
-      Entry& entry = entries_.emplace_back(Entry{0,
-                                                 each.start,
-                                                 each.exec_ns,
-                                                 each.SelfTime(selection.scope.python),
-                                                 id,
-                                                 {each.site, segment}});
+    const auto add = [&](Entry entry) {
       entry.value = order.Of(RowOf(entry));
+      entries_.push_back(entry);
       // With a limit, memory stays small however many there are.
       constexpr size_t kSlack = size_t{1} << 16;
       if (limit > 0 && entries_.size() / 2 >= std::max(limit, kSlack)) KeepFirst(limit, work);
-    });
+    };
+    const Scope& scope = selection.scope;
+    for (const FileId file : scope.Files(profile)) {
+      const FileDetail detail = profile.DetailOf(file, work);
+      FileCharges charges;
+      if (scope.has_charges) charges = ChargesOf(selection, file, detail, work);
+      ForEachInScope(
+          profile, scope, file, work, [&](SegmentId segment, ExecId id, const Execution& each) {
+            if (selection.sites[each.site] == 0) return;
+            Entry entry = {0, each.start, each.exec_ns,        each.SelfTime(scope.python),
+                           0, id,         {each.site, segment}};
+            if (const auto own = charges.extract(Paired(segment, id)))
+              entry.critical_ns = own.mapped().critical_ns;
+            add(entry);
+          });
+      for (const auto& [key, entry] : charges) add(entry);
+    }
     KeepFirst(limit > 0 ? limit : entries_.size(), work);
     for (const Entry& entry : entries_) CountTopLevelRow(RowOf(entry).totals);
   }
 
   size_t size() const override { return entries_.size(); }
   Row At(size_t row) const override { return RowOf(entries_[row]); }
-  RowKey Key(size_t row) const override { return entries_[row].execution; }
+  RowKey Key(size_t row) const override { return entries_[row].key; }
   size_t Depth(size_t /*row*/) const override { return 0; }
 
   std::vector<Distribution> DistributionsOf(std::span<const size_t> rows,
@@ -50,22 +62,48 @@ class ExecutionListing : public Listing {
     Nanos start;
     Nanos exec_ns;
     Nanos op_ns;
-    ExecId execution;
+    Nanos critical_ns;
+    RowKey key;  // An execution's id. That of a row with only charges is above any.
     Origin origin;
   };
+  // By step and execution. A gap, or what ran into another step's window, is a row of its own.
+  using FileCharges = absl::flat_hash_map<uint64_t, Entry>;
+
+  FileCharges ChargesOf(const Selection& selection, FileId file, const FileDetail& detail,
+                        const Work& work) {
+    FileCharges charges;
+    uint64_t count = 0;
+    ForEachCharge(
+        profile_, file, {.python = selection.scope.python}, work, [&](const Charge& charge) {
+          ++count;
+          if (selection.sites[charge.origin.site] == 0 ||
+              !selection.scope.Holds(profile_, detail, charge))
+            return;
+          const RowKey key = (uint64_t{file} + 1) << 32 | count;
+          const bool is_gap = profile_.sites[charge.origin.site].kind == Kind::kGap;
+          const Entry fresh = {0, charge.span.start, 0, 0, 0, key, charge.origin};
+          charges
+              .try_emplace(is_gap ? ~count : Paired(charge.origin.segment, charge.execution), fresh)
+              .first->second.critical_ns += charge.span.length();
+        });
+    return charges;
+  }
 
   void KeepFirst(size_t count, const Work& work) {
     ParallelSort(work, entries_, [](const Entry& a, const Entry& b) {
-      return std::tie(a.value, a.execution) < std::tie(b.value, b.execution);
+      return std::tie(a.value, a.key) < std::tie(b.value, b.key);
     });
     entries_.resize(std::min(count, entries_.size()));
   }
 
   Row RowOf(const Entry& entry) const {
-    const Sums sums = {entry.op_ns, entry.exec_ns, entry.op_ns, entry.op_ns, entry.start, 1};
-    return {.origin = entry.origin,
-            .totals = Totals::Of(profile_, entry.origin.site, sums),
-            .nodes = 1};
+    const uint32_t execs = entry.key < kNoExec ? 1 : 0;
+    const Sums sums = {entry.op_ns, entry.exec_ns, entry.op_ns, entry.op_ns, entry.start, execs};
+    Row row = {.origin = entry.origin,
+               .totals = Totals::Of(profile_, entry.origin.site, sums),
+               .nodes = execs};
+    row.totals.critical_ns = entry.critical_ns;
+    return row;
   }
 
   const Profile& profile_;

@@ -16,6 +16,7 @@ void Listing::CountTopLevelRow(const Totals& totals) {
   raise(Cost::kOpTime, totals.op_ns);
   raise(Cost::kHost, totals.host_ns());
   raise(Cost::kDevice, totals.device_ns);
+  raise(Cost::kCritical, totals.critical_ns);
 }
 
 SortOrder OrderOf(const Query& query) {
@@ -28,7 +29,7 @@ SortOrder OrderOf(const Query& query) {
 
 std::shared_ptr<const Listing> List(Analyzer& analyzer, const Query& query, Layout layout,
                                     const Work& work) {
-  const Selection selection = analyzer.Select(query, work);
+  const Selection selection = analyzer.SelectWithCharges(query, work);
   std::vector<std::vector<Dimension>> levels;
   for (const Dimension dimension : query.by) {
     if (levels.empty() || layout == Layout::kNested) levels.emplace_back();
@@ -40,7 +41,7 @@ std::shared_ptr<const Listing> List(Analyzer& analyzer, const Query& query, Layo
       query.by.front() == Dimension::kExec
           ? ListExecutions(analyzer.profile(), selection, order, query.limit, work)
           : ListGroups(analyzer, selection, levels, order, query.limit, work);
-  listing->whole = analyzer.WholeOf(levels.front(), selection.scope.python, work);
+  listing->whole = analyzer.WholeOf(levels.front(), selection.scope, work);
   return listing;
 }
 

@@ -31,7 +31,7 @@ class Listing : public RowTree {
   void CountTopLevelRow(const Totals& totals);
 
  private:
-  std::array<Nanos, 4> highest_ = {};  // By Cost.
+  std::array<Nanos, kCostCount> highest_ = {};  // By Cost.
 };
 
 enum class Layout : uint8_t {

@@ -93,9 +93,10 @@ void CountNodes(const Keys& node_keys, const Cells& cells, Level& level) {
   level.nodes.assign(level.size(), 1);
   std::vector<uint32_t> last_group_of_node(node_keys.count(), kNone);
   for (uint32_t group = 0; group < level.size(); ++group) {
-    if (level.MembersOf(group).size() == 1) continue;
+    if (level.MembersOf(group).size() == 1 && level.totals[group].execs > 0) continue;
     level.nodes[group] = 0;
     for (const Cell* cell : level.MembersOf(group)) {
+      if (cells.scope().has_charges && cell->totals.execs == 0) continue;
       uint32_t& last_group = last_group_of_node[node_keys.Of(cells.origins()[cells.IndexOf(cell)])];
       if (last_group != group) ++level.nodes[group];
       last_group = group;

@@ -7,7 +7,7 @@
 namespace oplens {
 namespace {
 
-constexpr std::array<CostSpec, 4> kCosts = {{
+constexpr std::array<CostSpec, kCostCount> kCosts = {{
     {Cost::kExecTime, "exec_time", "exec_ns", "exec time",
      [](const Totals& totals) { return totals.exec_ns; }},
     {Cost::kOpTime, "op_time", "op_ns", "op time",
@@ -16,6 +16,8 @@ constexpr std::array<CostSpec, 4> kCosts = {{
      [](const Totals& totals) { return totals.host_ns(); }},
     {Cost::kDevice, "device", "device_ns", "device time",
      [](const Totals& totals) { return totals.device_ns; }},
+    {Cost::kCritical, "critical", kCriticalColumn, "critical time",
+     [](const Totals& totals) { return totals.critical_ns; }},
 }};
 
 // Op time breaks ties, so that a row with no device time still has a costliest part.

@@ -15,7 +15,7 @@ namespace {
 // For each stack, the sum of the selected executions whose stack starts with it.
 std::vector<Totals> TotalsUnderStacks(Analyzer& analyzer, const Query& query, const Work& work) {
   const Profile& profile = analyzer.profile();
-  const Selection selection = analyzer.Select(query, work);
+  const Selection selection = analyzer.SelectWithCharges(query, work);
   const std::shared_ptr<const Cells> cells = analyzer.CellsOf(selection.scope, Grain::kSite, work);
   std::vector<Totals> totals(profile.stacks.size());
   for (const Cell& cell : cells->all()) {
@@ -45,7 +45,7 @@ std::map<Key, std::pair<Frame, Totals>> InclusiveTotals(Analyzer& analyzer, cons
   for (uint32_t place = 1; place < forest.places().size(); ++place) {
     const auto [stack, subtree_end] = forest.places()[place];
     const std::optional<Key> key = key_of(profile.stacks[stack]);
-    if (!key || under_stack[stack].execs == 0 || place < counted_until[*key]) continue;
+    if (!key || under_stack[stack].empty() || place < counted_until[*key]) continue;
     counted_until[*key] = subtree_end;
     auto& [frame, totals] = sums[*key];
     frame = profile.stacks[stack];

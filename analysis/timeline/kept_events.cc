@@ -6,7 +6,15 @@
 namespace oplens {
 
 KeptEvents::KeptEvents(const Profile& profile, const Selection& selection,
-                       std::span<const RankLanes* const> ranks, const Work& work) {
+                       std::span<const RankLanes* const> ranks,
+                       std::span<const RankPath* const> paths, const Work& work) {
+  std::vector<bool> may_be_kept(profile.execution_count, paths.empty());
+  for (const RankPath* const path : paths) {
+    for (const Charge& charge : path->charges) {
+      if (profile.sites[charge.origin.site].kind != Kind::kGap)
+        may_be_kept[charge.execution] = true;
+    }
+  }
   std::vector<bool> is_kept(profile.execution_count);
   for (const FileId file : selection.scope.Files(profile)) {
     const auto is_its_rank = [&](const RankLanes* rank) {
@@ -15,7 +23,7 @@ KeptEvents::KeptEvents(const Profile& profile, const Selection& selection,
     if (std::ranges::none_of(ranks, is_its_rank)) continue;
     ForEachInScope(profile, selection.scope, file, work,
                    [&](SegmentId, ExecId id, const Execution& each) {
-                     is_kept[id] = selection.sites[each.site] != 0;
+                     is_kept[id] = selection.sites[each.site] != 0 && may_be_kept[id];
                    });
   }
   for (const RankLanes* rank : ranks) {

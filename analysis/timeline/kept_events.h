@@ -9,6 +9,7 @@
 
 #include "analysis/query/analyzer.h"
 #include "analysis/timeline/lanes.h"
+#include "analysis/timeline/rank_path.h"
 
 namespace oplens {
 
@@ -17,8 +18,10 @@ class KeptEvents {
  public:
   // Keeps everything.
   KeptEvents() = default;
+  // If there are `paths`, it keeps only what is on one of them.
   KeptEvents(const Profile& profile, const Selection& selection,
-             std::span<const RankLanes* const> ranks, const Work& work);
+             std::span<const RankLanes* const> ranks, std::span<const RankPath* const> paths,
+             const Work& work);
 
   // The first, or the last, of the kept items in [begin, end).
   std::optional<size_t> First(const Track& track, size_t begin, size_t end) const;

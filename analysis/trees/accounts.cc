@@ -103,7 +103,8 @@ Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
   const Profile& profile = analyzer.profile();
   query.python |= TreeKindOf(query).is_of_frames;
   query.in_steps_only = true;
-  const Selection selection = analyzer.Select(query, work);
+  Selection selection = analyzer.Select(query, work);
+  selection.scope.has_charges = query.tree.Names(Figure::kCriticalTime);
   if (TreeKindOf(query).is_of_frames) profile.Require(Feature::kStacks);
 
   const NamePatterns types = NamePatterns::OrAll(query.tree.account_types);
@@ -123,6 +124,7 @@ Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
     account.figures[Figure::kAcceleratorTime] = totals.device_ns;
     account.figures[Figure::kFlops] = totals.flops;
     account.figures[Figure::kRuns] = totals.execs;
+    account.figures[Figure::kCriticalTime] = totals.critical_ns;
   }
   return accounts;
 }

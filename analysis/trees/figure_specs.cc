@@ -59,6 +59,11 @@ std::span<const FigureSpec> FigureSpecs() {
        {"definition_count", "Own nodes", Unit::kCount},
        {"total_definition_count", "Nodes", Unit::kCount},
        "nodes"},
+      {Figure::kCriticalTime,
+       "critical_micros",
+       {"critical_micros", "Own critical", Unit::kTime},
+       {"total_critical_micros", "Critical", Unit::kTime},
+       "critical time"},
   }};
   return kSpecs;
 }

@@ -83,7 +83,7 @@ std::span<const ViewSpec> Views() {
        .operand = kBaselineOperand,
        .summary = "Compare two runs, per step, and mark what is within noise",
        .example = "oplens diff before/ after/ --by line --fail_above 5%",
-       .options = {"by", "total", "fail_above", "time_unit"},
+       .options = {"by", "cost_type", "total", "fail_above", "time_unit"},
        .run = ReportDiff},
       {.name = "summary",
        .summary = "Print statistics by node, by type and by step",

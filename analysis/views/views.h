@@ -6,19 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/query/analyzer.h"
-#include "analysis/query/table.h"
-#include "analysis/source/source_text.h"
+#include "analysis/reports/view_input.h"
 #include "analysis/views/options.h"
 
 namespace oplens {
-
-struct ViewInput {
-  Analyzer& analyzer;
-  const Query& query;
-  const Work& work;
-  SourceReader read_source;
-};
 
 inline constexpr std::string_view kBaselineOperand = "BEFORE";
 

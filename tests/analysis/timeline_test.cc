@@ -109,7 +109,7 @@ TEST(Timeline, AFoldedLaneIsLitWhereSomethingInsideIsKept) {
   const RankLanes* const rank = &LanesOf(analyzer.profile(), analyzer.index(), {}, {});
   Query query;
   query.filter = "mm";
-  const KeptEvents kept(analyzer.profile(), analyzer.Select(query, {}), {&rank, 1}, {});
+  const KeptEvents kept(analyzer.profile(), analyzer.Select(query, {}), {&rank, 1}, {}, {});
   const TimelineLane& lane = rank->devices[0].lanes[0];
   EXPECT_EQ(kept.First(lane.summary(), 0, 2), 0);
   EXPECT_EQ(kept.First(lane.summary(), 1, 2), std::nullopt);

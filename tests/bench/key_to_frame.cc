@@ -141,7 +141,8 @@ int main(int argc, char** argv) {
       {"filter", test::Typing()},
       {"regroup", test::Regrouping()},
       {"sort", "I>I>I>I>I>I<lt><lt><lt><lt><lt><lt>I<lt>I<lt>I<lt>I"},
-      // These read executions, not sites.
+      {"critical/filter", ":lp --top critical_ns<Enter>" + test::Typing()},
+      // These add up the summaries again, or read executions.
       {"executions/steps_and_times",
        "}}}}/ time>5us<Backspace><Backspace><^U><Enter>:lp step<Enter>:lp step,op<Enter>"},
       {"executions/sort_by_percentile", ">>>>>>I>I"},

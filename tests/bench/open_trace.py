@@ -98,6 +98,11 @@ def uncompressed_size(path: Path) -> int:
         return sum(len(block) for block in iter(lambda: file.read(BLOCK), b""))
 
 
+def report_critical_path(trace: Path) -> None:
+    ratio = ratio_of_times([OPLENS, "lp", trace, "--top", "critical_ns"], [OPLENS, "lp", trace])
+    print(f"the critical path adds {ratio - 1:.2f} of the load", flush=True)
+
+
 def compare(trace: Path, scratch: Path, options: argparse.Namespace) -> None:
     size = trace.stat().st_size
     run_once(["cat", trace])  # Both sides then read from the page cache.
@@ -107,6 +112,8 @@ def compare(trace: Path, scratch: Path, options: argparse.Namespace) -> None:
     report("plain", plain, size, f"{baseline / plain.seconds:.1f} times as fast as json.load")
     overview = ratio_of_times([OPLENS, "overview", trace], [OPLENS, "lp", trace])
     print(f"overview takes {overview:.2f} times as long as lp", flush=True)
+
+    report_critical_path(trace)
 
     for name, write in {} if options.plain_only else FORMS.items():
         write(trace, scratch / "form")
@@ -119,6 +126,7 @@ def compare(trace: Path, scratch: Path, options: argparse.Namespace) -> None:
         memory_ratio = cost.peak_bytes / scale / plain.peak_bytes
         ratios = f"per GB, {time_ratio:.2f} times plain's time and {memory_ratio:.2f} its memory"
         report(larger.name, cost, round(scale * size), ratios)
+        report_critical_path(larger)
 
 
 def main() -> None:

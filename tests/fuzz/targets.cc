@@ -56,6 +56,7 @@ void ShowInViews(Profile profile, std::string_view bytes) {
       "lp --by op,line,step --python",
       "lp --by exec --limit 20 --format json",
       "lp --by scope,shape,rank --format csv",
+      "lp --by line,step --top critical_ns --python",
       "overview",
       "advise",
       "steps",

@@ -122,7 +122,7 @@ TEST(Advice, CommunicationCountsWhereComputeDoesNotHideIt) {
                   "exposed-communication");
   };
   EXPECT_EQ(with_compute_for(400), Lines{});
-  EXPECT_EQ(with_compute_for(300), Lines{"warning 90000"});
+  EXPECT_EQ(with_compute_for(300), Lines{"warning 200000"});
   EXPECT_EQ(with_compute_for(200), Lines{"severe 300000"});
   EXPECT_EQ(Advice(MadeUpRank().Step(1000).Gloo(0, 900), "exposed-communication"), Lines{});
 }

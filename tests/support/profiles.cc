@@ -137,7 +137,8 @@ Profile RandomProfile(uint32_t seed) {
     std::vector<Interval> intervals;
     for (int count = 1 + below(60); count > 0; --count) {
       intervals.push_back({pick({"conv", "gemm", "Relu", "add", "two words", "q\"\\"}), below(1000),
-                           below(1 + below(400)), static_cast<Kind>(below(kKindNames.size()))});
+                           below(1 + below(400)),
+                           static_cast<Kind>(below(static_cast<int>(Kind::kGap)))});
     }
     SortForNesting(intervals);
     const LaneId lane = builder.AddLane({});

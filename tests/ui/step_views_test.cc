@@ -23,6 +23,10 @@ TEST(OverviewView, FitsTheRunOnOneScreen) {
            ····································································
            · other host time 100%
  Memory    not recorded
+ Critical  path, in steps 0-1
+           2.50 ms  50.0%  model.py:3 (forward)
+           1.00 ms  20.0%  model.py:5 (forward)
+            500 us  10.0%  model.py:4 (forward)
  Ops       by op time per step
            3.50 ms  70.0%  MatMul
            1.00 ms  20.0%  Arg
@@ -32,10 +36,6 @@ TEST(OverviewView, FitsTheRunOnOneScreen) {
            1.00 ms  20.0%  model.py:5 (forward)
             500 us  10.0%  model.py:4 (forward)
  Findings  none: no wait, stall or shortage passed its threshold
-
-
-
-
 
 
  Enter opens info                  v source  / filter  { } step  q back  ? help

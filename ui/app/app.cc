@@ -274,6 +274,7 @@ void App::NextCost() {
   std::vector<Cost> costs = {Cost::kOpTime, Cost::kExecTime};
   if (session_.profile()->Has(Feature::kDeviceTime))
     costs.insert(costs.end(), {Cost::kDevice, Cost::kHost});
+  costs.push_back(Cost::kCritical);
   Query query = session_.query();
   const auto current = std::ranges::find(costs, query.cost.value_or(*shown));
   query.cost = current >= costs.end() - 1 ? costs.front() : *std::next(current);

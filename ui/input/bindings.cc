@@ -104,6 +104,8 @@ std::span<const BindingGroup> BindingGroups() {
        {
            {{"o"}, {kFollowLaunch}, "Between launch and kernel"},
            {{"E"}, {kPreviousSlowest}, "Back to a slower execution"},
+           {{")"}, {kNextOnPath}, "On along the critical path"},
+           {{"("}, {kPreviousOnPath}, "Back along it"},
        }},
       {"Memory",
        {KeyContext::kMemory},

@@ -75,6 +75,8 @@ enum class Action : uint8_t {
   kHottest,
   kNextSlowest,
   kPreviousSlowest,
+  kNextOnPath,
+  kPreviousOnPath,
   kZoomIn,
   kZoomOut,
   kPanLeft,

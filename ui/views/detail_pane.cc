@@ -61,6 +61,16 @@ Line Statistics(const Row& row) {
   return line;
 }
 
+// For a row that has time on the critical path, and no execution.
+Line ChargesAlone(const Profile& profile, Origin origin) {
+  const Site& site = profile.sites[origin.site];
+  if (site.kind != Kind::kGap) return {{"It belongs to another step, and held this one up"}};
+  if (!site.on_accelerator) return {{"No thread was in anything that the trace records"}};
+  return {{profile.strings[site.node] == kLaunchGap
+               ? "The work had been launched, and had not yet started. 5 then ) shows each"
+               : "The work waited after the work before it ended. 5 then ) shows each"}};
+}
+
 // The stack of the row's costliest site or, if that has none, one that ends on its costliest line.
 Line Stack(const Profile& profile, const Row& row, Origin costliest, Cost cost, int width) {
   Line line;
@@ -100,7 +110,7 @@ std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension 
       NameLines(WholeName(profile, row, dimension), width, most_lines - kLeastDetailLines + 1);
   const Origin costliest = row.CostliestSite(cost);
   lines.push_back(Facts(profile, row, costliest, width));
-  lines.push_back(Statistics(row));
+  lines.push_back(row.totals.execs > 0 ? Statistics(row) : ChargesAlone(profile, costliest));
   lines.push_back(Stack(profile, row, costliest, cost, width));
   return lines;
 }

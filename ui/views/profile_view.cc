@@ -20,7 +20,8 @@ using Role = ProfileColumn::Role;
 
 // Unless told otherwise, the view shows and sorts by device time where there is any.
 Query WithDefaults(const Profile& profile, Query query) {
-  const Cost cost = query.cost.value_or(MainCost(profile));
+  const Cost cost =
+      query.cost.value_or(query.WantsCriticalPath() ? Cost::kCritical : MainCost(profile));
   query.cost = cost;
   if (!query.sort && query.by.front() != Dimension::kExec) {
     query.sort = {.column = std::string(Spec(cost).column), .descending = true};

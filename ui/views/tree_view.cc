@@ -212,7 +212,12 @@ Outcome TreeView::OrderBy(std::optional<Figure> figure, const Query& query) cons
 
 Outcome TreeView::OrderByNeighbour(int direction, bool includes_name, const Query& query) const {
   std::vector<std::optional<Figure>> orders(figures_.begin(), figures_.end());
-  if (includes_name) orders.emplace_back();
+  if (includes_name) {
+    orders.emplace_back();
+  } else if (!tree_->from_graph) {
+    std::erase(orders, Figure::kCriticalTime);
+    orders.emplace_back(Figure::kCriticalTime);
+  }
   const auto current =
       std::ranges::find(orders, WithTreeDefaults(profile(), query).tree.order_by) - orders.begin();
   Query upright = query;

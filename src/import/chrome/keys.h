@@ -31,6 +31,8 @@ inline constexpr auto kLabelKeys = std::to_array<std::string_view>({
     "args.Collective name",
     "args.Task Type",
     "args.device",
+    "args.stream",
+    "args.wait_on_stream",
     "args.Device Id",
     "args.Device Type",
 });
@@ -44,6 +46,7 @@ inline constexpr auto kOwnKeys = std::to_array<std::string_view>({
     "args",
     "args.correlation",
     "args.External id",
+    "args.wait_on_cuda_event_record_corr_id",
     "args.Sequence number",
     "args.Bytes",
     "args.Addr",

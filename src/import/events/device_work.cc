@@ -40,7 +40,8 @@ std::optional<size_t> DeviceWork::Find(uint64_t correlation, size_t& hint) const
     return at <= events_.size() && (at == 0 || events_[at - 1].link < correlation) &&
            (at == events_.size() || events_[at].link >= correlation);
   };
-  if (!is_first_from(hint) && !is_first_from(++hint)) {
+  if (!is_first_from(hint)) ++hint;
+  if (!is_first_from(hint)) {
     hint = static_cast<size_t>(std::ranges::lower_bound(events_, correlation, {}, &RawEvent::link) -
                                events_.begin());
   }
@@ -59,7 +60,7 @@ void DeviceWork::TieAll(size_t first, ExecId call, SegmentId segment) {
 }
 
 std::vector<ExecId> DeviceWork::AddTo(ShardBuilder& builder, const StepMap& steps,
-                                      const Rules& rules) && {
+                                      const Rules& rules) {
   absl::flat_hash_map<uint64_t, SettledKind> known;  // By label, and the launch's site.
   std::vector<ExecId> calls;
   for (size_t index = 0; index < events_.size(); ++index) {

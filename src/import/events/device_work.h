@@ -50,8 +50,8 @@ class DeviceWork {
     uint64_t lowest_correlation = kNoCorrelation;  // Among the file's runtime calls.
   };
 
-  // Returns the calls that launched any of it, sorted.
-  std::vector<ExecId> AddTo(ShardBuilder& builder, const StepMap& steps, const Rules& rules) &&;
+  // Adds an execution for each event, in order. Returns the calls that launched any of it, sorted.
+  std::vector<ExecId> AddTo(ShardBuilder& builder, const StepMap& steps, const Rules& rules);
 
  private:
   struct Launcher {

@@ -27,7 +27,7 @@ void CheckSymbols(const Shard& shard) {
     for (const auto text : kSiteTexts) Require(site.*text < strings);
     for (const SiteId outer : {site.parent, site.caller}) Require(outer < id || outer == kNoSite);
     Require(site.stack < shard.stacks.size() && site.flops >= 0);
-    Require(static_cast<size_t>(site.kind) < kKindNames.size());
+    Require(site.kind < Kind::kGap);
     Require(static_cast<size_t>(site.phase) < kPhaseNames.size());
   }
 }
@@ -134,6 +134,9 @@ void CheckDetail(const Detail& detail, const Bounds& bounds) {
 
   Require(std::ranges::is_sorted(detail.launches));
   for (const Launch launch : detail.launches) Require(launch.call < count && launch.work < count);
+  Require(std::ranges::is_sorted(detail.dependencies));
+  for (const Dependency each : detail.dependencies)
+    Require(each.waiter < count && each.work < count);
   for (const Overhead& each : detail.overhead)
     Require(each.name < bounds.strings && IsTime(each.start) && each.length >= 0 &&
             each.length <= kMaxMagnitude - each.start);

@@ -28,6 +28,11 @@ constexpr auto kLaunches = [](auto table) {
   table.Column("work", &Launch::work, FromPrevious());
 };
 
+constexpr auto kDependencies = [](auto table) {
+  table.Column("waiter", &Dependency::waiter, FromPrevious());
+  table.Column("work", &Dependency::work, FromPrevious());
+};
+
 constexpr auto kOverhead = [](auto table) {
   table.Column("start", &Overhead::start, FromPrevious());
   table.Column("length", &Overhead::length);
@@ -61,6 +66,7 @@ constexpr auto kFacts = [](auto table) {
   table.Column("world_size", &StoredFacts::world_size);
   table.Column("lacks_step_marks", &StoredFacts::lacks_step_marks);
   table.Column("has_uneven_steps", &StoredFacts::has_uneven_steps);
+  table.Column("has_backward_threads", &StoredFacts::has_backward_threads);
   table.Column("earlier_work_end", &StoredFacts::earlier_work_end);
 };
 
@@ -153,6 +159,7 @@ void WriteDetail(const Detail& detail, ColumnWriter& writer) {
   writer.Table("range_count", range_counts, kOneColumn);
   writer.Table("range", ranges, kRanges);
   writer.Table("launch", detail.launches, kLaunches);
+  writer.Table("dependency", detail.dependencies, kDependencies);
   writer.Table("overhead", detail.overhead, kOverhead);
   DescribeMemory(writer, detail);
 }
@@ -165,6 +172,7 @@ Detail ReadDetail(size_t allocators, const ColumnReader& reader) {
   reader.Table("range_count", range_counts, kOneColumn);
   reader.Table("range", ranges, kRanges);
   reader.Table("launch", detail.launches, kLaunches);
+  reader.Table("dependency", detail.dependencies, kDependencies);
   reader.Table("overhead", detail.overhead, kOverhead);
   detail.memory.resize(allocators);
   DescribeMemory(reader, detail);

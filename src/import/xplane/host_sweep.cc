@@ -74,9 +74,10 @@ class FunctionRuns {
 
   // The function of the latest run with the id of `work`.
   StringId Of(const RawEvent& work) const {
-    auto after = functions_.upper_bound({work.link, work.start});
-    return after != functions_.begin() && (--after)->first.first == work.link ? after->second
-                                                                              : kNoString;
+    const auto after = functions_.upper_bound({work.link, work.start});
+    if (after == functions_.begin()) return kNoString;
+    const auto& [key, function] = *std::prev(after);
+    return key.first == work.link ? function : kNoString;
   }
 
  private:

@@ -87,7 +87,7 @@ void AddGpuWork(RawSpace& space, const std::vector<Meaning>& meanings, const Ste
     if (const auto first = work.Find(launch.key, hint))
       work.TieAll(*first, launch.execution, launch.segment);
   }
-  std::move(work).AddTo(import.builder, steps.host, rules);
+  work.AddTo(import.builder, steps.host, rules);
 }
 
 // A TPU's ops nest, by the device's own clock.

@@ -288,9 +288,9 @@ Outcome FlameView::Source(const Query& query) const {
 Outcome FlameView::NextMeasure(Query query) const {
   std::vector<std::optional<Cost>> measures;
   if (profile().Has(Feature::kDeviceTime)) {
-    measures = {Cost::kDevice, Cost::kHost};
+    measures = {Cost::kDevice, Cost::kHost, Cost::kCritical};
   } else if (profile().Has(Feature::kTimings)) {
-    measures = {Cost::kOpTime};
+    measures = {Cost::kOpTime, Cost::kCritical};
   }
   if (profile().Has(Feature::kAllocations)) measures.emplace_back();
   const auto current = std::ranges::find(measures, FlameCost(profile(), query));

@@ -55,7 +55,39 @@ Line ActivityLine(const Profile& profile, const ThreadActivity& thread, Span gap
   return line;
 }
 
+std::string LaneWords(const Profile& profile, LaneId id, bool on_accelerator) {
+  const Lane& lane = profile.lanes[id];
+  std::string name = Printable(profile.strings[lane.name != kNoString ? lane.name : lane.device]);
+  const std::string_view noun = on_accelerator ? "stream" : "thread";
+  return Contains(Lowercase(name), noun) ? name : fmt::format("{} {}", noun, name);
+}
+
+std::string ReasonFor(const Profile& profile, const Charge& charge, int name_width) {
+  const auto name = [&](SiteId site) {
+    return ShortName(Printable(profile.strings[profile.sites[site].node]), name_width);
+  };
+  if (charge.waking_thread) return "waits for " + LaneWords(profile, *charge.waking_thread, false);
+  const Site& site = profile.sites[charge.origin.site];
+  if (charge.cause != kNoExec) {
+    const Execution cause = profile.ExecutionAt(charge.cause);
+    const bool is_work = profile.sites[cause.site].on_accelerator;
+    return fmt::format("{} {} on {}", is_work ? "waits after" : "waits after its launch by",
+                       name(cause.site), LaneWords(profile, cause.lane, is_work));
+  }
+  if (site.kind != Kind::kGap) return "in " + name(charge.origin.site);
+  return site.on_accelerator ? "waits for something that the trace lacks"
+                             : "the host is in nothing recorded";
+}
+
 }  // namespace
+
+Line ChargeLine(const Profile& profile, const Charge& charge, int width) {
+  const Site& site = profile.sites[charge.origin.site];
+  const std::string_view label = site.kind == Kind::kGap ? profile.strings[site.node] : "critical";
+  Line line = {{fmt::format("{} {}: ", label, FormatTime(charge.span.length())), kAccent}};
+  line.push_back({ElideEnd(ReasonFor(profile, charge, width / 3), width - WidthOf(line))});
+  return line;
+}
 
 std::vector<Line> EventLines(const Profile& profile, ExecId execution, bool python, Rect size) {
   const Site& site = SiteOfExecution(profile, execution);

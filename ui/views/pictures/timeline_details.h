@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/critical/path.h"
 #include "analysis/model/profile.h"
 #include "analysis/timeline/lanes.h"
 #include "ui/screen/canvas.h"
@@ -14,5 +15,8 @@ namespace oplens::ui {
 std::vector<Line> EventLines(const Profile& profile, ExecId execution, bool python, Rect size);
 std::vector<Line> GapLines(const Profile& profile, const RankLanes& rank, std::string_view idler,
                            Span gap, Rect size);
+
+// Says what the job waited for during a part of the critical path.
+Line ChargeLine(const Profile& profile, const Charge& charge, int width);
 
 }  // namespace oplens::ui

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/timeline/lanes.h"
+#include "analysis/timeline/rank_path.h"
 #include "ui/views/view.h"
 
 namespace oplens::ui {
@@ -13,6 +14,7 @@ namespace oplens::ui {
 struct TimelineRank {
   std::optional<int64_t> number;
   const RankLanes* lanes = nullptr;  // Null until it is first opened.
+  const RankPath* path = nullptr;    // Null too unless the critical path is marked.
 };
 
 // Keys of what can be folded, and of lines. They are the same under any filter.

@@ -36,6 +36,14 @@ Outcome TimelineView::Act(Request request, const Query& query) {
     case Action::kPreviousSlowest:
     case Action::kNextSlowest:
       return GoToSlowest(request.action == Action::kNextSlowest ? 1 : -1, query);
+    case Action::kPreviousOnPath:
+    case Action::kNextOnPath:
+      return GoAlongPath(request.action == Action::kNextOnPath ? 1 : -1, query);
+    case Action::kNextCost: {
+      Query other = query;
+      other.cost = answer_->marks_path ? std::nullopt : std::optional(Cost::kCritical);
+      return {.update = other};
+    }
     case Action::kHottest:
       return GoToLongestGap();
     case Action::kFollowLaunch:
@@ -143,6 +151,36 @@ Outcome TimelineView::GoToSlowest(int direction, const Query& query) {
   }
   FitWithSurroundings(SpanOfExecution(profile(), execution));
   return Reveal(execution) ? Outcome() : Outcome{.message = "It is nested too deep to be drawn"};
+}
+
+// The first use marks the path. Parts too short to draw are passed over, so zooming sets the
+// stride.
+Outcome TimelineView::GoAlongPath(int direction, const Query& query) {
+  if (!answer_->marks_path) {
+    awaited_step_ = direction;
+    Query marked = query;
+    marked.cost = Cost::kCritical;
+    return {.update = marked};
+  }
+  if (rank().path == nullptr) return {.message = "Open this rank first"};
+  const std::vector<Charge>& charges = rank().path->charges;
+  const std::optional<size_t> current = rank().path->At(window().cursor);
+  const Span column = CursorColumn();
+  const auto is_too_short = [&](size_t index) {
+    const Span span = charges[index].span;
+    return span.length() < column.length() && column.Holds(span.start + span.length() / 2);
+  };
+  size_t next = current ? *current + direction : 0;  // Back from 0 wraps around.
+  while (next < charges.size() && is_too_short(next)) next += direction;
+  if (next >= charges.size())
+    return {.message =
+                direction > 0 ? "The critical path ends here" : "The critical path starts here"};
+
+  const Charge& charge = charges[next];
+  if (charge.execution != kNoExec) Reveal(charge.execution);
+  axis().PointAt(charge.span.start + charge.span.length() / 2);
+  if (profile().sites[charge.origin.site].kind == Kind::kGap) window().item.reset();
+  return {};
 }
 
 // From a thread it goes to the rank's first accelerator, whose gaps are what slows a step.

@@ -39,6 +39,8 @@ Job TimelineView::Prepare(const Query& query) {
     answer->slowest = FindSlowest(profile, selection, kMostSlowestWalked, work);
     const std::vector<ExecId>& slowest = answer->slowest.first;
 
+    answer->marks_path = query.cost == Cost::kCritical;
+    std::vector<const RankPath*> paths;
     std::vector<const RankLanes*> built;
     for (const std::optional<int64_t> number : RanksThatRanIn(profile, selection.scope)) {
       const auto fold = folds.find(TimelineKeys{number}.OfRank());
@@ -48,8 +50,12 @@ Job TimelineView::Prepare(const Query& query) {
                               RankOfExecution(profile, slowest.front()) == number);
       if (is_wanted) built.push_back(&LanesOf(profile, analyzer->index(), number, work));
       answer->ranks.push_back({number, is_wanted ? built.back() : nullptr});
+      if (is_wanted && answer->marks_path)
+        answer->ranks.back().path =
+            paths.emplace_back(&PathOf(profile, analyzer->index(), number, work));
     }
-    if (!query.filter.empty()) answer->kept = KeptEvents(profile, selection, built, work);
+    if (!query.filter.empty() || answer->marks_path)
+      answer->kept = KeptEvents(profile, selection, built, paths, work);
     return [this, query, answer] { Show(query, answer); };
   };
 }
@@ -78,6 +84,8 @@ void TimelineView::Show(const Query& query, std::shared_ptr<const Answer> answer
   SetTimes(whole, spans.empty() ? whole : spans[spans.size() / 2], query, answer_->scope);
 
   if (std::exchange(awaits_slowest_, false) && slowest_place_) GoToSlowest(0, query);
+  if (awaited_step_ != 0 && answer_->marks_path)
+    GoAlongPath(std::exchange(awaited_step_, 0), query);
 }
 
 std::vector<Span> TimelineView::SelectedSteps(std::optional<int64_t> rank) const {
@@ -143,6 +151,13 @@ std::optional<Span> TimelineView::SelectedGap() const {
   return line().track->GapAt(window().cursor);
 }
 
+const Charge* TimelineView::ChargeAtCursor() const {
+  const RankPath* const path = rank().path;
+  const std::optional<size_t> index = path != nullptr ? path->At(window().cursor) : std::nullopt;
+  return index && path->charges[*index].span.Holds(window().cursor) ? &path->charges[*index]
+                                                                    : nullptr;
+}
+
 std::optional<Span> TimelineView::SelectedSpan() {
   const std::optional<ExecId> execution = SelectedExecution();
   return execution ? SpanOfExecution(profile(), *execution) : SelectedGap();
@@ -183,6 +198,7 @@ std::vector<std::string_view> TimelineView::KeyHints() const {
                                          "Enter table", "/ filter"};
   if (profile().launch_count > 0) hints.insert(hints.begin() + 4, "o launch");
   hints.insert(slowest_place_ ? hints.begin() : hints.end(), "e E slowest");
+  hints.insert(answer_->marks_path ? hints.begin() : hints.end(), "( ) critical path");
   return hints;
 }
 
@@ -269,8 +285,14 @@ void TimelineView::Draw(Canvas& canvas, Rect area) {
     canvas.Fill({plot().x + axis().cursor_column(), y, 1}, kThumb,
                 {.color = Color::kMatch, .bold = true});
   });
-  if (pane_lines > 0)
-    DrawPane(canvas, area, PaneLines({.width = Content(area).width, .height = pane_lines}));
+  if (pane_lines == 0) return;
+  const int width = Content(area).width;
+  std::vector<Line> pane = PaneLines({.width = width, .height = pane_lines});
+  if (const Charge* const charge = ChargeAtCursor()) {
+    pane.insert(pane.begin(), ChargeLine(profile(), *charge, width));
+    pane.erase(pane.end() - 2);  // The stack stays.
+  }
+  DrawPane(canvas, area, pane);
 }
 
 }  // namespace oplens::ui

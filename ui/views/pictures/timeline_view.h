@@ -24,6 +24,7 @@ class TimelineView : public TimeView {
   std::vector<std::string_view> KeyHints() const override;
   size_t line_count() const override { return lines_.size(); }
   std::function<std::string(size_t)> LineTexts() const override;
+  std::string_view CostWords() const override { return answer_->marks_path ? "critical path" : ""; }
   std::string SelectedName() const override;
 
  private:
@@ -32,6 +33,7 @@ class TimelineView : public TimeView {
     std::vector<TimelineRank> ranks = {};  // Those that are selected.
     KeptEvents kept = {};
     SlowestExecutions slowest = {};
+    bool marks_path = false;
   };
 
   std::optional<Outcome> Intercept(Request request, const Query& query) override;
@@ -54,6 +56,7 @@ class TimelineView : public TimeView {
   Outcome GoToNeighbour(int direction);
   Outcome GoToSlowest(int direction, const Query& query);
   Outcome GoToLongestGap();
+  Outcome GoAlongPath(int direction, const Query& query);
   Outcome FollowLaunch();
   Outcome ExplainSelection(const Query& query);
   Outcome OpenSourceOfSelection(const Query& query);
@@ -67,6 +70,8 @@ class TimelineView : public TimeView {
   std::optional<size_t> SelectedItem() const;
   std::optional<ExecId> SelectedExecution() const;
   std::optional<Span> SelectedGap() const;
+  // The part of the critical path at the cursor; null if there is none, or the path is not marked.
+  const Charge* ChargeAtCursor() const;
 
   std::shared_ptr<const Answer> answer_;
   std::vector<TimelineLine> lines_;
@@ -76,6 +81,7 @@ class TimelineView : public TimeView {
   std::optional<size_t> rank_of_steps_;
   std::optional<size_t> slowest_place_;  // Where the walk of the slowest is.
   bool awaits_slowest_ = false;          // Its rank is being built.
+  int awaited_step_ = 0;                 // Along the path, once that has been found.
   std::optional<Span> last_gap_;         // The one that H found last.
 };
 

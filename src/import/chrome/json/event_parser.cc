@@ -138,6 +138,13 @@ Link TakeLink(const Tokens& tokens, char phase, RawEvent& event) {
                                             : link("args.correlation", Link::kCorrelation);
 }
 
+// A cuda_sync event needs no External id, so the call that it waits for takes that place.
+std::string_view SecondIdOf(const Tokens& tokens) {
+  constexpr Key kRecord = "args.wait_on_cuda_event_record_corr_id";
+  if (tokens.Has(kRecord)) return tokens[kRecord];
+  return tokens["cat"] == R"("cuda_sync")" ? "" : tokens["args.External id"];
+}
+
 bool IsKinetoFlow(const Tokens& tokens) {
   return IsAnyOf(Unquoted(tokens["cat"]), {"ac2g", "async_npu", "fwdbwd"});
 }
@@ -236,8 +243,8 @@ class EventParser::Engine {
       } else {
         (phase == 'X' ? batch.spans : is_edge ? batch.edges : batch.flows).Add(event);
       }
-      if (phase == 'X' && tokens.Has("args.External id"))
-        batch.external_ids.emplace_back(offset, LinkOf(tokens["args.External id"]));
+      if (const std::string_view id = phase == 'X' ? SecondIdOf(tokens) : ""; !id.empty())
+        batch.external_ids.emplace_back(offset, LinkOf(id));
     } else if (std::optional<RawSample> sample = SampleOf(tokens, phase); sample && has_start) {
       event.Identify(offset, LabelOf(tokens, Link::kNone).label);
       sample->start = event.start;

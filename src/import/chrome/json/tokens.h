@@ -68,7 +68,7 @@ class KeyFinder {
   }
 
  private:
-  using Words = std::array<uint64_t, 4>;
+  using Words = std::array<uint64_t, 5>;
 
   // A key with its closing quote.
   struct Pattern {

@@ -29,10 +29,10 @@ constexpr auto kCategories = std::to_array<Category>({
     {"gpu_memset", {Role::kDeviceWork, Kind::kMemcpy}},
     {"memcpy", {Role::kDeviceWork, Kind::kMemcpy}},
     {"memset", {Role::kDeviceWork, Kind::kMemcpy}},
+    {"cuda_sync", {Role::kSync}},
     // These lie on a device's streams or repeat other events, so counting them would double time.
     {"trace", {Role::kSkipped}},
     {"gpu_user_annotation", {Role::kSkipped}},
-    {"cuda_sync", {Role::kSkipped}},
     {"cuda_event", {Role::kSkipped}},
     {"xpu_sync", {Role::kSkipped}},
     {"cuda_profiler_range", {Role::kSkipped}},
@@ -91,7 +91,9 @@ Sort SortOf(const Source& source, const Label& label) {
   const bool begins = IsAnyOf(source.Text(label, "ph"), {"B", "b"});
   if (!begins) return {Role::kSkipped};
   const Meaning::Role role = SortOfSpan(source, label).role;
-  return {role == Role::kSkipped || role == Role::kOverhead ? Role::kSkipped : Role::kUnknown};
+  return {role == Role::kSkipped || role == Role::kOverhead || role == Role::kSync
+              ? Role::kSkipped
+              : Role::kUnknown};
 }
 
 }  // namespace oplens::chrome

@@ -6,6 +6,7 @@
 #include "src/import/chrome/kineto/host_sweep.h"
 #include "src/import/chrome/kineto/launches.h"
 #include "src/import/chrome/kineto/sorting.h"
+#include "src/import/chrome/kineto/sync_links.h"
 
 namespace oplens::chrome {
 
@@ -54,6 +55,10 @@ void AddKineto(Source& source) {
     import.faults.Add(kNoDeviceEvents, {});
   const StepMap steps = StepMap::Create(import.builder, std::move(sorted.markers));
 
+  import.builder.facts().has_backward_threads = true;
+  ProbeSyncCalls(source, meanings, sorted.syncs);
+  const RecordIds records = RecordIdsOf(source, sorted.syncs);
+
   std::optional<Attributions> attributions;
   std::optional<Launches> launches;
   ParallelDo(
@@ -66,7 +71,10 @@ void AddKineto(Source& source) {
   ProbeAllocations(source, meanings);
 
   const std::vector<Tie> ties = SweepHost(source, meanings, steps, *attributions);
-  std::move(*launches).AddWork(ties, steps, sorted.captures);
+  const ExecId first_work = import.builder.next_execution();
+  launches->AddWork(ties, steps, sorted.captures);
+  AddSyncLinks(source, sorted.syncs, records, ties, launches->events(), first_work);
+  launches.reset();
   AddAllocations(source, meanings, steps, *attributions, ties);
 }
 

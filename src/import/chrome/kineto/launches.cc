@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 
 #include "analysis/base/parallel_sort.h"
-#include "analysis/base/varints.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/kineto/collectives.h"
+#include "src/import/chrome/kineto/external_ids.h"
 #include "src/import/events/sift.h"
 
 namespace oplens::chrome {
@@ -22,28 +21,6 @@ constexpr Fault kOutlastsNext = {
 constexpr Fault kLaunchWithoutWork = {
     "launch-without-kernel", Severity::kWarning,
     "a kernel launch has no kernel in the trace, so device time may be missing"};
-
-// The External ids of the events that `wanted` picks by their offset and id, by offset.
-absl::flat_hash_map<uint64_t, uint64_t> ExternalIdsWhere(const Source& source, const auto& wanted) {
-  const std::vector<ExternalIds>& chunks = source.trace.external_ids;
-  absl::flat_hash_map<uint64_t, uint64_t> found;
-  std::mutex mutex;
-  constexpr size_t kGrain = 64;
-  ParallelRanges(source.import.work, chunks.size(), kGrain, [&](size_t begin, size_t end) {
-    for (const ExternalIds& chunk : std::span(chunks).subspan(begin, end - begin)) {
-      int64_t offset = 0;
-      int64_t id = 0;
-      for (VarintReader reader(chunk); !reader.done();) {
-        offset += reader.Next();
-        id = WrappingSum(id, reader.Next());
-        if (!wanted(offset, id)) continue;
-        const std::scoped_lock lock(mutex);
-        found.emplace(offset, id);
-      }
-    }
-  });
-  return found;
-}
 
 }  // namespace
 
@@ -209,7 +186,7 @@ void Launches::Refine(Site& work, uint32_t label, SiteId call) {
 }
 
 void Launches::AddWork(const std::vector<Tie>& ties, const StepMap& steps,
-                       const Periods& captures) && {
+                       const Periods& captures) {
   for (const Tie& tie : ties) {
     if (tie.purpose == kCorrelatedCall) work_.TieAll(tie.key, tie.execution, tie.segment);
     if (tie.purpose == kFlowStart) work_.Tie(tie.key, tie.execution, tie.segment);
@@ -222,7 +199,7 @@ void Launches::AddWork(const std::vector<Tie>& ties, const StepMap& steps,
     return WorkKind{meaning.site, meaning.lane, has_correlation, !has_correlation};
   };
   ShardBuilder& builder = source_.import.builder;
-  const std::vector<ExecId> calls_with_work = std::move(work_).AddTo(
+  const std::vector<ExecId> calls_with_work = work_.AddTo(
       builder, steps, {kind_of, std::bind_front(&Launches::Refine, this), lowest_correlation_});
 
   for (const Tie& tie : ties) {

@@ -21,8 +21,11 @@ class Launches {
   // Adds probes to the source's spans for the work that no correlation explains.
   void AddProbes(Meanings& meanings);
 
+  // AddWork gives them their ids in this order.
+  const std::vector<RawEvent>& events() const { return work_.events(); }
+
   // A call during `captures` only builds a graph, so it lacks no kernel.
-  void AddWork(const std::vector<Tie>& ties, const StepMap& steps, const Periods& captures) &&;
+  void AddWork(const std::vector<Tie>& ties, const StepMap& steps, const Periods& captures);
 
  private:
   struct FlowEnd {

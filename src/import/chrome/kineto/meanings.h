@@ -20,6 +20,7 @@ struct Meaning {
     kSkipped,
     kUnknown,  // No rule covers it, which the user is told.
     kOverhead,
+    kSync,  // It says what a call or a stream waited for.
     // These three are executions.
     kHostEvent,
     kFrame,
@@ -59,6 +60,7 @@ enum Purpose : uint8_t {
   kFlowStart,       // The key is the index of the device event that the flow leads to.
   kOpWithId,        // The key is its External id.
   kCallWithId,      // Likewise.
+  kSyncCall,        // The key is its correlation.
   kAllocation,      // The key is the sample's offset.
 };
 

@@ -33,6 +33,7 @@ bool ZeroMeansLost(const RawTrace& trace, const Meanings& meanings) {
 struct SortingFinds {
   std::vector<RawEvent> device_work;
   std::vector<RawEvent> overhead;
+  std::vector<RawEvent> syncs;
   std::vector<RawEvent> capture_calls;
   std::vector<StepMarker> markers;
   RunWriter attributing;
@@ -54,6 +55,7 @@ struct EventSorter {
 
     event.start += base_time;
     if (meaning.role == kOverhead) finds.overhead.push_back(event);
+    if (meaning.role == kSync) finds.syncs.push_back(event);
     if (meaning.role == kDeviceWork) finds.device_work.push_back(event);
     if (meaning.site.marks_step) finds.markers.push_back({event.span(), meaning.step_number});
     if (meaning.part == Meaning::Part::kBeginsCapture ||
@@ -176,6 +178,7 @@ SortedOut SortOut(Source& source, const Meanings& meanings) {
 
   SortedOut sorted = {Concatenated(parts, &SortingFinds::device_work),
                       Concatenated(parts, &SortingFinds::markers), std::move(attributing).Finish(),
+                      Concatenated(parts, &SortingFinds::syncs),
                       CapturesOf(Concatenated(parts, &SortingFinds::capture_calls), meanings)};
   if (builder.facts().has_uneven_steps) ExtendToNext(sorted.markers);
   return sorted;

@@ -11,6 +11,7 @@ struct SortedOut {
   std::vector<RawEvent> device_work;
   std::vector<StepMarker> markers;
   Runs attributing;  // Copies.
+  std::vector<RawEvent> syncs;
   Periods captures;  // While a graph was being built.
 };
 

@@ -1,0 +1,50 @@
+// The critical path of a few steps, which is all that the overview and the hotspots can afford.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/query/analyzer.h"
+#include "analysis/steps/step_times.h"
+
+namespace oplens {
+
+// The slowest rank's last steps.
+class PathSample {
+ public:
+  PathSample(Analyzer& analyzer, const Query& asked, const std::vector<RankSteps>& ranks,
+             const Work& work);
+
+  bool empty() const { return steps_ == 0; }
+  // Such as "steps 3-5 of rank 2".
+  const std::string& where() const { return where_; }
+  std::optional<int64_t> rank() const { return rank_; }
+  bool lacks_work() const { return lacks_work_; }
+  // Lists the same charges in `lp`.
+  const Query& listing() const { return listing_; }
+
+  // Its times are per step.
+  struct Group {
+    SiteId site = 0;  // One of its own.
+    Nanos critical = 0;
+    Nanos main_cost = 0;  // In the same steps.
+  };
+  // By the dimension's key.
+  std::vector<Group> GroupsBy(Dimension dimension) const;
+  Nanos step_time() const { return step_time_; }
+
+ private:
+  void Walk(const std::vector<SegmentId>& segments, const Selection& selection, const Work& work);
+
+  const Analyzer& analyzer_;
+  int64_t steps_ = 0;
+  Nanos step_time_ = 0;
+  std::optional<int64_t> rank_;
+  bool lacks_work_ = false;
+  std::string where_;
+  Query listing_;
+  std::vector<Group> of_site_;  // Sums, of the selected sites.
+};
+
+}  // namespace oplens

@@ -1,0 +1,83 @@
+// One file as the walk sees it: its device work, when its threads were busy, and what they waited
+// for.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "analysis/model/periods.h"
+#include "analysis/model/profile.h"
+
+namespace oplens::critical {
+
+// Most work starts within 5 us of what it waited for. Anything this late had another cause.
+inline constexpr Nanos kSlack = 20'000;
+inline constexpr Nanos kBeforeEverything = std::numeric_limits<Nanos>::min();
+
+// These count among a file's own pieces of work, and its own lanes.
+using WorkIndex = uint32_t;
+using LaneIndex = uint32_t;
+inline constexpr uint32_t kNowhere = std::numeric_limits<uint32_t>::max();
+
+// An outermost execution on a device.
+struct DeviceTask {
+  Span span;
+  Nanos launched = kBeforeEverything;  // When its call started.
+  ExecId id = 0;
+  ExecId call = kNoExec;
+  LaneIndex lane = 0;
+};
+
+struct Wait {
+  Span call;
+  WorkIndex work;
+};
+
+struct HostThread {
+  std::vector<ExecId> events = {};  // In nesting order, with the frames.
+  Periods busy = {};
+  Periods input = {};
+  std::vector<Wait> waits = {};  // By start.
+  bool leads = false;            // It drives the step, and is no helper.
+};
+
+class Schedule {
+ public:
+  // It leaves out what ends before `from`.
+  Schedule(const Profile& profile, FileId file, Nanos from, const Work& work);
+
+  // The work that the trace says `waiter` waited for, which is a call or other work.
+  std::vector<WorkIndex> StatedCauses(ExecId waiter) const;
+  // Those of `by_end` that end at or before `time`.
+  std::span<const WorkIndex> EndedBy(Nanos time) const;
+  // Null at either end of its lane.
+  const DeviceTask* Neighbour(WorkIndex index, int direction) const;
+  LaneIndex LaneOf(const Execution& execution) const { return execution.lane - first_lane_; }
+
+  FileDetail detail;
+  std::vector<DeviceTask> tasks;  // By lane, and then by start.
+  std::vector<WorkIndex> by_end;
+  std::vector<HostThread> threads;  // By lane. A device's are empty.
+  LaneIndex main = kNowhere;
+  LaneIndex last_to_end = kNowhere;  // The thread whose events do.
+  SiteId host_site = kNoSite;        // Any of the main thread's.
+  bool has_markers = false;
+
+ private:
+  void Gather(bool backward_leads, Nanos from, const Work& work);
+  void IndexTasks(const Work& work);
+  void DescribeThread(LaneIndex lane, const Work& work);
+  std::optional<WorkIndex> AwaitedBy(ExecId id, const Execution& call) const;
+  std::optional<WorkIndex> LastLaunchedBy(ExecId call) const;
+  std::optional<WorkIndex> EndingNearest(Span call) const;
+  bool IsQueueFull(Nanos time) const;
+
+  const Profile& profile_;
+  LaneId first_lane_;
+  std::vector<WorkIndex> task_of_execution_;  // From the file's first.
+  std::vector<bool> launches_;                // Likewise: whether it launched any.
+  std::vector<Nanos> launch_times_;           // Ascending.
+};
+
+}  // namespace oplens::critical
