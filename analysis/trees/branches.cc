@@ -195,6 +195,20 @@ class Brancher {
   absl::flat_hash_set<std::pair<uint32_t, uint32_t>> defined_;
 };
 
+// No row below this many levels can be displayed, so a tree of callers need not have any.
+size_t LevelsShown(const Query& query, Audience audience) {
+  const TreeOptions& options = query.tree;
+  size_t levels = SIZE_MAX;
+  // Depth counts from where a start pattern matches, and the children of hidden rows move up.
+  if (options.start_names) return levels;
+  if (options.max_depth) levels = static_cast<size_t>(std::max<int64_t>(*options.max_depth, 1));
+  const bool prints_first_rows =
+      query.limit > 0 && audience != Audience::kInterface && options.output == TreeOutput::kStdout;
+  if (prints_first_rows && !options.show_names && options.hide_names.empty())
+    levels = std::min(levels, query.limit);
+  return levels;
+}
+
 }  // namespace
 
 Branches BranchesOf(const Analyzer& analyzer, const Accounts& accounts, const Query& query,
@@ -208,12 +222,7 @@ Branches BranchesOf(const Analyzer& analyzer, const Accounts& accounts, const Qu
     return std::move(upright).Finish(accounts.steps);
 
   Brancher inverted(analyzer);
-  // Depth counts from where a start pattern matches, which may be anywhere.
-  const TreeOptions& options = query.tree;
-  const bool is_bounded = options.max_depth && !options.start_names;
-  inverted.Invert(
-      std::move(upright).Finish(1),
-      is_bounded ? static_cast<size_t>(std::max<int64_t>(*options.max_depth, 1)) : SIZE_MAX);
+  inverted.Invert(std::move(upright).Finish(1), LevelsShown(query, audience));
   Branches branches = std::move(inverted).Finish(accounts.steps);
   // What a row costs by itself is now what its whole subtree explains.
   for (size_t index = 1; index < branches.size(); ++index) {

@@ -84,6 +84,25 @@ TEST(Tree, EveryTreeHoldsAllTheTimeOfItsStep) {
   }));
 }
 
+TEST(Trees, ABoundedTreeOfCallersIsTheStartOfTheWholeOne) {
+  std::vector<Op> ops;
+  std::vector<std::string> stack;
+  for (int depth = 1; depth <= 30; ++depth) {
+    stack.push_back("a.py:" + std::to_string(depth) + " f");
+    ops.push_back({"op", "Add", depth * 1_ms, stack});
+  }
+  Analyzer analyzer(Ops(ops));
+  const Lines whole = Rows(analyzer, "code", {{"callers", "true"}}, "depth name total_exec_micros");
+  EXPECT_EQ(
+      Rows(analyzer, "code", {{"callers", "true"}, {"limit", "5"}}, "depth name total_exec_micros"),
+      Lines(whole.begin(), whole.begin() + 5));
+  Lines shallow = whole;
+  std::erase_if(shallow, [](const std::string& row) { return std::stoi(row) >= 3; });
+  EXPECT_EQ(Rows(analyzer, "code", {{"callers", "true"}, {"max_depth", "3"}},
+                 "depth name total_exec_micros"),
+            shallow);
+}
+
 // Each op reads the one before it. In a ring, the first reads the last.
 Profile ChainOfOps(OpId length, bool is_ring) {
   ShardBuilder builder = TestFile();
