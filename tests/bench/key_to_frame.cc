@@ -141,7 +141,7 @@ int main(int argc, char** argv) {
       {"filter", test::Typing()},
       {"regroup", test::Regrouping()},
       {"sort", "I>I>I>I>I>I<lt><lt><lt><lt><lt><lt>I<lt>I<lt>I<lt>I"},
-      {"critical/filter", ":lp --top critical_ns<Enter>" + test::Typing()},
+      {"critical/filter", "xx" + test::Typing()},  // From device time, that is two costs on.
       // These add up the summaries again, or read executions.
       {"executions/steps_and_times",
        "}}}}/ time>5us<Backspace><Backspace><^U><Enter>:lp step<Enter>:lp step,op<Enter>"},

@@ -33,7 +33,7 @@ def write_ranks(trace: Path, folder: Path, count: int) -> None:
 def report_threads(name: str, path: Path) -> None:
     one: list[str | Path] = [OPLENS, "overview", path, "--threads", "1"]
     two: list[str | Path] = [OPLENS, "overview", path, "--threads", "2"]
-    # While one thread works alone the other core is idle, so that time is twice the wall less the CPU.
+    # While one thread works alone a core idles: that is twice the wall time less the CPU time.
     costs = [run_once(two) for _ in range(7)]
     serial = statistics.median(2 * cost.seconds / cost.cpu_seconds - 1 for cost in costs)
     speed = ratio_of_times(one, two)

@@ -152,6 +152,12 @@ bool IsKinetoFlow(const Tokens& tokens) {
 // timeline.py's counter has one argument, which is named after the allocator.
 std::optional<RawSample> SampleOf(const Tokens& tokens, char phase) {
   const auto number = [](std::string_view token) {
+    constexpr size_t kMostSafeDigits = 18;
+    const bool is_negative = token.starts_with('-');
+    const std::string_view digits = token.substr(is_negative ? 1 : 0);
+    if (uint64_t plain = 0;
+        !digits.empty() && digits.size() <= kMostSafeDigits && AppendDigits(digits, plain))
+      return is_negative ? -static_cast<int64_t>(plain) : static_cast<int64_t>(plain);
     return ParseScaled(Unquoted(Trim(token)), 0).value_or(RawSample::kAbsent);
   };
   if (phase == 'C' && tokens["cat"] == R"("Memory")")
