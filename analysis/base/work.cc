@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 
+#include <deque>
 #include "analysis/base/cores.h"
 
 namespace oplens {
@@ -88,22 +89,26 @@ void RunUntypedPipeline(const Work& work, size_t most_items, const std::function
     return;
   }
 
+  // After a failure oneTBB does not destroy what waits between stages, so it is given only
+  // pointers.
+  std::deque<AnyItem> items;
   using tbb::filter_mode;
-  tbb::filter<void, AnyItem> chain(filter_mode::serial_in_order, [&](tbb::flow_control& flow) {
-    AnyItem item = next();
+  tbb::filter<void, AnyItem*> chain(filter_mode::serial_in_order, [&](tbb::flow_control& flow) {
+    AnyItem& item = items.emplace_back(next());
     if (!item) flow.stop();
-    return item;
+    return &item;
   });
   for (const Stage<AnyItem>& stage : stages) {
     const bool in_order = stage.turn == Turn::kInOrder;
-    chain = chain & tbb::filter<AnyItem, AnyItem>(
+    chain = chain & tbb::filter<AnyItem*, AnyItem*>(
                         in_order ? filter_mode::serial_in_order : filter_mode::parallel,
-                        [&stage](AnyItem item) {
-                          stage.run(item);
+                        [&stage](AnyItem* item) {
+                          stage.run(*item);
                           return item;
                         });
   }
-  const tbb::filter<AnyItem, void> drop(filter_mode::parallel, [](const AnyItem&) {});
+  const tbb::filter<AnyItem*, void> drop(filter_mode::parallel,
+                                         [](AnyItem* item) { item->reset(); });
   RunIn(*team, [&](tbb::task_group_context& context) {
     tbb::parallel_pipeline(most_items, chain & drop, context);
   });

@@ -28,9 +28,11 @@ class TerminalTest : public testing::Test {
   std::string Screen() { return Tmux("capture-pane -p"); }
 
   static bool Eventually(const std::function<bool()>& holds) {
-    for (int tries = 0; tries < 1000 && !holds(); ++tries)
+    for (int tries = 0; tries < 1000; ++tries) {
+      if (holds()) return true;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return holds();
+    }
+    return false;
   }
   testing::AssertionResult Comes(std::string_view text) {
     if (Eventually([&] { return Contains(Screen(), text); })) return testing::AssertionSuccess();
@@ -74,6 +76,7 @@ TEST_F(TerminalTest, RowsNarrowAsARegexIsTypedAndOneKeyShowsTheSource) {
 
 TEST_F(TerminalTest, CopesWithAnUnknownTermAMissingLocaleAndNoColour) {
   Start("TERM=xterm-unheard-of LC_ALL=xx_XX.UTF-8 NO_COLOR=1 oplens examples/tensorflow");
+  ASSERT_TRUE(Comes("73 rows"));  // The progress bar has blocks too.
   EXPECT_TRUE(Comes("█"));
   EXPECT_FALSE(Contains(Tmux("capture-pane -p -e"), "38;5;"));
   Keys("End");
@@ -88,6 +91,7 @@ TEST_F(TerminalTest, DrawsInAsciiWhereThereIsNoUtf8Locale) {
       scratch_.Write("run", "mount -t tmpfs none /usr/lib/locale && exec \"$@\"");
   if (Shell(hidden + " true").status != 0) GTEST_SKIP() << "no user namespaces";
   Start(hidden + " oplens examples/tensorflow");
+  ASSERT_TRUE(Comes("73 rows"));
   EXPECT_TRUE(Comes("####"));
   EXPECT_TRUE(std::ranges::all_of(Screen(), [](char c) { return c > 0; }));
 }
