@@ -44,6 +44,8 @@ ui = declare_dependency(
     'views/pictures/memory_plot.cc',
     'views/pictures/memory_rows.cc',
     'views/pictures/memory_view.cc',
+    'views/pictures/roofline_chart.cc',
+    'views/pictures/roofline_view.cc',
     'views/pictures/time_axis.cc',
     'views/pictures/time_view.cc',
     'views/pictures/timeline_details.cc',

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/advice/call_survey.h"
 #include "analysis/advice/path_sample.h"
 #include "analysis/query/analyzer.h"
 #include "analysis/steps/step_times.h"
@@ -63,6 +64,12 @@ struct Inquiry {
     return *path;
   }
 
+  // Likewise.
+  const CallSurvey& Calls() const {
+    if (!calls) calls.emplace(analyzer, Evidence("roofline"), ranks, work);
+    return *calls;
+  }
+
   Analyzer& analyzer;
   const Profile& profile;
   Query query;
@@ -72,6 +79,7 @@ struct Inquiry {
   std::optional<WarmUp> warm_up;
   std::optional<Straggler> straggler;
   mutable std::optional<PathSample> path;
+  mutable std::optional<CallSurvey> calls;
 };
 
 }  // namespace oplens

@@ -21,6 +21,10 @@ std::span<const AdviceRule> AdviceRules() {
       {"launch-bound", kWarning, 3, 15, FindLaunchWaits},
       {"host-sync", kWarning, 5, {}, FindHostSyncs},
       {"memory-pressure", kWarning, 90, {}, FindMemoryPressure},
+      {"below-roof", kInfo, 2, {}, FindCallsBelowRoof},
+      {"full-precision", kInfo, 2, {}, FindFullPrecision},
+      {"unaligned-gemm", kInfo, 2, {}, FindUnalignedProducts},
+      {"small-collectives", kInfo, 2, {}, FindSmallCollectives},
       {kHotspot, kInfo, 0, {}, FindHotspots},
   });
   return kRules;

@@ -41,6 +41,12 @@ Findings FindExposedCollectives(const Inquiry& inquiry, double threshold);
 Findings FindLaunchWaits(const Inquiry& inquiry, double threshold);
 Findings FindHostSyncs(const Inquiry& inquiry, double threshold);
 
+// In kernel_rules.cc: each gives at most one finding, for all ranks.
+Findings FindCallsBelowRoof(const Inquiry& inquiry, double threshold);
+Findings FindFullPrecision(const Inquiry& inquiry, double threshold);
+Findings FindUnalignedProducts(const Inquiry& inquiry, double threshold);
+Findings FindSmallCollectives(const Inquiry& inquiry, double threshold);
+
 // In run_rules.cc.
 Findings FindSlowRank(const Inquiry& inquiry, double threshold);
 Findings FindMemoryPressure(const Inquiry& inquiry, double threshold);

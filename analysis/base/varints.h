@@ -1,6 +1,8 @@
 // Signed numbers in as few bytes as their size takes.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
@@ -39,6 +41,26 @@ class VarintReader {
  private:
   const char* next_;
   const char* end_;
+};
+
+// A list that is only added to and read in order. Every member of `Row` is an int64_t.
+template <typename Row>
+struct VarintList {
+  using Numbers = std::array<int64_t, sizeof(Row) / sizeof(int64_t)>;
+
+  std::string bytes;
+
+  void Append(const Row& row) {
+    for (const int64_t number : std::bit_cast<Numbers>(row)) AppendVarint(bytes, number);
+  }
+
+  void ForEach(const auto& visit) const {
+    for (VarintReader reader(bytes); !reader.done();) {
+      Numbers numbers;
+      for (int64_t& number : numbers) number = reader.Next();
+      visit(std::bit_cast<Row>(numbers));
+    }
+  }
 };
 
 }  // namespace oplens

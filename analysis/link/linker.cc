@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/link/derived_sites.h"
 #include "analysis/link/graph_link.h"
 #include "analysis/link/settle.h"
 #include "analysis/link/symbol_map.h"
@@ -38,28 +39,6 @@ void FindFeatures(Profile& profile, const std::vector<uint8_t>& has_run) {
     note(Feature::kScopes, site.scope != kNoString);
     note(Feature::kShapes, site.shapes != kNoString);
     note(Feature::kFlops, site.flops > 0);
-  }
-}
-
-// The critical path charges gaps too, and filters and groups work on sites.
-void AddGapSites(Profile& profile, const std::vector<uint8_t>& has_run) {
-  absl::flat_hash_map<Site, SiteId> known;
-  profile.gap_sites.assign(has_run.size(), kNoSite);
-  for (SiteId id = 0; id < has_run.size(); ++id) {
-    if (has_run[id] == 0) continue;
-    const Site ran = profile.sites[id];
-    Site gap = {.device = ran.device, .kind = Kind::kGap, .on_accelerator = ran.on_accelerator};
-    if (ran.on_accelerator)
-      std::tie(gap.scope, gap.stack, gap.phase) = std::tie(ran.scope, ran.stack, ran.phase);
-    const auto [entry, is_new] = known.try_emplace(gap, profile.sites.size());
-    profile.gap_sites[id] = entry->second;
-    if (!is_new) continue;
-    const auto add = [&](std::string_view name) {
-      gap.node = gap.op_type = profile.strings.Intern(name);
-      profile.sites.push_back(gap);
-    };
-    add(ran.on_accelerator ? kDeviceGap : kHostGap);
-    if (ran.on_accelerator) add(kLaunchGap);
   }
 }
 
@@ -190,6 +169,7 @@ Profile Linker::Assemble(Symbols symbols, Parts parts) const {
   const auto intern = [&](std::string_view name) { return profile.strings.Intern(name); };
   std::ranges::transform(kKindNames, profile.kind_names.begin(), intern);
   std::ranges::transform(kPhaseNames, profile.phase_names.begin(), intern);
+  std::ranges::transform(kCategoryNames, profile.category_names.begin(), intern);
   profile.lanes = std::move(parts.lanes);
   profile.segments = std::move(parts.segments);
   profile.files = std::move(parts.files);
@@ -207,7 +187,7 @@ Profile Linker::Assemble(Symbols symbols, Parts parts) const {
   profile.origin = OriginOf(profile);
   SettleSteps(profile);
   FindFeatures(profile, parts.has_run);
-  AddGapSites(profile, parts.has_run);
+  CompleteSites(profile, parts.has_run);
   return profile;
 }
 

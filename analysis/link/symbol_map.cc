@@ -11,14 +11,25 @@ SymbolMap::SymbolMap(const Symbols& from, SymbolTable& to, UserCode& user_code)
       strings_(from.strings.size(), kNoString),
       stacks_(from.stacks.size()) {
   stacks_[kNoStack].emplace();
+  std::vector<std::optional<WorkloadId>> workloads(from.workloads.size());
   sites_.reserve(from.sites.size());
   for (Site site : from.sites) {
     for (const auto text : kSiteTexts) site.*text = String(site.*text);
     site.stack = Stack(site.stack);
+    std::optional<WorkloadId>& workload = workloads[site.workload];
+    if (!workload) workload = CopyWorkload(site.workload);
+    site.workload = *workload;
+    site.owner = SiteOf(site.owner);
     site.parent = SiteOf(site.parent);
     site.caller = SiteOf(site.caller);
     sites_.push_back(to.Intern(site));
   }
+}
+
+WorkloadId SymbolMap::CopyWorkload(WorkloadId id) {
+  Workload workload = from_.workloads[id];
+  for (const auto text : kWorkloadTexts) workload.*text = String(workload.*text);
+  return to_.Intern(workload);
 }
 
 StringId SymbolMap::String(StringId id) {

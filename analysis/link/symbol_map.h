@@ -20,6 +20,8 @@ class SymbolMap {
   const std::vector<SiteId>& sites() const { return sites_; }
 
  private:
+  WorkloadId CopyWorkload(WorkloadId id);
+
   const Symbols& from_;
   SymbolTable& to_;
   UserCode& user_code_;

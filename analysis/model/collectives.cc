@@ -12,7 +12,7 @@ std::string_view OperationIn(std::string_view name) {
                                                         {"quickreduce", "allreduce"},
                                                         {"deep_ep::", "alltoall"},
                                                         {"::ep::", "alltoall"}}));
-  std::erase(plain, '_');
+  std::erase_if(plain, [](char c) { return c == '_' || c == '-'; });
   for (const std::string_view operation : kCollectiveOperations) {
     if (Contains(plain, operation)) return operation;
   }

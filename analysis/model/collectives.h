@@ -12,6 +12,9 @@ inline constexpr std::array<std::string_view, 12> kCollectiveOperations = {
     "allreduce", "reducescatter", "allgather", "alltoall", "broadcast", "barrier",
     "sendrecv",  "send",          "recv",      "reduce",   "gather",    "scatter"};
 
+// PyTorch's op around a collective's launch. It says nothing of which one that is.
+inline constexpr std::string_view kNamelessOp = "record_param_comms";
+
 // Such as "allreduce" for "ncclDevKernel_AllReduce_Sum"; empty if it names none.
 std::string_view OperationIn(std::string_view name);
 

@@ -48,6 +48,14 @@ struct Dependency {
   auto operator<=>(const Dependency&) const = default;
 };
 
+// Device work that a graph replayed, and whose capture was found. Within one replay, the work that
+// one op launched has one `op`, and that of one call has one `call`.
+struct Replayed {
+  ExecId work = 0;
+  uint32_t op = 0;
+  uint32_t call = 0;
+};
+
 // A stretch in which the profiler itself held the program up.
 struct Overhead {
   Nanos start = 0;
@@ -62,6 +70,7 @@ struct Detail {
   std::vector<std::vector<ExecRange>> ranges;
   std::vector<Launch> launches;          // Sorted.
   std::vector<Dependency> dependencies;  // Likewise.
+  std::vector<Replayed> replayed;        // By work.
   std::vector<Overhead> overhead;
   std::vector<MemoryHistory> memory;  // For each of the shard's allocators.
   Nanos total_time = 0;               // From CheckTimes. No sum of its times is further from zero.

@@ -9,6 +9,7 @@ namespace oplens {
 using StringId = uint32_t;
 using StackId = uint32_t;
 using SiteId = uint32_t;
+using WorkloadId = uint32_t;
 using ExecId = uint32_t;
 using LaneId = uint32_t;
 using SegmentId = uint32_t;
@@ -16,6 +17,7 @@ using FileId = uint32_t;
 
 inline constexpr StringId kNoString = 0;  // Null, shown as "[unknown]".
 inline constexpr StackId kNoStack = 0;
+inline constexpr WorkloadId kNoWorkload = 0;
 inline constexpr SiteId kNoSite = std::numeric_limits<SiteId>::max();
 inline constexpr ExecId kNoExec = std::numeric_limits<ExecId>::max();
 

@@ -55,6 +55,9 @@ class FileDetail {
     return execution;
   }
 
+  // With its shard's own ids.
+  const Detail& unlinked() const { return *detail_; }
+
   ExecRange all() const { return Shifted({0, static_cast<ExecId>(detail_->executions.size())}); }
 
   // Calls `visit` with the id and the Execution of each, in order.

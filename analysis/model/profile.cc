@@ -53,4 +53,13 @@ bool Profile::LacksStepMarks() const {
       files, [](const TraceFile& file) { return file.lacks_step_marks && file.executions > 0; });
 }
 
+std::string Profile::OldPackWarning() const {
+  const auto old = std::ranges::find_if(files, &TraceFile::lacks_workloads);
+  if (old == files.end()) return {};
+  return fmt::format(
+      "{}: an earlier oplens made this pack, without the ops' work and types or the kernels' "
+      "annotations and launch figures. Open the trace itself, or delete the pack and pack again",
+      strings[old->path]);
+}
+
 }  // namespace oplens

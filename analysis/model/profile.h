@@ -58,6 +58,11 @@ struct Profile : Symbols {
   std::bitset<kFeatureNames.size()> features;
   std::array<StringId, kKindNames.size()> kind_names = {};
   std::array<StringId, kPhaseNames.size()> phase_names = {};
+  std::array<StringId, kCategoryNames.size()> category_names = {};
+
+  // For each site that ran on a device, that of a call which it leads. It has its owner's op type
+  // and shapes, and the workload that counts for the call.
+  std::vector<SiteId> call_sites;
 
   // For each site that ran, that of a gap in its place. On a device, that for a launch is the next.
   std::vector<SiteId> gap_sites;
@@ -99,6 +104,8 @@ struct Profile : Symbols {
   std::vector<int64_t> Ranks() const;
   // Whether a file's whole recording stands in for a step.
   bool LacksStepMarks() const;
+  // Says what to do if a file is a pack that lacks workloads and annotations; else empty.
+  std::string OldPackWarning() const;
 };
 
 // Takes a profile of the files so far, now and then, while a load of many goes on.

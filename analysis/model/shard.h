@@ -40,6 +40,16 @@ struct Recorder {
   std::array<std::string_view, kFeatureNames.size()> how_to_record = {};
 };
 
+// What a file says of one accelerator. A number is 0 if it says nothing.
+struct DeviceModel {
+  std::string device;     // As its sites have it, such as "gpu:0".
+  std::string name = {};  // Such as "NVIDIA H100 80GB HBM3".
+  int64_t processors = 0;
+  int64_t memory_bytes = 0;
+  int64_t peak_flops = 0;      // A second.
+  int64_t peak_bandwidth = 0;  // Bytes a second.
+};
+
 struct FileFacts {
   std::string_view format;             // It and the recorder outlive every profile.
   const Recorder* recorder = nullptr;  // Null for a shard that is no file's.
@@ -50,6 +60,9 @@ struct FileFacts {
   bool has_backward_threads = false;       // Threads of their own drive the backward pass.
   // The end of the device work that has no launch because that came before the recording.
   std::optional<Nanos> earlier_work_end = {};
+  std::vector<DeviceModel> device_models = {};
+  bool has_joined_replays = false;  // Some have the ops and lines of a capture.
+  bool lacks_workloads = false;     // It is a pack from before they were kept.
 };
 
 // One step of one rank, or what a file has outside its steps.
@@ -92,7 +105,7 @@ struct Shard : Symbols {
   std::vector<Notice> notices;
 
   // It has one of these two.
-  std::shared_ptr<const Detail> detail;
+  std::shared_ptr<Detail> detail;
   DetailSource detail_source;
   std::optional<Summary> summary;
 

@@ -156,7 +156,7 @@ Shard ShardBuilder::Finish(const Work& work) && {
     shard_.allocators.push_back(static_cast<AllocatorFacts&>(allocator));
     detail_.memory.push_back(std::move(static_cast<MemoryHistory&>(allocator)));
   }
-  shard_.detail = std::make_shared<const Detail>(std::move(detail_));
+  shard_.detail = std::make_shared<Detail>(std::move(detail_));
   static_cast<Symbols&>(shard_) = std::move(*this).Take();
   return std::move(shard_);
 }

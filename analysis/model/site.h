@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <bit>
-#include "analysis/model/ids.h"
+#include "analysis/model/workload.h"
 
 namespace oplens {
 
@@ -24,6 +24,8 @@ enum class Kind : uint8_t {
 inline constexpr std::array<std::string_view, 8> kKindNames = {
     "op", "kernel", "memcpy", "collective", "runtime", "annotation", "python", "gap"};
 
+// The name that PyTorch's step markers share. It is no annotation of the user's.
+inline constexpr std::string_view kStepMarker = "ProfilerStep*";
 inline constexpr std::string_view kLaunchGap = "[launch gap]";
 inline constexpr std::string_view kDeviceGap = "[device gap]";
 inline constexpr std::string_view kHostGap = "[host gap]";
@@ -44,9 +46,15 @@ struct Site {
   StringId device = kNoString;
   StringId scope = kNoString;
   StringId shapes = kNoString;
+  // In a shard, an event has one only if it takes it from elsewhere than the events around it.
+  StringId annotation = kNoString;
   StackId stack = kNoStack;
+  WorkloadId workload = kNoWorkload;
   SiteId parent = kNoSite;  // The innermost event that wholly contains it.
   SiteId caller = kNoSite;  // The innermost Python frame that does.
+  // The op whose formula counts its work. In a shard, only device work has one.
+  SiteId owner = kNoSite;
+  Category category = Category::kOther;  // The Linker sets it.
   Kind kind = Kind::kOp;
   Phase phase = Phase::kForward;
   Call call = Call::kOther;
@@ -67,12 +75,14 @@ struct Site {
         (Paired(site.node, site.op_type) * 0x9e3779b97f4a7c15) ^
             std::rotl((Paired(site.device, site.scope) + site.flops) * 0xc2b2ae3d27d4eb4f, 16) ^
             std::rotl(Paired(site.shapes, site.stack) * 0x165667b19e3779f9, 32) ^
-            std::rotl(Paired(site.parent, site.caller) * 0xd6e8feb86659fd93, 48));
+            std::rotl(Paired(site.parent, site.caller) * 0xd6e8feb86659fd93, 48) ^
+            std::rotl((Paired(site.annotation, site.workload) + site.owner) * 0xff51afd7ed558ccd,
+                      8));
   }
 };
 
-inline constexpr std::array kSiteTexts = {&Site::node, &Site::op_type, &Site::device, &Site::scope,
-                                          &Site::shapes};
+inline constexpr std::array kSiteTexts = {&Site::node,  &Site::op_type, &Site::device,
+                                          &Site::scope, &Site::shapes,  &Site::annotation};
 
 // The innermost frame of a stack. Stacks share their outer frames.
 struct Frame {

@@ -90,11 +90,39 @@ struct SiteSums {
   }
 };
 
+// Calls that are alike. A call is all the device work of one op: see analysis/calls/device_calls.h.
+struct CallSums {
+  // What the names of a call's events say. The values are bits.
+  enum Trait : uint8_t { kUsesTf32 = 1, kLeavesDevice = 2, kEveryTrait = 3 };
+
+  int64_t site = 0;  // Of each one's longest event.
+  int64_t traits = 0;
+  int64_t count = 0;
+  Nanos time = 0;
+};
+
+// How often a bundle ran. A bundle is an op and the device work that it launched, as their sites.
+struct BundleRuns {
+  int64_t first_site = 0;  // Its place in Summary::bundle_sites.
+  int64_t count = 0;
+};
+
+// One collective's kernel.
+struct CollectiveRun {
+  int64_t site = 0;
+  Nanos start = 0;
+  Nanos time = 0;
+  Nanos exposed = 0;  // The part in which its device computed nothing.
+};
+
 struct SegmentSummary {
   uint64_t executions = 0;
   // A long segment has several parts, so that threads can share it.
   std::vector<SiteSums> parts = {};
   StepMeasures step = {};  // All zero unless it is a step.
+  VarintList<CallSums> calls = {};
+  VarintList<BundleRuns> bundles = {};
+  VarintList<CollectiveRun> collectives = {};
 };
 
 struct Summary {
@@ -102,6 +130,7 @@ struct Summary {
   std::vector<uint8_t> has_run;  // By site. The others describe a graph's op, or an allocation.
   std::vector<std::vector<SegmentPeak>> peaks;  // By allocator.
   std::vector<LevelId> level_counts;            // Likewise.
+  std::vector<SiteId> bundle_sites;             // Each bundle's, and then kNoSite.
   uint64_t launches = 0;
   Nanos origin = std::numeric_limits<Nanos>::max();  // The earliest start.
   Nanos total_time = 0;  // No sum of the shard's times is further from zero.

@@ -23,6 +23,17 @@ std::optional<MemoryPeak> HighestPeak(const Profile& profile, const Scope& scope
   return highest;
 }
 
+std::optional<ComputeRate> ComputeRateOf(const CallSurvey& survey) {
+  if (survey.flops == 0 || survey.device_step_time <= 0) return std::nullopt;
+  ComputeRate rate = {1e9 * survey.flops / survey.device_step_time, std::nullopt,
+                      Percent(survey.calls.time_with_flops(), survey.device_time)};
+  // Sums of integers have no peak, and are too few to matter.
+  constexpr double kNegligibleShare = 0.01;
+  if (survey.flops_with_no_peak < kNegligibleShare * survey.flops)
+    rate.peak_percent = 100 * survey.time_at_peak_flops / survey.device_step_time;
+  return rate;
+}
+
 }  // namespace
 
 Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
@@ -35,6 +46,7 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   const Inquiry inquiry(analyzer, query, work);
   MeasureSteps(StepsByRank(profile, analyzer.Select(query, work).scope));
   straggler = inquiry.straggler;
+  compute = ComputeRateOf(inquiry.Calls());
   findings = FindAll(inquiry);
   std::erase_if(findings, [](const Finding& each) { return each.urgency == Urgency::kInfo; });
 

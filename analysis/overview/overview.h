@@ -15,6 +15,13 @@ struct MemoryPeak {
   int64_t bytes;
 };
 
+// What a device computes in a step, over the whole length of the step.
+struct ComputeRate {
+  double flops_per_second = 0;
+  std::optional<double> peak_percent;
+  double covered_percent = 0;  // Of the device time: that of the calls whose flops are known.
+};
+
 // It never changes, so any thread may read it.
 struct Overview {
   // A profile with no timings has an overview too, of its files and its memory.
@@ -28,6 +35,7 @@ struct Overview {
   size_t ranks = 0;
   std::optional<Straggler> straggler;
   std::optional<MemoryPeak> memory;  // The highest, and a device's before the host's.
+  std::optional<ComputeRate> compute;
   std::vector<TopGroup> ops;
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.

@@ -12,7 +12,7 @@
 #include "analysis/steps/headline.h"
 #include "analysis/steps/step_bar.h"
 #include "analysis/text/display.h"
-#include "analysis/text/short_name.h"
+#include "analysis/text/short_names.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -32,6 +32,7 @@ class OverviewTypesetter {
     AddRun();
     AddDoubt();
     AddSteps();
+    AddCompute();
     AddRanks();
     AddMemory();
     if (!profile_.Has(Feature::kTimings)) return std::move(lines_);
@@ -130,6 +131,28 @@ class OverviewTypesetter {
     return lines;
   }
 
+  void AddCompute() {
+    if (!profile_.Has(Feature::kDeviceTime)) return;
+    const std::optional<ComputeRate>& compute = overview_.compute;
+    if (!compute) {
+      if (std::ranges::any_of(
+              profile_.workloads,
+              [](const Workload& each) { return each.family != Category::kOther; }) &&
+          !profile_.Has(Feature::kShapes))
+        Add("Compute", "unknown: record with record_shapes=True", To("roofline"));
+      return;
+    }
+    const std::string share =
+        compute->peak_percent
+            ? fmt::format("{} of peak", FormatValue(*compute->peak_percent, Unit::kShareOfPeak))
+            : "peak unknown";
+    Add("Compute",
+        fmt::format("{} a device, {}; flops known for {:.0f}% of device time",
+                    FormatMetric(compute->flops_per_second, "FLOP/s"), share,
+                    compute->covered_percent),
+        To("roofline"));
+  }
+
   void AddRanks() {
     const std::optional<Straggler>& straggler = overview_.straggler;
     const std::string among = AmongRanksRead(profile_);
@@ -203,15 +226,18 @@ class OverviewTypesetter {
   void AddGroups(const std::vector<TopGroup>& groups, size_t most) {
     const std::span<const TopGroup> shown(groups.data(), std::min(most, groups.size()));
     int time_width = 0;
-    for (const TopGroup& group : shown)
+    ShortNames names;
+    for (const TopGroup& group : shown) {
       time_width = std::max(time_width, Width(Time(group.per_step)));
+      names.Add(group.name);
+    }
     for (const TopGroup& group : shown) {
       const std::string figures =
           fmt::format("{} {:5.1f}%  ", PadLeft(Time(group.per_step), time_width), group.percent);
       const std::string_view remark = RemarkOn(group);
       const int room = std::max(room_ - Width(figures) - Width(remark), 1);
       const std::string name =
-          group.location != kNoStack ? ElideEnd(group.name, room) : ShortName(group.name, room);
+          group.location != kNoStack ? ElideEnd(group.name, room) : names.Fit(group.name, room);
       Add("", fmt::format("{}{}{}", figures, name, remark), group.inside);
       lines_.back().location = group.location;
     }

@@ -33,6 +33,10 @@ std::string CommandText(const Profile& profile, const Query& query) {
   if (query.python) words.emplace_back("--python");
   if (query.sort) add(query.sort->descending ? "--top" : "-s", query.sort->column);
   if (query.limit > 0) add("--limit", std::to_string(query.limit));
+  if (std::ranges::count(kViewsWithPeaks, query.view) > 0) {
+    if (query.peaks.flops) add("--peak_flops", fmt::format("{:g}", *query.peaks.flops));
+    if (query.peaks.bandwidth) add("--peak_bandwidth", fmt::format("{:g}", *query.peaks.bandwidth));
+  }
   add("--run", query.load.run);
   for (const std::string& pattern : query.load.library_patterns) add("--library", pattern);
   for (const std::string& pattern : query.load.collective_patterns) add("--collective", pattern);

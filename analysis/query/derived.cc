@@ -12,6 +12,7 @@ Query WithSelectionOf(const Query& source, Query query) {
   query.python = source.python;
   query.time_unit = source.time_unit;
   query.cost = source.cost;
+  query.peaks = source.peaks;
   query.diff.compares_totals = source.diff.compares_totals;
   return query;
 }

@@ -37,6 +37,10 @@ Id PhaseOf(const Profile& profile, Origin origin) {
   return profile.phase_names.at(static_cast<size_t>(profile.sites[origin.site].phase));
 }
 
+Id CategoryOf(const Profile& profile, Origin origin) {
+  return profile.category_names.at(static_cast<size_t>(profile.sites[origin.site].category));
+}
+
 using enum Unit;
 using enum Grain;
 
@@ -54,6 +58,12 @@ constexpr std::array<FieldSpec, kFieldCount> kFields = {{
     {Field::kFile, {"file", "File", kPath}, "file", kSite, OfLocation<&Frame::file>},
     {Field::kLine, {"line", "Line", kIndex}, "line", kSite, OfLocation<&Frame::line>},
     {Field::kFunction, {"function", "Function", kName}, "fn", kSite, OfLocation<&Frame::function>},
+    {Field::kCategory, {"category", "Category", kName}, "category", kSite, CategoryOf},
+    {Field::kAnnotation,
+     {"annotation", "Annotation", kName},
+     "annotation",
+     kSite,
+     OfSite<&Site::annotation>},
 }};
 
 }  // namespace
@@ -78,6 +88,8 @@ std::span<const DimensionSpec> Dimensions() {
       {Dimension::kKind, "kind", {Field::kKind}, "op, kernel, memcpy and so on"},
       {Dimension::kPhase, "phase", {Field::kPhase}, "input, forward, backward, optimizer"},
       {Dimension::kShape, "shape", {Field::kShapes}, "the tensors' shapes"},
+      {Dimension::kCategory, "category", {Field::kCategory}, "gemm, attention, copy and so on"},
+      {Dimension::kAnnotation, "annotation", {Field::kAnnotation}, "your record_function range"},
       {Dimension::kStep, "step", {Field::kStep}, "the training step"},
       {Dimension::kRank, "rank", {Field::kRank}, "the process of a distributed job"},
       {Dimension::kTrace, "trace", {Field::kTrace}, "the file that was read"},

@@ -25,8 +25,10 @@ enum class Field : uint8_t {
   kFile,
   kLine,
   kFunction,
+  kCategory,
+  kAnnotation,
 };
-inline constexpr size_t kFieldCount = 13;
+inline constexpr size_t kFieldCount = 15;
 
 // What a field depends on. Later ones cut a site's executions finer.
 enum class Grain : uint8_t { kSite, kFile, kSegment };
@@ -60,12 +62,14 @@ enum class Dimension : uint8_t {
   kKind,
   kPhase,
   kShape,
+  kCategory,
+  kAnnotation,
   kStep,
   kRank,
   kTrace,
   kExec,  // Not a grouping: a row for every execution.
 };
-inline constexpr size_t kDimensionCount = 14;
+inline constexpr size_t kDimensionCount = 16;
 
 struct DimensionSpec {
   Dimension dimension;

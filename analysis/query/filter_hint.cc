@@ -45,6 +45,7 @@ std::string HintForTerm(const FieldTerm& term) {
   if (term.fields.size() > 1) return HintForBareTerm(term.text);
   if (field == Field::kKind) return HintForFixedValues(term, kKindNames);
   if (field == Field::kPhase) return HintForFixedValues(term, kPhaseNames);
+  if (field == Field::kCategory) return HintForFixedValues(term, kCategoryNames);
   return "";
 }
 
@@ -56,7 +57,8 @@ std::string FilterHint(std::string_view filter) {
     if (std::string hint = HintForTerm(term); !hint.empty()) return hint;
   }
   if (terms.size() != 1 || terms[0].negated || terms[0].test != FieldTerm::Test::kExact) return "";
-  if (terms[0].fields[0] == Field::kKind || terms[0].fields[0] == Field::kPhase) return "";
+  const Field field = terms[0].fields[0];
+  if (field == Field::kKind || field == Field::kPhase || field == Field::kCategory) return "";
   return fmt::format("{0}= needs the whole name, and {0}: takes a part of it",
                      Spec(terms[0].fields.front()).term);
 }

@@ -87,6 +87,16 @@ struct DiffOptions {
   std::optional<double> fail_above;  // A percentage.
 };
 
+// They replace those of the device.
+struct GivenPeaks {
+  std::optional<double> flops;      // A second, for every type.
+  std::optional<double> bandwidth;  // Bytes a second.
+};
+
+// Every query carries its peaks on to the next, but only these views take the flags.
+inline constexpr std::array<std::string_view, 4> kViewsWithPeaks = {"roofline", "ps", "advise",
+                                                                    "overview"};
+
 struct Query {
   std::string view = "lp";
   OutputFormat format = OutputFormat::kTable;
@@ -108,6 +118,7 @@ struct Query {
   bool is_limit_given = false;  // Otherwise a view may have one of its own.
   TimeUnit time_unit = TimeUnit::kAuto;
   std::optional<Cost> cost;
+  GivenPeaks peaks;
 
   // Each view's own.
   SourceOptions source;

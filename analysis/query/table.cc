@@ -5,9 +5,17 @@
 #include <cmath>
 
 #include "analysis/text/display.h"
-#include "analysis/text/short_name.h"
 
 namespace oplens {
+namespace {
+
+std::string FormatShareOfPeak(double percent) {
+  constexpr double kFewestWhole = 9.95;
+  return fmt::format("{:.{}f}%{}", percent, percent < kFewestWhole ? 1 : 0,
+                     percent > 100 ? kOverPeakMark : "");
+}
+
+}  // namespace
 
 Table Table::FromRows(std::vector<Heading> headings, std::vector<std::vector<Value>> rows) {
   Table table;
@@ -28,6 +36,10 @@ std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "yes" : "no";
   if (const auto* fraction = std::get_if<double>(&value)) {
     if (unit == Unit::kChange) return FormatPercentChange(*fraction);
+    if (unit == Unit::kFlops) return FormatMetric(*fraction, "FLOP");
+    if (unit == Unit::kFlopRate) return FormatMetric(*fraction, "FLOP/s");
+    if (unit == Unit::kByteRate) return FormatMetric(*fraction, "B/s");
+    if (unit == Unit::kShareOfPeak) return FormatShareOfPeak(*fraction);
     const bool is_whole_count = unit == Unit::kCount && *fraction == std::floor(*fraction);
     return fmt::format("{:.{}f}", *fraction, is_whole_count ? 0 : 1);
   }
@@ -51,8 +63,8 @@ std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
   }
 }
 
-std::string FitValue(std::string_view text, Unit unit, int width) {
-  if (unit == Unit::kName) return ShortName(text, width);
+std::string FitValue(std::string_view text, Unit unit, int width, const ShortNames& among) {
+  if (unit == Unit::kName) return among.Fit(text, width);
   return unit == Unit::kPath ? ElideStart(text, width) : ElideEnd(text, width);
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "analysis/model/ids.h"
+#include "analysis/text/short_names.h"
 #include "analysis/text/units.h"
 
 namespace oplens {
@@ -31,8 +32,12 @@ enum class Unit : uint8_t {
   kPercent,
   kFlops,
   kBytes,
-  kChange,  // A time or, if it is a fraction, a percentage, with its sign.
-  kStack,   // A stacked bar, as text in which each character stands for a part.
+  kFlopRate,     // A second.
+  kByteRate,     // Likewise.
+  kIntensity,    // Flops for each byte.
+  kShareOfPeak,  // A percentage, which is marked if it is over 100.
+  kChange,       // A time or, if it is a fraction, a percentage, with its sign.
+  kStack,        // A stacked bar, as text in which each character stands for a part.
 };
 
 constexpr bool IsLeftAligned(Unit unit) {
@@ -61,6 +66,8 @@ struct Table {
 
   // How it is laid out for people.
   bool sheds_columns = false;  // The last columns leave a terminal that is too narrow for them.
+  // Or else these do, in this order, so that the names keep a useful width.
+  std::vector<std::string_view> expendable;
   bool ends_in_prose = false;  // The last column is printed under its row, and wrapped.
   std::function<std::string(size_t row)> command;  // Optional: what to run to see more of a row.
 
@@ -77,6 +84,9 @@ struct Table {
   void Limit(size_t limit) { size = limit > 0 ? std::min(size, limit) : size; }
 };
 
+// Follows a share of a peak that is over 100%.
+inline constexpr std::string_view kOverPeakMark = "*";
+
 // Null for empty text, and for a value that is absent.
 Value TextOrNull(std::string_view text);
 template <typename T>
@@ -87,7 +97,8 @@ Value OrNull(const std::optional<T>& value) {
 // Printable text for people. A null name is "[unknown]"; a null amount is blank.
 std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit = TimeUnit::kAuto);
 
-// Fits text from FormatValue in `width` columns, as its unit prefers.
-std::string FitValue(std::string_view text, Unit unit, int width);
+// Fits text from FormatValue in `width` columns, as its unit prefers. A name keeps what tells it
+// from the others that it is shown `among`.
+std::string FitValue(std::string_view text, Unit unit, int width, const ShortNames& among = {});
 
 }  // namespace oplens

@@ -25,9 +25,36 @@ TableLayout::TableLayout(const Table& table, TimeUnit time_unit, std::optional<i
     }
   }
   if (width) {
+    DropExpendable(*width);
     ShrinkTo(*width);
+    GatherNames();
   } else {
     for (int& each : widths_) each = std::min(each, kWidestPadding);
+  }
+}
+
+void TableLayout::DropExpendable(int width) {
+  constexpr int kUsefulName = 28;
+  const auto useful = [&] {
+    int sum = -kGap;
+    for (size_t column = 0; column < widths_.size(); ++column) {
+      const bool is_name = IsLeftAligned(table_.headings[column].unit);
+      sum += kGap + (is_name ? std::min(widths_[column], kUsefulName) : widths_[column]);
+    }
+    return sum;
+  };
+  for (const std::string_view name : table_.expendable) {
+    const auto heading = std::ranges::find(table_.headings, name, &Heading::name);
+    if (heading != table_.headings.end() && useful() > width)
+      widths_[static_cast<size_t>(heading - table_.headings.begin())] = -kGap;
+  }
+}
+
+void TableLayout::GatherNames() {
+  names_.resize(widths_.size());
+  for (size_t column = 0; column < widths_.size(); ++column) {
+    if (table_.headings[column].unit != Unit::kName) continue;
+    for (size_t row = 0; row < table_.size; ++row) names_[column].Add(Text(row, column));
   }
 }
 
@@ -87,7 +114,9 @@ std::string TableLayout::Align(const std::vector<std::string>& texts) const {
   for (size_t column = 0; column < texts.size(); ++column) {
     const Unit unit = table_.headings[column].unit;
     const int width = widths_[column];
-    const std::string text = width_ ? FitValue(texts[column], unit, width) : texts[column];
+    if (width < 0) continue;
+    const std::string text =
+        width_ ? FitValue(texts[column], unit, width, names_[column]) : texts[column];
     line += IsLeftAligned(unit) ? PadRight(text, width) : PadLeft(text, width);
     line.append(kGap, ' ');
   }

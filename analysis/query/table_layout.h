@@ -23,11 +23,14 @@ class TableLayout {
   std::string Text(size_t row, size_t column) const;
   std::string Align(const std::vector<std::string>& texts) const;
   void ShrinkTo(int width);
+  void DropExpendable(int width);
+  void GatherNames();
 
   const Table& table_;
   TimeUnit time_unit_;
   std::optional<int> width_;
-  std::vector<int> widths_;
+  std::vector<int> widths_;        // Negative for a column that has left.
+  std::vector<ShortNames> names_;  // By column.
 };
 
 }  // namespace oplens

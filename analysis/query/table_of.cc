@@ -2,7 +2,7 @@
 
 namespace oplens {
 
-Table ColumnsForPeople(Table table, std::initializer_list<std::string_view> names) {
+Table ColumnsForPeople(Table table, const std::vector<std::string_view>& names) {
   std::vector<size_t> kept;
   std::vector<Heading> headings;
   for (const std::string_view name : names) {

@@ -32,6 +32,6 @@ std::shared_ptr<const std::vector<Item>> Shared(std::vector<Item> items) {
 
 // `table` with only the columns of these names, in this order, less those that are null in every
 // row.
-Table ColumnsForPeople(Table table, std::initializer_list<std::string_view> names);
+Table ColumnsForPeople(Table table, const std::vector<std::string_view>& names);
 
 }  // namespace oplens

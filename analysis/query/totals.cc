@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 #include "analysis/base/saturating.h"
+#include "analysis/query/bundles.h"
 
 namespace oplens {
 
@@ -292,6 +293,10 @@ void Cells::Merge(const Profile& profile, const std::vector<std::vector<Cell>>& 
     }
   }
   std::partial_sum(begins_.begin(), begins_.end(), begins_.begin());
+}
+
+const Bundles& Cells::bundles(const Profile& profile, const Work& work) const {
+  return *bundles_.Get([&] { return std::make_shared<const Bundles>(profile, *this, work); });
 }
 
 uint32_t Cells::Search(Origin origin) const {

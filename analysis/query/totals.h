@@ -94,6 +94,8 @@ struct Cell {
   Totals totals;
 };
 
+class Bundles;
+
 class Cells {
  public:
   // It reads summaries alone, unless the scope has terms on time.
@@ -116,6 +118,9 @@ class Cells {
   }
   size_t IndexOf(const Cell* cell) const { return static_cast<size_t>(cell - cells_.data()); }
 
+  // They are gathered on first use.
+  const Bundles& bundles(const Profile& profile, const Work& work) const;
+
  private:
   class Gatherer;
 
@@ -132,6 +137,7 @@ class Cells {
   std::vector<Cell> cells_;
   std::vector<Origin> origins_;
   std::vector<uint32_t> begins_;
+  Lazy<std::shared_ptr<const Bundles>> bundles_;
 };
 
 }  // namespace oplens

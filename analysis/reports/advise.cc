@@ -41,8 +41,12 @@ std::vector<TableColumn<Finding>> FindingColumns(const Profile& profile) {
 std::string TallyOfFindings(const Findings& findings) {
   const auto problems = static_cast<uint64_t>(std::ranges::count_if(
       findings, [](const Finding& finding) { return finding.urgency > Urgency::kInfo; }));
+  const bool has_hints = std::ranges::any_of(
+      findings, [](const Finding& finding) { return finding.rule != kHotspot; });
+  const std::string none =
+      has_hints ? "No problem, only hints and hotspots" : "No problem, only hotspots";
   return fmt::format("{}. Times are per step, and overlap",
-                     problems == 0 ? "No problem, only hotspots" : CountOf(problems, "problem"));
+                     problems == 0 ? none : CountOf(problems, "problem"));
 }
 
 }  // namespace

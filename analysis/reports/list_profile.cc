@@ -38,6 +38,10 @@ ColumnList EveryColumn(const Query& query) {
               "shapes", "file", "line", "function", "op_ns", "exec_ns", "host_ns", "device_ns",
               "flops"});
     if (query.WantsCriticalPath()) list.Add({kCriticalColumn});
+    list.Add({"calls", "category", "annotation"});
+    for (const Column& column : Columns()) {
+      if (column.is_of_launch) list.Add(column);
+    }
     return list;
   }
   list.AddKeys(query.by);
@@ -45,6 +49,7 @@ ColumnList EveryColumn(const Query& query) {
   for (const Column& column : Columns()) {
     if (!column.field && column.IsListedIn(query)) list.Add(column);
   }
+  if (GroupsBy(query, Dimension::kNode)) list.Add({"category", "annotation"});
   return list;
 }
 
@@ -58,7 +63,10 @@ ColumnList MainColumns(const Profile& profile, const Query& query) {
   if (!single) list.Add({"percent"});
   if (profile.Has(Feature::kDeviceTime) && !single) list.Add({"host_ns", "device_ns"});
   list.Add({"exec_ns"});
-  if (!single) list.Add({"execs", "mean_ns"});
+  // The mean is of executions, so it stands beside their count.
+  if (!single) list.Add({"calls"});
+  if (!single && profile.launch_count > 0) list.Add({"execs"});
+  if (!single) list.Add({"mean_ns"});
   const Column& sorted = FindColumn(OrderOf(query).column);
   if (!sorted.field) list.Add(sorted);
 
@@ -70,6 +78,16 @@ ColumnList MainColumns(const Profile& profile, const Query& query) {
   }
   list.Add(sorted);
   return list;
+}
+
+bool NeedsWorkloads(const Query& query) {
+  const auto is_such = [](Field field) {
+    return field == Field::kCategory || field == Field::kAnnotation;
+  };
+  const auto selects_by = [&](const FieldTerm& term) { return is_such(term.fields.front()); };
+  const auto groups_by = [&](Dimension each) { return is_such(Spec(each).fields.front()); };
+  return std::ranges::any_of(query.by, groups_by) ||
+         std::ranges::any_of(ParseFilter(query.filter).field_terms, selects_by);
 }
 
 }  // namespace
@@ -93,12 +111,15 @@ Table ListProfile(const ViewInput& input) {
   Table table;
   for (const Column* column : columns) table.headings.push_back(column->heading);
   table.size = listing->size();
+  table.expendable = {"execs"};
   table.cell = [&profile, listing, columns, distributions = std::move(distributions)](
                    size_t index, size_t column) {
     Row row = listing->At(index);
     if (!distributions.empty()) row.distribution = &distributions[index];
     return columns[column]->ValueOf(profile, row, listing->whole.totals.op_ns);
   };
+  if (std::string warning = profile.OldPackWarning(); !warning.empty() && NeedsWorkloads(query))
+    table.warnings.push_back(std::move(warning));
   if (for_people) {
     table.notes.push_back(Coverage(profile, *listing,
                                    query.WantsCriticalPath() ? Cost::kCritical : Cost::kOpTime,

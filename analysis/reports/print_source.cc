@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/reports/report_roofline.h"
 #include "analysis/reports/reports.h"
 #include "analysis/rows/summaries.h"
 
@@ -15,19 +16,32 @@ using Rows = std::vector<std::vector<Value>>;
 
 constexpr Heading kInclusiveHeading = {"total_ns", "Inclusive", Unit::kTime};
 
+using LineEfficiency = std::map<int32_t, Efficiency>;
+
+void AppendEfficiency(const Efficiency& line, std::vector<Value>& values) {
+  values.push_back(OrNull(line.peak_percent()));
+  values.push_back(OrNull(line.gain()));
+}
+
 Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
   const Profile& profile = input.analyzer.profile();
   std::vector<Heading> headings = {Spec(Field::kFile).heading, Spec(Field::kLine).heading};
   std::vector<Column> measures;
   std::ranges::copy_if(Columns().subspan(kFieldCount), std::back_inserter(measures),
                        [&](const Column& column) { return column.IsListedIn(input.query); });
+  // Columns are only ever added at the end, and this one came after the inclusive ones.
+  const Column calls = FindColumn("calls");
+  std::erase_if(measures, [&](const Column& each) { return each.heading.name == "calls"; });
   const bool sums_critical = input.query.source.inclusive && input.query.WantsCriticalPath();
   for (const Column& column : measures) headings.push_back(column.heading);
   if (input.query.source.inclusive) headings.push_back(kInclusiveHeading);
   if (sums_critical) headings.push_back({"total_critical_ns", "", Unit::kTime});
+  headings.insert(headings.end(), {calls.heading, kPeakHeading, kGainHeading});
 
   Rows rows;
   for (const FileCosts& file : files) {
+    LineEfficiency efficiency =
+        EfficiencyOfLines(input.analyzer, input.query, file.file, input.work);
     std::vector<size_t> all(file.listing->size());
     std::iota(all.begin(), all.end(), 0);
     const std::vector<Distribution> distributions = file.listing->DistributionsOf(all, input.work);
@@ -41,6 +55,8 @@ Table CostedLines(const ViewInput& input, const std::vector<FileCosts>& files) {
       }
       if (input.query.source.inclusive) values.emplace_back(line.inclusive.op_ns);
       if (sums_critical) values.emplace_back(line.inclusive.critical_ns);
+      values.push_back(calls.ValueOf(profile, line.own, 0));
+      AppendEfficiency(efficiency[line.line], values);
     }
   }
   return Table::FromRows(std::move(headings), std::move(rows));
@@ -53,7 +69,9 @@ std::string Ticks(Nanos cost, Nanos highest) {
   return std::string(static_cast<size_t>(std::clamp(ticks, 1.0, kMostTicks)), '|');
 }
 
-void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& source, Rows& rows) {
+// `efficiency` is null if the table has no columns for it.
+void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& source,
+                   LineEfficiency* efficiency, Rows& rows) {
   const CostSpec& inclusive = Spec(AdditiveCost(input.analyzer.profile(), cost));
   Nanos highest = 0;
   for (const AnnotatedLine& line : source.lines) {
@@ -69,6 +87,7 @@ void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& sou
     if (input.query.source.inclusive) {
       values.push_back(line.cost ? Value(inclusive.of(line.cost->inclusive)) : Null());
     }
+    if (efficiency != nullptr) AppendEfficiency((*efficiency)[line.number], values);
     values.push_back(line.number > 0 ? Value(int64_t{line.number}) : Null());
     values.emplace_back(line.text);
     rows.push_back(std::move(values));
@@ -82,6 +101,17 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
                                    FindColumn(Spec(cost).column).heading,
                                    {"counts", "Nodes(execs)", Unit::kLabel}};
   if (input.query.source.inclusive) headings.push_back(kInclusiveHeading);
+  std::map<StringId, LineEfficiency> efficiency;
+  bool has_floors = false;
+  bool is_over_peak = false;
+  for (const FileCosts& file : files) {
+    efficiency[file.file] = EfficiencyOfLines(input.analyzer, input.query, file.file, input.work);
+    for (const auto& [number, line] : efficiency[file.file]) {
+      has_floors = true;
+      is_over_peak |= line.peak_percent() > 100;
+    }
+  }
+  if (has_floors) headings.insert(headings.end(), {kPeakHeading, kGainHeading});
   headings.push_back(Spec(Field::kLine).heading);
   headings.push_back({"source", "Source", Unit::kCode});
 
@@ -94,7 +124,7 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
     if (files.size() > 1) {
       rows.emplace_back(headings.size(), "").back() = fmt::format("==> {} <==", path);
     }
-    AppendListing(input, cost, source, rows);
+    AppendListing(input, cost, source, has_floors ? &efficiency[file.file] : nullptr, rows);
     notes.push_back(
         fmt::format("{}: {} on {}", path,
                     FormatTime(Spec(AdditiveCost(profile, cost)).of(file.listing->shown),
@@ -105,7 +135,9 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
   if (const std::string hint = PythonHint(input.analyzer, input.query, input.work); !hint.empty()) {
     notes.push_back("Of all op time, " + hint);
   }
+  if (is_over_peak) notes.emplace_back(kOverPeakNote);
   Table table = Table::FromRows(std::move(headings), std::move(rows));
+  if (has_floors) table.expendable = {"counts"};
   table.notes = std::move(notes);
   return table;
 }

@@ -73,7 +73,7 @@ DiffColumns DiffColumnsForPeople(DiffColumns keys) {
   columns.push_back({{"within_noise", "", Unit::kLabel}, [](const GroupChange& change) {
                        return std::string(change.within_noise().value_or(false) ? kNoiseMark : "");
                      }});
-  columns.push_back({{"execs", "Calls", Unit::kLabel}, CallsText});
+  columns.push_back({{"execs", "Execs", Unit::kLabel}, CallsText});
   std::ranges::move(keys, std::back_inserter(columns));
   return columns;
 }

@@ -23,6 +23,7 @@ struct OverviewItem {
   std::optional<int64_t> bytes = {};
   std::optional<int64_t> rank = {};
   std::string message = {};
+  std::optional<ComputeRate> compute = {};
 };
 
 void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
@@ -58,6 +59,13 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
                                       .message = Join(Headline(profile), ", ")}};
   AddFindingItems(overview, true, items);
   AddStepItems(overview, items);
+  if (overview.compute) {
+    items.push_back({.section = "compute",
+                     .name = "flops",
+                     .leads_to = Switched(overview.query, "roofline"),
+                     .percent = overview.compute->peak_percent,
+                     .compute = overview.compute});
+  }
   if (const std::optional<MemoryPeak>& peak = overview.memory) {
     const std::optional<int64_t> capacity = peak->allocator->capacity_bytes;
     items.push_back(
@@ -97,7 +105,14 @@ Table OverviewForPrograms(const Overview& overview) {
        {{"rank", "", Unit::kIndex}, [](const Item& item) { return OrNull(item.rank); }},
        {{"message", "", Unit::kCode}, [](const Item& item) { return TextOrNull(item.message); }},
        {{"command", "", Unit::kCode},
-        [&profile](const Item& item) { return CommandText(profile, item.leads_to); }}});
+        [&profile](const Item& item) { return CommandText(profile, item.leads_to); }},
+       {{"flops_per_s", "", Unit::kFlopRate},
+        [](const Item& item) {
+          return item.compute ? Value(item.compute->flops_per_second) : Null();
+        }},
+       {{"covered_percent", "", Unit::kPercent}, [](const Item& item) {
+          return item.compute ? Value(item.compute->covered_percent) : Null();
+        }}});
 }
 
 Table OverviewForPeople(const Overview& overview) {

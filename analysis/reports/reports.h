@@ -18,5 +18,7 @@ Table ReportRanks(const ViewInput& input);
 Table Advise(const ViewInput& input);
 Table ReportOverview(const ViewInput& input);
 Table ReportDiff(const ViewInput& input);
+Table ReportRoofline(const ViewInput& input);
+Table ReportCollectives(const ViewInput& input);
 
 }  // namespace oplens

@@ -37,13 +37,18 @@ Measure IfAnyRan(const Row& row) {
 
 Measure Flops(const Row& row) { return row.totals.flops == 0 ? Measure() : row.totals.flops; }
 
+template <auto member>
+Measure OfLaunch(const Row& row) {
+  return row.workload == nullptr ? Measure() : row.workload->*member;
+}
+
 using enum Unit;
 
 constexpr std::array kMeasures = std::to_array<Column>({
     {.heading = {"nodes", "Nodes", kCount},
      .measure = [](const Row& row) -> Measure { return row.nodes; }},
-    {.heading = {"execs", "Calls", kCount}, .measure = Total<&Totals::execs>},
-    {.heading = {"device_execs", "Dev calls", kCount}, .measure = Total<&Totals::device_execs>},
+    {.heading = {"execs", "Execs", kCount}, .measure = Total<&Totals::execs>},
+    {.heading = {"device_execs", "Dev execs", kCount}, .measure = Total<&Totals::device_execs>},
     {.heading = {"op_ns", "Op time", kTime}, .measure = Total<&Totals::op_ns>},
     {.heading = {"percent", "%", kPercent}, .measure = Total<&Totals::op_ns>},
     {.heading = {"exec_ns", "Exec time", kTime}, .measure = Total<&Totals::exec_ns>},
@@ -63,6 +68,26 @@ constexpr std::array kMeasures = std::to_array<Column>({
     {.heading = {kCriticalColumn, "Critical", kTime},
      .measure = Total<&Totals::critical_ns>,
      .is_critical = true},
+    {.heading = {"calls", "Calls", kCount},
+     .measure = [](const Row& row) -> Measure { return row.totals.execs - row.joined; }},
+    {.heading = {"grid", "Grid", kCode},
+     .measure = OfLaunch<&Workload::grid>,
+     .is_of_launch = true},
+    {.heading = {"block", "Block", kCode},
+     .measure = OfLaunch<&Workload::block>,
+     .is_of_launch = true},
+    {.heading = {"registers", "Registers", kCount},
+     .measure = OfLaunch<&Workload::registers>,
+     .is_of_launch = true},
+    {.heading = {"occupancy_percent", "Occupancy", kCount},
+     .measure = OfLaunch<&Workload::occupancy_percent>,
+     .is_of_launch = true},
+    {.heading = {"launch_delay_ns", "Launch delay", kTime},
+     .measure = [](const Row& row) { return row.launch_delay; },
+     .is_of_launch = true},
+    {.heading = {"bytes", "Bytes", kBytes},
+     .measure = [](const Row& row) { return row.is_copy ? row.workload->moved_bytes : Measure(); },
+     .is_of_launch = true},
 });
 
 // Other names for sorting: tfdbg's, and those that --by uses.
@@ -81,6 +106,7 @@ Value Column::ValueOf(const Profile& profile, const Row& row, Nanos whole_ns) co
   const Measure number = measure(row);
   if (!number) return Null();
   if (heading.unit == kPercent) return Percent(*number, whole_ns);
+  if (heading.unit == kCode) return TextOrNull(profile.strings[static_cast<StringId>(*number)]);
   return *number;
 }
 

@@ -12,13 +12,17 @@ namespace oplens {
 
 struct Column {
   Heading heading;
-  // A column is either a field or a measure.
+  // A column is either a field or a measure. A measure whose unit is kCode gives a StringId.
   std::optional<Field> field = {};
   std::optional<int64_t> (*measure)(const Row&) = nullptr;
   bool needs_distribution = false;
-  bool is_critical = false;  // It is listed only if the query wants the critical path.
+  bool is_critical = false;   // It is listed only if the query wants the critical path.
+  bool is_of_launch = false;  // Only a single execution has it.
 
-  bool IsListedIn(const Query& query) const { return !is_critical || query.WantsCriticalPath(); }
+  // Among the measures of groups.
+  bool IsListedIn(const Query& query) const {
+    return !is_of_launch && (!is_critical || query.WantsCriticalPath());
+  }
 
   // `whole_ns` is the op time that a percentage is of.
   Value ValueOf(const Profile& profile, const Row& row, Nanos whole_ns) const;

@@ -8,6 +8,22 @@
 namespace oplens {
 namespace {
 
+constexpr Nanos kNoDelay = -1;
+
+std::vector<Launch> LaunchesByWork(const FileDetail& detail, const Work& work) {
+  std::vector<Launch> launches;
+  detail.ForEachLaunch([&](Launch launch) { launches.push_back(launch); });
+  SortUnlessSorted(work, launches, [](Launch a, Launch b) { return a.work < b.work; });
+  return launches;
+}
+
+// From the end of the call that launched it to its start.
+Nanos LaunchDelay(const FileDetail& detail, const std::vector<Launch>& by_work, ExecId id) {
+  const auto launch = std::ranges::lower_bound(by_work, id, {}, &Launch::work);
+  if (launch == by_work.end() || launch->work != id) return kNoDelay;
+  return std::max<Nanos>(detail[id].start - detail[launch->call].end(), 0);
+}
+
 class ExecutionListing : public Listing {
  public:
   ExecutionListing(const Profile& profile, const Selection& selection, const RowOrder& order,
@@ -25,6 +41,7 @@ class ExecutionListing : public Listing {
       const FileDetail detail = profile.DetailOf(file, work);
       FileCharges charges;
       if (scope.has_charges) charges = ChargesOf(selection, file, detail, work);
+      const std::vector<Launch> launches = LaunchesByWork(detail, work);
       ForEachInScope(
           profile, scope, file, work, [&](SegmentId segment, ExecId id, const Execution& each) {
             if (selection.sites[each.site] == 0) return;
@@ -32,6 +49,8 @@ class ExecutionListing : public Listing {
                            0, id,         {each.site, segment}};
             if (const auto own = charges.extract(Paired(segment, id)))
               entry.critical_ns = own.mapped().critical_ns;
+            if (profile.sites[each.site].on_accelerator)
+              entry.launch_delay = LaunchDelay(detail, launches, id);
             add(entry);
           });
       for (const auto& [key, entry] : charges) add(entry);
@@ -65,6 +84,7 @@ class ExecutionListing : public Listing {
     Nanos critical_ns;
     RowKey key;  // An execution's id. That of a row with only charges is above any.
     Origin origin;
+    Nanos launch_delay = kNoDelay;
   };
   // By step and execution. A gap, or what ran into another step's window, is a row of its own.
   using FileCharges = absl::flat_hash_map<uint64_t, Entry>;
@@ -103,6 +123,10 @@ class ExecutionListing : public Listing {
                .totals = Totals::Of(profile_, entry.origin.site, sums),
                .nodes = execs};
     row.totals.critical_ns = entry.critical_ns;
+    const Site& site = profile_.sites[entry.origin.site];
+    if (site.on_accelerator) row.workload = &profile_.WorkloadOf(site);
+    row.is_copy = site.on_accelerator && site.kind == Kind::kMemcpy;
+    if (entry.launch_delay != kNoDelay) row.launch_delay = entry.launch_delay;
     return row;
   }
 

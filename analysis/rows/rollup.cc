@@ -1,5 +1,7 @@
 #include "analysis/rows/rollup.h"
 
+#include "analysis/query/bundles.h"
+
 #include <absl/container/flat_hash_map.h>
 
 #include <limits>
@@ -104,6 +106,21 @@ void CountNodes(const Keys& node_keys, const Cells& cells, Level& level) {
   }
 }
 
+// Of the executions that a bundle has in one group, all but the first are joined to that one.
+void CountJoined(const Bundles& bundles, const Assignment& assignment, Level& level) {
+  level.joined.assign(level.size(), 0);
+  std::vector<uint32_t> last_bundle_of_group(level.size(), kNone);
+  uint32_t bundle = 0;
+  bundles.ForEach([&](std::span<const uint32_t> cells, uint32_t runs) {
+    for (const uint32_t cell : cells) {
+      const uint32_t group = assignment.group_of_cell[cell];
+      if (group != kNone && std::exchange(last_bundle_of_group[group], bundle) == bundle)
+        level.joined[group] += runs;
+    }
+    ++bundle;
+  });
+}
+
 // Sums the groups and lists their members. Groups are numbered in the order they are first met.
 Level Gather(const Cells& cells, const Assignment& assignment) {
   Level level;
@@ -158,6 +175,7 @@ std::vector<Level> Rollup(const Analyzer& analyzer, const Selection& selection, 
     work.ThrowIfCancelled();
     CountOnceUnderRecursion(analyzer, cells, assignment, level);
     CountNodes(analyzer.index().KeysOf(Dimension::kNode), cells, level);
+    CountJoined(cells.bundles(analyzer.profile(), work), assignment, level);
   }
   return levels;
 }

@@ -18,6 +18,7 @@ struct Level {
   std::vector<RowKey> keys;
   std::vector<uint32_t> parents;  // In the level above.
   std::vector<uint32_t> nodes;
+  std::vector<uint32_t> joined;
   std::vector<uint32_t> member_begins;  // One more than there are groups.
   std::vector<const Cell*> members;
 
@@ -29,6 +30,7 @@ struct Level {
     return {.origin = origins[group],
             .totals = totals[group],
             .nodes = nodes[group],
+            .joined = joined[group],
             .cells = MembersOf(group)};
   }
 };

@@ -21,8 +21,14 @@ struct Row {
   Origin origin;  // Of one of its executions.
   Totals totals;
   uint32_t nodes = 0;
+  uint32_t joined =
+      0;  // Its executions that are part of another's call, as a kernel is of its op's.
   std::span<const Cell* const> cells = {};  // Empty for a single execution.
   const Distribution* distribution = nullptr;
+  // Only a single execution on a device has these.
+  const Workload* workload = nullptr;
+  std::optional<Nanos> launch_delay = {};
+  bool is_copy = false;
 
   // The value of `field` that all its executions share; null if they disagree.
   Value Common(const Profile& profile, Field field) const;

@@ -29,4 +29,12 @@ std::string NameInProse(const Profile& profile, StringId name) {
   return ShortName(Printable(name == kNoString ? kUnknown : profile.strings[name]), kWidest);
 }
 
+std::string TensorShapes(const Profile& profile, const Site& site) {
+  constexpr std::string_view kEmptyLast = ",[]]";
+  std::string shapes(profile.strings[site.shapes]);
+  while (shapes.ends_with(kEmptyLast))
+    shapes.replace(shapes.size() - kEmptyLast.size(), kEmptyLast.size(), "]");
+  return shapes;
+}
+
 }  // namespace oplens

@@ -19,4 +19,7 @@ std::string AtPlace(const Profile& profile, StackId stack);
 // Printable, and short enough for a sentence: a kernel's name can run to thousands of characters.
 std::string NameInProse(const Profile& profile, StringId name);
 
+// A site's shapes, less the empty ones at the end, which are an op's settings. Not Printable.
+std::string TensorShapes(const Profile& profile, const Site& site);
+
 }  // namespace oplens

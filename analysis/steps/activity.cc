@@ -125,6 +125,7 @@ class SegmentScanner {
       host_.at(occupation).push_back(span);
     } else {
       activity_.last_work_end = std::max(activity_.last_work_end.value_or(span.end), span.end);
+      if (occupation == kCollectingOnDevice) activity_.device_collectives.push_back(id);
       if (device != kNoDevice) AddWork(span, occupation, work_[device]);
     }
   }
@@ -267,6 +268,8 @@ Activity::Activity(Shard& shard, const Detail& detail, const Work& work)
     : segments(shard.segments.size()) {
   const std::vector<SiteRole> roles = FindRoles(shard, device_names);
   devices.resize(device_names.size());
+  device_of_site.reserve(roles.size());
+  for (const SiteRole& role : roles) device_of_site.push_back(role.device);
   std::vector<Contribution> parts(segments.size());
   ParallelFor(work, segments.size(), [&](size_t id) {
     parts[id] = SegmentScanner(shard, detail, roles, devices.size(), segments[id])

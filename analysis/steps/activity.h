@@ -36,6 +36,7 @@ struct SegmentActivity {
   bool has_launched_kernel = false;    // A call that launches kernels has work in the trace.
   Periods host_ops;
   Periods host_collectives;
+  std::vector<ExecId> device_collectives;
 };
 
 struct Activity {
@@ -45,6 +46,12 @@ struct Activity {
   // Those that ran a kernel or a collective or, if none did, a copy. In order of name.
   std::vector<StringId> device_names;
   std::vector<SegmentActivity> segments;
+
+  // Null unless the site ran on one of those.
+  const DeviceActivity* DeviceOf(SiteId site) const {
+    return device_of_site[site] < devices.size() ? &devices[device_of_site[site]] : nullptr;
+  }
+  std::vector<uint32_t> device_of_site;
 
   // The rest are of the whole file.
   std::vector<DeviceActivity> devices;

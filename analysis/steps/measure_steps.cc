@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/steps/activity.h"
 #include "analysis/steps/whereabouts.h"
 
 namespace oplens {
@@ -208,8 +207,7 @@ class WindowMeasurer {
 
 }  // namespace
 
-void MeasureSteps(Shard& shard, const Detail& detail, const Work& work) {
-  const Activity activity(shard, detail, work);
+void MeasureSteps(Shard& shard, const Detail& detail, const Activity& activity, const Work& work) {
   std::vector<Window> windows = FindWindows(shard, activity);
   for (const ExecId call : activity.wait_calls) {
     for (Window& window : WindowsMeeting(windows, detail.executions[call].span()))

@@ -4,7 +4,7 @@
 // until its device work is done, and starts no earlier than the window before it ends.
 #pragma once
 
-#include "analysis/model/shard.h"
+#include "analysis/steps/activity.h"
 
 namespace oplens {
 
@@ -14,7 +14,7 @@ inline constexpr Nanos kStall = 1'000'000;
 // A step is incomplete if more than this percentage of it is quiet and should not be.
 inline constexpr int64_t kIncompleteFrom = 10;
 
-// Fills in the StepMeasures of the shard's summary, which must say which sites have run.
-void MeasureSteps(Shard& shard, const Detail& detail, const Work& work);
+// Fills in the StepMeasures of the shard's summary.
+void MeasureSteps(Shard& shard, const Detail& detail, const Activity& activity, const Work& work);
 
 }  // namespace oplens

@@ -8,6 +8,7 @@
 #include "analysis/model/collectives.h"
 #include "analysis/query/filter.h"
 #include "analysis/steps/measure_steps.h"
+#include "analysis/summary/call_sums.h"
 
 namespace oplens {
 namespace {
@@ -153,7 +154,7 @@ void SummarizeShard(Shard& shard, const LoadOptions& options, const Work& work) 
   if (shard.summary) return;
 
   const std::shared_ptr<const Detail> detail =
-      shard.detail ? shard.detail : std::make_shared<const Detail>(shard.detail_source(work));
+      shard.detail ? shard.detail : std::make_shared<Detail>(shard.detail_source(work));
   Summary& summary = shard.summary.emplace();
   summary.segments.resize(shard.segments.size());
   summary.has_run.resize(shard.sites.size());
@@ -166,7 +167,10 @@ void SummarizeShard(Shard& shard, const LoadOptions& options, const Work& work) 
     if (detail->executions.empty())
       summary.origin = std::min(summary.origin, history.levels[0].time);
   }
-  MeasureSteps(shard, *detail, work);
+  const Activity activity(shard, *detail, work);
+  ParallelDo(work, {[&] { SumCalls(shard, *detail, summary, work); },
+                    [&] { MeasureSteps(shard, *detail, activity, work); },
+                    [&] { ListCollectives(*detail, activity, summary, work); }});
 }
 
 }  // namespace oplens

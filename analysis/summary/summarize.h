@@ -8,7 +8,7 @@ namespace oplens {
 
 // Raise it with any change to what a summary holds, or to how a figure in it is measured. A pack's
 // summary is then rebuilt from its detail, so that a pack never freezes a verdict.
-inline constexpr int64_t kRulesVersion = 1;
+inline constexpr int64_t kRulesVersion = 2;
 
 // Marks the kernels that `--collective` names, and summarises the shard unless it has a summary
 // that still holds. It may have to expand the detail.

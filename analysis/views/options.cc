@@ -1,8 +1,10 @@
 #include "analysis/views/options.h"
 
+#include <absl/strings/numbers.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/base/error.h"
 #include "analysis/query/filter_text.h"
@@ -106,11 +108,22 @@ void SetGate(Query& query, Text value) {
   query.diff.fail_above = static_cast<double>(*scaled) / kScale;
 }
 
+double Rate(Text value, Text example) {
+  constexpr double kLowest = 1e-30;  // These keep every figure finite.
+  constexpr double kHighest = 1e30;
+  double rate = 0;
+  if (!absl::SimpleAtod(std::string(value), &rate) || std::isnan(rate) || rate < kLowest ||
+      rate > kHighest)
+    throw UsageError("'{}' is not a number above 0, such as {}", value, example);
+  return rate;
+}
+
 std::vector<Option> MainOptions() {
   return {
       {.name = "by",
        .value = "KEY,...",
-       .help = "Group by these keys; node by default, and op in diff. In steps, only device",
+       .help = "Group by these keys; node by default, op in diff, and op,shape in roofline. In "
+               "steps, only device",
        .apply = SetGrouping,
        .choices = DimensionChoices},
       {.name = "sort_by",
@@ -240,6 +253,14 @@ std::vector<Option> MainOptions() {
        .value = "PERCENT",
        .help = "Exit 3 if the mean step time grew by more than this, and beyond noise",
        .apply = SetGate},
+      {.name = "peak_flops",
+       .value = "RATE",
+       .help = "The device's flops a second, for every type: 989e12",
+       .apply = [](Query& query, Text value) { query.peaks.flops = Rate(value, "989e12"); }},
+      {.name = "peak_bandwidth",
+       .value = "RATE",
+       .help = "Its memory's bytes a second: 3.35e12",
+       .apply = [](Query& query, Text value) { query.peaks.bandwidth = Rate(value, "3.35e12"); }},
       {.name = "filter",
        .value = "TERMS",
        .help = "Keep what matches every term: 'conv !kind:runtime'",

@@ -1,5 +1,7 @@
 #include "analysis/views/views.h"
 
+#include "analysis/diff/comparison.h"
+#include "analysis/efficiency/roofline.h"
 #include "analysis/reports/reports.h"
 
 namespace oplens {
@@ -11,6 +13,15 @@ ViewSpec TreeViewSpec(std::string_view name, std::string_view summary, std::stri
   for (const Option& option : TfprofOptions()) view.options.push_back(option.name);
   view.options.insert(view.options.end(), {"reverse", "time_unit"});
   return view;
+}
+
+// Every dimension that is one, which `exec` is not.
+std::vector<Dimension> EveryGrouping() {
+  std::vector<Dimension> groupings;
+  for (const DimensionSpec& spec : Dimensions()) {
+    if (spec.dimension != Dimension::kExec) groupings.push_back(spec.dimension);
+  }
+  return groupings;
 }
 
 }  // namespace
@@ -79,12 +90,25 @@ std::span<const ViewSpec> Views() {
        .example = "oplens ranks logs/",
        .options = {"time_unit"},
        .run = ReportRanks},
+      {.name = "roofline",
+       .summary = "Say how far each op is from the device's peaks, largest gain first",
+       .example = "oplens roofline logs/ --by op,shape --filter category:gemm",
+       .options = {"by", "time_unit"},
+       .run = ReportRoofline,
+       .groupings = EveryGrouping(),
+       .grouping = RooflineGrouping},
+      {.name = "collectives",
+       .summary = "List the devices' collectives, with their sizes, waits and bandwidths",
+       .example = "oplens collectives logs/ --filter rank:0",
+       .options = {"time_unit"},
+       .run = ReportCollectives},
       {.name = "diff",
        .operand = kBaselineOperand,
        .summary = "Compare two runs, per step, and mark what is within noise",
        .example = "oplens diff before/ after/ --by line --fail_above 5%",
        .options = {"by", "cost_type", "total", "fail_above", "time_unit"},
-       .run = ReportDiff},
+       .run = ReportDiff,
+       .grouping = DiffGrouping},
       {.name = "summary",
        .summary = "Print statistics by node, by type and by step",
        .example = "oplens summary logs/ --section node_type",
@@ -119,7 +143,10 @@ const ViewSpec* FindView(std::string_view name) {
 std::vector<const Option*> ViewSpec::AllOptions() const {
   std::vector<const Option*> all;
   all.reserve(Options().size());
-  for (const std::string_view own : options) {
+  std::vector<std::string_view> names = options;
+  if (std::ranges::count(kViewsWithPeaks, name) > 0)
+    names.insert(names.end(), {"peak_flops", "peak_bandwidth"});
+  for (const std::string_view own : names) {
     all.push_back(&*std::ranges::find(Options(), own, &Option::name));
   }
   for (const Option& option : Options()) {

@@ -24,12 +24,16 @@ struct ViewSpec {
   bool is_picture = false;                     // It exists only in the interface.
   bool is_export = false;                      // It writes a file, and no rows.
   std::vector<Dimension> groupings = {};       // What `--by` may name; empty for anything.
+  std::vector<Dimension> (*grouping)(const Query&) = nullptr;  // If it has a default of its own.
 
   // Its operand is another run, which is loaded as the baseline.
   bool compares() const { return operand == kBaselineOperand; }
   bool takes_source_file() const { return !operand.empty() && !compares(); }
   bool CanGroupBy(Dimension dimension) const {
     return groupings.empty() || std::ranges::count(groupings, dimension) > 0;
+  }
+  std::vector<Dimension> GroupingOf(const Query& query) const {
+    return grouping != nullptr ? grouping(query) : query.by;
   }
   bool groups() const { return std::ranges::count(options, "by") > 0; }
 

@@ -61,7 +61,7 @@ Command ParseCommand(const std::vector<std::string>& words) {
   for (const Dimension dimension : command.query.by) {
     if (!command.query.is_by_given || view->CanGroupBy(dimension)) continue;
     throw UsageError("--by: {} cannot group by {}; it takes {}", view->name, Spec(dimension).name,
-                     Spec(view->groupings.front()).name);
+                     DimensionNames(view->groupings, ", "));
   }
   return command;
 }

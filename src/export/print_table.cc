@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/query/table_layout.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
@@ -10,17 +12,26 @@
 namespace oplens {
 namespace {
 
+// These two ratios span many powers of ten, so a small one gets more decimals.
+int DecimalsOf(double number, Unit unit) {
+  constexpr int kUsual = 4;
+  constexpr double kMostExtra = 12;
+  if ((unit != Unit::kShareOfPeak && unit != Unit::kIntensity) || number <= 0) return kUsual;
+  return kUsual + static_cast<int>(std::clamp(1 - std::floor(std::log10(number)), 0.0, kMostExtra));
+}
+
 // Null, a truth, or a number in raw units.
-std::string NumberText(const Value& value, std::string_view null) {
+std::string NumberText(const Value& value, Unit unit, std::string_view null) {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
   if (const auto* whole = std::get_if<int64_t>(&value)) return std::to_string(*whole);
-  if (const auto* fraction = std::get_if<double>(&value)) return fmt::format("{:.4f}", *fraction);
+  if (const auto* fraction = std::get_if<double>(&value))
+    return fmt::format("{:.{}f}", *fraction, DecimalsOf(*fraction, unit));
   return std::string(null);
 }
 
-std::string CsvField(const Value& value) {
+std::string CsvField(const Value& value, Unit unit) {
   const auto* text = std::get_if<std::string>(&value);
-  if (text == nullptr) return NumberText(value, "");
+  if (text == nullptr) return NumberText(value, unit, "");
   std::string field = Printable(*text);
   // A spreadsheet would run such a name as a formula.
   if (Trim(field).find_first_of("=+-@") == 0) field.insert(field.begin(), '\'');
@@ -30,9 +41,9 @@ std::string CsvField(const Value& value) {
   return quoted + '"';
 }
 
-std::string JsonValue(const Value& value) {
+std::string JsonValue(const Value& value, Unit unit) {
   const auto* text = std::get_if<std::string>(&value);
-  return text == nullptr ? NumberText(value, "null") : JsonString(*text);
+  return text == nullptr ? NumberText(value, unit, "null") : JsonString(*text);
 }
 
 void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width, Output& output) {
@@ -64,7 +75,7 @@ void PrintCsv(const Table& table, Output& output) {
   output.WriteLine(Join(fields, ","));
   for (size_t row = 0; row < table.size; ++row) {
     for (size_t column = 0; column < fields.size(); ++column) {
-      fields[column] = CsvField(table.cell(row, column));
+      fields[column] = CsvField(table.cell(row, column), table.headings[column].unit);
     }
     output.WriteLine(Join(fields, ","));
   }
@@ -80,7 +91,7 @@ void PrintJson(const Table& table, Output& output) {
     std::string object = "  {";
     for (size_t column = 0; column < table.headings.size(); ++column) {
       object.append(column == 0 ? "\"" : ", \"").append(table.headings[column].name);
-      object.append("\": ").append(JsonValue(table.cell(row, column)));
+      object.append("\": ").append(JsonValue(table.cell(row, column), table.headings[column].unit));
     }
     output.WriteLine(object.append(row + 1 < table.size ? "}," : "}"));
   }

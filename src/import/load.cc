@@ -9,6 +9,7 @@
 #include "analysis/link/settle.h"
 #include "analysis/summary/summarize.h"
 #include "src/import/file_set.h"
+#include "src/import/graph_captures.h"
 #include "src/import/pack/shard_columns.h"
 
 namespace oplens {
@@ -19,14 +20,22 @@ using Clock = std::chrono::steady_clock;
 class Loader {
  public:
   Loader(std::span<const std::string> paths, const LoadOptions& options, Progress& progress,
-         const Work& work, const FirstLook& first_look)
+         const Work& work, const FirstLook& first_look, GraphCaptures& captures)
       : paths_(paths),
         progress_(progress),
         first_look_(first_look),
+        captures_(captures),
         load_(options, work),
         files_(paths, load_, progress),
         linker_(options),
         shards_(files_.candidates.size()) {}
+
+  // A pipe cannot be read twice.
+  bool CanBeRepeated() const {
+    return std::ranges::all_of(files_.candidates, [](const Candidate& each) {
+      return each.size.has_value() || !each.is_trace();
+    });
+  }
 
   Profile Load() && {
     MeasureTotal();
@@ -49,7 +58,7 @@ class Loader {
       if (!candidate.size) return;
       if (!candidate.failure) total += *candidate.size;
     }
-    progress_.stored_total = total;
+    progress_.stored_total += total;
   }
 
   void ReadAndLink() {
@@ -76,11 +85,26 @@ class Loader {
     Candidate& candidate = files_.candidates[index];
     candidate.Attempt([&] {
       candidate.ReadShards(load_, progress_, [&](Shard shard) {
+        if (!captures_.Take({index, shards_[index].size()}, shard, load_.work))
+          shard = NoteOfLoan(shard);
         SummarizeShard(shard, load_.options, load_.work);
         if (shard.detail && (has_several || !shards_[index].empty())) pack::PutDetailAway(shard);
         shards_[index].push_back(std::move(shard));
       });
     });
+  }
+
+  // What stands in for a file that only lends its captures. It is no file of the profile's.
+  static Shard NoteOfLoan(const Shard& lender) {
+    Shard shard;
+    shard.detail = std::make_shared<Detail>();
+    shard.notices.push_back(
+        {.counter = "lends-captures",
+         .severity = Severity::kNote,
+         .path = lender.path,
+         .message = "its graph captures give ops and lines to the other files' replays, and its "
+                    "own time is left out. Open it alone to see that"});
+    return shard;
   }
 
   void Link(size_t index) {
@@ -136,6 +160,7 @@ class Loader {
   std::span<const std::string> paths_;
   Progress& progress_;
   const FirstLook& first_look_;
+  GraphCaptures& captures_;
   LoadContext load_;
   FileSet files_;
   Linker linker_;
@@ -149,7 +174,21 @@ class Loader {
 
 Profile LoadProfile(std::span<const std::string> paths, const LoadOptions& options,
                     Progress& progress, const Work& work, const FirstLook& first_look) {
-  return Loader(paths, options, progress, work, first_look).Load();
+  GraphCaptures captures;
+  {
+    Loader first_pass(paths, options, progress, work, first_look, captures);
+    const bool can_be_repeated = first_pass.CanBeRepeated();
+    Profile profile = std::move(first_pass).Load();
+    if (!captures.PrepareSecondPass()) return profile;
+    if (!can_be_repeated) {
+      profile.notices.push_back(
+          {.counter = "captures-not-joined",
+           .message = "one file has the captures of another's graph replays, and joining them "
+                      "means reading each twice, which a pipe does not allow. Save it to a file"});
+      return profile;
+    }
+  }
+  return Loader(paths, options, progress, work, {}, captures).Load();
 }
 
 }  // namespace oplens

@@ -110,8 +110,12 @@ def compare(trace: Path, scratch: Path, options: argparse.Namespace) -> None:
     print(f"{trace.name}: {size / 1e9:.2f} GB; json.load takes {baseline:.2f} s")
     plain = open_by_op(trace)
     report("plain", plain, size, f"{baseline / plain.seconds:.1f} times as fast as json.load")
-    overview = ratio_of_times([OPLENS, "overview", trace], [OPLENS, "lp", trace])
-    print(f"overview takes {overview:.2f} times as long as lp", flush=True)
+    for view in ("overview", "roofline"):
+        ratio = ratio_of_times([OPLENS, view, trace], [OPLENS, "lp", trace])
+        print(f"{view} takes {ratio:.2f} times as long as lp", flush=True)
+    if options.against:
+        ratio = ratio_of_times([OPLENS, "lp", trace], [options.against, "lp", trace])
+        print(f"lp takes {ratio:.2f} times as long as with {options.against}", flush=True)
 
     report_critical_path(trace)
 
@@ -133,6 +137,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trace", nargs="?", type=Path)
     parser.add_argument("--size", type=float, default=1.0, help="GB to generate")
+    parser.add_argument("--against", type=Path, help="another build of oplens, to compare with")
     parser.add_argument("--plain-only", action="store_true", help="skip the other forms")
     parser.add_argument(
         "--larger",

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/base/error.h"
-#include "analysis/diff/comparison.h"
 #include "analysis/text/strings.h"
 #include "analysis/views/views.h"
 #include "ui/app/menu.h"
@@ -26,6 +25,7 @@ std::vector<std::string> CompleteFilter(std::string_view before_cursor) {
   for (const FieldSpec& field : Fields()) offer(field.term, "");
   for (const std::string_view kind : kKindNames) offer("kind", kind);
   for (const std::string_view phase : kPhaseNames) offer("phase", phase);
+  for (const std::string_view category : kCategoryNames) offer("category", category);
   return candidates;
 }
 
@@ -131,8 +131,7 @@ std::unique_ptr<Dialog> GroupingMenu(Session& session) {
     session.Open(query, Arrival::kCommanded);
   };
   const Query& shown = session.query();
-  const Dimension current =
-      (FindView(shown.view)->compares() ? DiffGrouping(shown) : shown.by).front();
+  const Dimension current = FindView(shown.view)->GroupingOf(shown).front();
   const auto place = static_cast<size_t>(std::ranges::find(offered, current) - offered.begin());
   return std::make_unique<Menu>("Group by", std::move(items), place % offered.size(),
                                 Menu::Choice::kSequence, regroup);

@@ -70,7 +70,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"-"}, {kCollapse}, "Collapse the group"},
            {{"*"}, {kToggleAll}, "Expand or collapse all"},
        }},
-      {"Profile and diff",
+      {"Profile, roofline and diff",
        {KeyContext::kProfile, KeyContext::kTable},
        {{{"="}, {kPickGrouping}, "Pick the grouping"}}},
       {"Tree and flame graph",
@@ -118,7 +118,7 @@ std::span<const BindingGroup> BindingGroups() {
        {
            {{":"}, {kCommand}, "Command; '> file' saves it"},
            {{"x"}, {kNextCost}, "Switch the cost shown"},
-           {{"t"}, {kNextVariant}, "Next tree, section or group"},
+           {{"t"}, {kNextVariant}, "Next tree, section, or chart"},
            {{"i"}, {kToggleDetail}, "Detail pane on or off"},
            {{"p"}, {kTogglePython}, "Python frames on or off"},
            {{"R"}, {kPickRun}, "Pick a run of the folder"},

@@ -47,8 +47,8 @@ std::string_view Shade(int64_t busy, int64_t whole) {
 }
 
 char AsciiLikeness(char32_t character) {
-  constexpr std::u32string_view kDrawn = U"─│┃▾▸…▏▎▍▌▋▊▉█▁▂▃▄▅▆▇┌┐└┘▕·░▒▓▼▲┊┬┤";
-  constexpr std::string_view kLikenesses = "-|#-+~|||#####__--==*++++|.:%Xv^:++";
+  constexpr std::u32string_view kDrawn = U"─│┃▾▸…▏▎▍▌▋▊▉█▁▂▃▄▅▆▇┌┐└┘▕·░▒▓▼▲┊┬┤▔•●◆";
+  constexpr std::string_view kLikenesses = "-|#-+~|||#####__--==*++++|.:%Xv^:++-oO@";
   static_assert(kDrawn.size() == kLikenesses.size());
   if (character < 0x80) return static_cast<char>(character);
   const size_t index = kDrawn.find(character);

@@ -19,6 +19,7 @@ Grid::Grid(std::vector<GridColumn> columns, Rect area)
 
   int spare = area.width + (columns_.empty() ? 0 : GapBefore(columns_.front()));
   for (const size_t column : by_rank) {
+    if (columns_[column].rank == GridColumn::kAbsent) continue;
     const int needed = GapBefore(columns_[column]) + columns_[column].width;
     if (needed > spare && columns_[column].rank > 0) break;
     widths_[column] = columns_[column].width;

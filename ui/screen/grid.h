@@ -10,6 +10,8 @@
 namespace oplens::ui {
 
 struct GridColumn {
+  static constexpr int kAbsent = -1;  // The rank of a column that is never shown.
+
   std::string title = {};
   int width = 0;       // The least that is of any use.
   int full_width = 0;  // It grows to this if there is room.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "analysis/rows/columns.h"
 #include "analysis/text/display.h"
+#include "analysis/text/strings.h"
 #include "ui/screen/glyphs.h"
 #include "ui/views/labels.h"
 
@@ -28,8 +30,8 @@ Line Facts(const Profile& profile, const Row& row, Origin costliest, int width) 
     AddFact(line, shared ? "shapes" : "top shapes",
             ElideEnd(FormatValue(shapes, Unit::kCode), width / 3));
   }
-  for (const Field field :
-       {Field::kOpType, Field::kDevice, Field::kKind, Field::kPhase, Field::kScope}) {
+  for (const Field field : {Field::kOpType, Field::kDevice, Field::kKind, Field::kPhase,
+                            Field::kScope, Field::kAnnotation}) {
     const Value value = row.Common(profile, field);
     const Unit unit = Spec(field).heading.unit;
     const int room = width - WidthOf(line) - Width(Spec(field).term) - 3;
@@ -57,6 +59,19 @@ Line Statistics(const Row& row) {
   if (totals.flops > 0 && busy > 0) {
     const double per_second = 1e9 * static_cast<double>(totals.flops) / static_cast<double>(busy);
     line.push_back({"  " + FormatMetric(per_second, "FLOP/s")});
+  }
+  return line;
+}
+
+// How a single kernel or copy was launched.
+Line LaunchFacts(const Profile& profile, const Row& row) {
+  Line line;
+  for (const Column& column : Columns()) {
+    const Value value = column.is_of_launch ? column.ValueOf(profile, row, 0) : Null();
+    if (value == Value()) continue;
+    AddFact(line, Lowercase(column.heading.title),
+            FormatValue(value, column.heading.unit) +
+                (column.heading.name.ends_with("percent") ? "%" : ""));
   }
   return line;
 }
@@ -110,7 +125,10 @@ std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension 
       NameLines(WholeName(profile, row, dimension), width, most_lines - kLeastDetailLines + 1);
   const Origin costliest = row.CostliestSite(cost);
   lines.push_back(Facts(profile, row, costliest, width));
-  lines.push_back(row.totals.execs > 0 ? Statistics(row) : ChargesAlone(profile, costliest));
+  Line figures = LaunchFacts(profile, row);
+  if (figures.empty())
+    figures = row.totals.execs > 0 ? Statistics(row) : ChargesAlone(profile, costliest);
+  lines.push_back(std::move(figures));
   lines.push_back(Stack(profile, row, costliest, cost, width));
   return lines;
 }

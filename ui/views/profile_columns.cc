@@ -12,10 +12,10 @@ namespace {
 using Role = ProfileColumn::Role;
 
 // The order in which columns get room. The name, the cost and the sorted column always do.
-constexpr std::array<std::string_view, 19> kImportance = {
-    "percent", "execs",   "bar",     "start_ns", "device_ns", "host_ns", "line",
-    "device",  "mean_ns", "op_type", "exec_ns",  "step",      "p50_ns",  "p99_ns",
-    "max_ns",  "op_ns",   "min_ns",  "nodes",    "flops"};
+constexpr std::array<std::string_view, 20> kImportance = {
+    "percent", "calls",   "bar",     "start_ns", "device_ns", "host_ns", "line",
+    "device",  "mean_ns", "op_type", "exec_ns",  "step",      "execs",   "p50_ns",
+    "p99_ns",  "max_ns",  "op_ns",   "min_ns",   "nodes",     "flops"};
 
 int RankOf(std::string_view name) {
   return 1 + static_cast<int>(std::ranges::find(kImportance, name) - kImportance.begin());
@@ -46,7 +46,9 @@ class ColumnChooser {
     if (lists_executions) {
       AddFigures({"start_ns", "step"});
     } else {
-      AddFigures({"execs", "mean_ns", "p50_ns", "p99_ns", "min_ns", "max_ns", "nodes"});
+      AddFigures({"calls"});
+      if (profile_.launch_count > 0) AddFigures({"execs"});
+      AddFigures({"mean_ns", "p50_ns", "p99_ns", "min_ns", "max_ns", "nodes"});
     }
     if (profile_.Has(Feature::kFlops)) AddFigures({"flops"});
     if (lists_executions || std::ranges::count(query_.by, Dimension::kNode) > 0) AddNodeFacts();

@@ -101,7 +101,11 @@ void ProfileView::Draw(Canvas& canvas, Rect area) {
     DrawNoMatch(canvas, rows, shown_.filter);
     return;
   }
-  DrawLines(canvas, rows, [&](size_t line, int y) { DrawRow(canvas, grid, line, y); });
+  std::optional<ShortNames> names;
+  DrawLines(canvas, rows, [&](size_t line, int y) {
+    if (!names) names = NamesInSight(LineTexts());
+    DrawRow(canvas, grid, *names, line, y);
+  });
 
   bool shows_percentiles = false;
   for (size_t column = 0; column < columns_.size(); ++column) {
@@ -124,7 +128,8 @@ Rect ProfileView::DrawDetail(Canvas& canvas, Rect area) {
                               Content(area).width, most_lines));
 }
 
-void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const {
+void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, const ShortNames& names, size_t line,
+                          int y) const {
   const Row row = RowAt(line);
   const CostSpec& share = Spec(AdditiveCost(profile(), cost_));
   for (size_t index = 0; index < columns_.size(); ++index) {
@@ -135,7 +140,7 @@ void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) 
     Run run;
     switch (columns_[index].role) {
       case Role::kName:
-        DrawName(canvas, grid.CellAt(index, y), line, row);
+        DrawName(canvas, grid.CellAt(index, y), names, line, row);
         continue;
       case Role::kShare:
         run = {FormatValue(Percent(Spec(cost_).of(row.totals), share.of(listing_->whole.totals)),
@@ -162,14 +167,15 @@ void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) 
   }
 }
 
-void ProfileView::DrawName(Canvas& canvas, Rect cell, size_t line, const Row& row) const {
+void ProfileView::DrawName(Canvas& canvas, Rect cell, const ShortNames& names, size_t line,
+                           const Row& row) const {
   const size_t depth = outline().DepthAt(line);
   const Dimension dimension = shown_.by[depth];
   const bool has_children = outline().HasChildren(line);
   if (shown_.by.size() > 1) cell = DrawFoldMark(canvas, cell, line, depth);
 
   const std::string label = RowLabel(profile(), row, dimension);
-  const Rect drawn = canvas.Put(cell, FitValue(label, LabelUnit(dimension), cell.width),
+  const Rect drawn = canvas.Put(cell, FitValue(label, LabelUnit(dimension), cell.width, names),
                                 label == kUnknown ? kMuted : Style{.bold = has_children});
   for (const Field field : Spec(dimension).fields) {
     if (field != Field::kDevice || dimension == Dimension::kDevice) {

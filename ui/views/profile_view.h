@@ -31,8 +31,9 @@ class ProfileView : public FoldingView {
 
   // Returns the part of `area` that is left.
   Rect DrawDetail(Canvas& canvas, Rect area);
-  void DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const;
-  void DrawName(Canvas& canvas, Rect cell, size_t line, const Row& row) const;
+  void DrawRow(Canvas& canvas, const Grid& grid, const ShortNames& names, size_t line, int y) const;
+  void DrawName(Canvas& canvas, Rect cell, const ShortNames& names, size_t line,
+                const Row& row) const;
   void RequestDistributions(size_t first_line, size_t count);
 
   Outcome ActOnRow(Request request, const Query& query);

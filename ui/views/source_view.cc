@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/reports/report_roofline.h"
 #include "analysis/rows/summaries.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
@@ -14,7 +15,9 @@
 namespace oplens::ui {
 namespace {
 
-constexpr size_t kNumberColumn = CostColumns::kCount;
+constexpr size_t kPeakColumn = CostColumns::kCount;
+constexpr size_t kGainColumn = kPeakColumn + 1;
+constexpr size_t kNumberColumn = kGainColumn + 1;
 constexpr size_t kTextColumn = kNumberColumn + 1;
 
 }  // namespace
@@ -22,7 +25,8 @@ constexpr size_t kTextColumn = kNumberColumn + 1;
 SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceReader& read,
                            const Work& work)
     : columns(analyzer.profile(), query.cost.value_or(DefaultSourceCost(analyzer.profile())),
-              query.time_unit) {
+              query.time_unit),
+      time_unit(query.time_unit) {
   const Profile& profile = analyzer.profile();
   const std::vector<StringId> files = FindSourceFiles(profile, query.source.file);
   const StringId file = std::ranges::min(
@@ -32,6 +36,9 @@ SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceR
   inclusive.source.inclusive = true;
   source = Annotate(profile, CostsOfFile(analyzer, inclusive, file, work),
                     read(path, query.load.source_folders));
+  efficiency = EfficiencyOfLines(analyzer, query, file, work);
+  const auto is_over_peak = [](const auto& line) { return line.second.peak_percent() > 100; };
+  if (std::ranges::any_of(efficiency, is_over_peak)) source.hints.emplace_back(kOverPeakNote);
   if (path != query.source.file && files.size() > 1) {
     source.hints.push_back(fmt::format("{} files match; this is {}.", files.size(), path));
   }
@@ -112,7 +119,18 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
   const AnnotatedSource& source = shown_->source;
   const int32_t last_number = source.lines.empty() ? 0 : source.lines.back().number;
   const int number_width = Width(std::to_string(last_number)) + 1;
-  std::vector<GridColumn> layout = shown_->columns.Layout(number_width + 1);
+  std::vector<GridColumn> layout =
+      shown_->columns.Layout(shown_->efficiency.empty() ? number_width + 1 : 0);
+  for (const Heading& heading : {kPeakHeading, kGainHeading}) {
+    // Where lines have floors, these get room before the inclusive time does.
+    const int width = std::max(layout.front().width, Width(heading.title));
+    layout.push_back(
+        shown_->efficiency.empty()
+            ? GridColumn{.rank = GridColumn::kAbsent}
+            : GridColumn{.title = std::string(heading.title),
+                         .width = heading.unit == Unit::kTime ? width : Width(heading.title),
+                         .rank = 1});
+  }
   layout.push_back({.width = number_width});
   const int text_width = std::min(shown_->widest_line, area.width / 2);
   layout.push_back(
@@ -136,6 +154,7 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
       canvas.Link(grid.CellAt(CostColumns::kCounts, y),
                   {Action::kOpenLine, static_cast<int64_t>(index)});
     }
+    DrawEfficiency(canvas, grid, line.number, y);
     const std::string number = line.number > 0 ? std::to_string(line.number) : "?";
     grid.Put(canvas, kNumberColumn, y, {{number, kMuted}});
     const Rect text = grid.CellAt(kTextColumn, y);
@@ -144,6 +163,15 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
     if (Width(line.text) - position_.shift > text.width)
       canvas.PutRight(text, {{std::string(kEllipsis), kMuted}});
   });
+}
+
+void SourceView::DrawEfficiency(Canvas& canvas, const Grid& grid, int32_t line, int y) const {
+  const auto found = shown_->efficiency.find(line);
+  if (found == shown_->efficiency.end()) return;
+  const Efficiency& sums = found->second;
+  grid.Put(canvas, kPeakColumn, y, {{FormatValue(OrNull(sums.peak_percent()), kPeakHeading.unit)}});
+  grid.Put(canvas, kGainColumn, y,
+           {{FormatValue(OrNull(sums.gain()), kGainHeading.unit, shown_->time_unit)}});
 }
 
 Outcome SourceView::Act(Request request, const Query& query) {

@@ -1,6 +1,7 @@
 // The Source view of one file: its text, with each line's cost.
 #pragma once
 
+#include "analysis/efficiency/efficiency.h"
 #include "ui/views/cost_columns.h"
 #include "ui/views/view.h"
 
@@ -31,6 +32,8 @@ class SourceView : public View {
     AnnotatedSource source;
     std::vector<Line> coloured;     // For each of the lines.
     std::vector<bool> in_function;  // Whether it is in a function whose def has its cost.
+    std::map<int32_t, Efficiency> efficiency;  // Of the lines that have a floor.
+    TimeUnit time_unit;
     int widest_line = 0;
   };
 
@@ -38,6 +41,7 @@ class SourceView : public View {
   void OnMove() override;
   void Show(std::shared_ptr<const Answer> answer, int64_t initial_line);
   size_t Hottest() const;
+  void DrawEfficiency(Canvas& canvas, const Grid& grid, int32_t line, int y) const;
   Outcome MoveToCost(int direction);
   Outcome OpenLine(const Query& query) const;
 

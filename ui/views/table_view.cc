@@ -17,6 +17,7 @@ namespace {
 
 Style StyleOfCell(const Heading& heading, std::string_view text) {
   if (heading.name == "severity" && text != "info") return text == "severe" ? kError : kWarning;
+  if (heading.unit == Unit::kShareOfPeak && text.ends_with(kOverPeakMark)) return kWarning;
   return text == kUnknown ? kMuted : Style();
 }
 
@@ -52,27 +53,37 @@ TableView::Section::Section(Table whole, const Query& query, const Work& work)
   });
 }
 
-Job TableView::Prepare(const Query& query) {
-  Query for_people = query;
-  for_people.format = OutputFormat::kTable;
-  for_people.is_limit_given = true;  // Here there is room for every row.
-  return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
-          for_people](const Work& work) -> Delivery {
-    Table table = FindView(for_people.view)->run({*analyzer, for_people, work, read});
-    std::vector<Table> tables = std::exchange(table.sequels, {});
-    tables.insert(tables.begin(), std::move(table));
-    const auto sections = std::make_shared<std::vector<Section>>();
-    sections->reserve(tables.size());
-    for (Table& each : tables) sections->emplace_back(std::move(each), for_people, work);
+Query TableView::ForPeople(Query query) {
+  query.format = OutputFormat::kTable;
+  query.is_limit_given = true;  // Here there is room for every row.
+  return query;
+}
 
-    return [this, for_people, sections] {
-      shown_ = for_people;
-      sections_ = sections;
-      highlighter_ = Highlighter(for_people.filter);
-      position_.section = std::min(position_.section, sections->size() - 1);
-      MoveTo(static_cast<int64_t>(position_.cursor));
-    };
+Job TableView::Prepare(const Query& query) {
+  return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
+          for_people = ForPeople(query)](const Work& work) {
+    return Present(this, FindView(for_people.view)->run({*analyzer, for_people, work, read}),
+                   for_people, work);
   };
+}
+
+Delivery TableView::Present(TableView* view, Table table, const Query& for_people,
+                            const Work& work) {
+  std::vector<Table> tables = std::exchange(table.sequels, {});
+  tables.insert(tables.begin(), std::move(table));
+  const auto sections = std::make_shared<std::vector<Section>>();
+  sections->reserve(tables.size());
+  for (Table& each : tables) sections->emplace_back(std::move(each), for_people, work);
+
+  return [view, for_people, sections] { view->Show(for_people, sections); };
+}
+
+void TableView::Show(const Query& query, std::shared_ptr<const std::vector<Section>> sections) {
+  shown_ = query;
+  sections_ = std::move(sections);
+  highlighter_ = Highlighter(query.filter);
+  position_.section = std::min(position_.section, sections_->size() - 1);
+  MoveTo(static_cast<int64_t>(position_.cursor));
 }
 
 std::string TableView::TextAt(size_t line, size_t column) const {
@@ -114,7 +125,7 @@ std::function<std::string(size_t)> TableView::LineTexts() const {
   };
 }
 
-// The name and the sorted column stay. Of the others, the rightmost leave first.
+// The name and the sorted column stay. The expendable ones leave first, and then the rightmost.
 std::vector<GridColumn> TableView::Layout(int screen_width) const {
   constexpr int kUsefulTextWidth = 14;
   std::vector<GridColumn> layout;
@@ -125,13 +136,18 @@ std::vector<GridColumn> TableView::Layout(int screen_width) const {
     const bool is_name = column == section().name_column;
     const int full_width = std::max({section().widths[column], Width(title), 1});
     const bool may_be_cut = IsLeftAligned(heading.unit) && heading.unit != Unit::kStack;
-    const int useful_width = is_name ? screen_width * 3 / 10 : kUsefulTextWidth;
+    const int other_width = section().table.expendable.empty() ? 0 : screen_width / 4;
+    const int useful_width =
+        is_name ? screen_width * 3 / 10 : std::max(kUsefulTextWidth, other_width);
+    const std::vector<std::string_view>& expendable = section().table.expendable;
+    const auto later = expendable.end() - std::ranges::find(expendable, heading.name);
+    const size_t rank = later > 0 ? section().widths.size() + later : column + 1;
     layout.push_back(
         {.title = title,
          .width = may_be_cut ? std::min(full_width, std::max(useful_width, 1)) : full_width,
          .full_width = full_width,
          .left_aligned = IsLeftAligned(heading.unit),
-         .rank = is_name || column == section().sorted_column ? 0 : static_cast<int>(column) + 1,
+         .rank = is_name || column == section().sorted_column ? 0 : static_cast<int>(rank),
          .on_click = Request{Action::kSortBy, static_cast<int64_t>(column)}});
   }
   return layout;
@@ -174,7 +190,9 @@ std::vector<Line> TableView::PaneLines(const Grid& grid, int width, int most_lin
   return lines;
 }
 
-void TableView::Draw(Canvas& canvas, Rect area) {
+void TableView::Draw(Canvas& canvas, Rect area) { DrawTable(canvas, area, (area.height - 1) / 3); }
+
+void TableView::DrawTable(Canvas& canvas, Rect area, int most_pane_lines) {
   const Grid grid(Layout(area.width), Content(area));
   if (section().table.has_header()) {
     grid.DrawHeader(canvas, area.y);
@@ -184,17 +202,26 @@ void TableView::Draw(Canvas& canvas, Rect area) {
   const auto spare =
       static_cast<int>(std::max<int64_t>(area.height - 2 - static_cast<int64_t>(line_count()), 0));
   area = DrawPane(canvas, area,
-                  PaneLines(grid, Content(area).width, std::max(area.height / 3, spare)));
+                  PaneLines(grid, Content(area).width, std::max(most_pane_lines, spare)));
   if (line_count() == 0 && !shown_.filter.empty()) DrawNoMatch(canvas, area, shown_.filter);
-  DrawLines(canvas, area, [&](size_t line, int y) { DrawRow(canvas, grid, line, y); });
+  std::vector<ShortNames> names;  // By column.
+  DrawLines(canvas, area, [&](size_t line, int y) {
+    for (size_t column = names.size(); column < grid.size(); ++column) {
+      const bool has_names = section().table.headings[column].unit == Unit::kName;
+      names.push_back(has_names ? NamesInSight([&](size_t each) { return TextAt(each, column); })
+                                : ShortNames());
+    }
+    DrawRow(canvas, grid, names, line, y);
+  });
 }
 
-void TableView::DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const {
+void TableView::DrawRow(Canvas& canvas, const Grid& grid, const std::vector<ShortNames>& names,
+                        size_t line, int y) const {
   for (size_t column = 0; column < grid.size(); ++column) {
     if (!grid.Shows(column)) continue;
     const Heading& heading = section().table.headings[column];
     const std::string text = TextAt(line, column);
-    const std::string fitted = FitValue(text, heading.unit, grid.WidthOf(column));
+    const std::string fitted = FitValue(text, heading.unit, grid.WidthOf(column), names[column]);
     grid.Put(canvas, column, y,
              heading.unit == Unit::kStack ? WithStepColours(fitted)
                                           : Line{{fitted, StyleOfCell(heading, text)}});

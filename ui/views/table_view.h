@@ -20,6 +20,17 @@ class TableView : public View {
   size_t line_count() const override { return section().order.size(); }
   std::function<std::string(size_t)> LineTexts() const override;
 
+ protected:
+  // `query` as a table for the interface is made from it.
+  static Query ForPeople(Query query);
+  // The part of a job that follows making the table. Only its delivery touches `view`.
+  static Delivery Present(TableView* view, Table table, const Query& for_people, const Work& work);
+  // The table's row on that line.
+  size_t RowAt(size_t line) const { return section().order[line]; }
+  Outcome Act(Request request, const Query& query) override;
+  // The pane under the rows has at most `most_pane_lines`, or what a short table leaves.
+  void DrawTable(Canvas& canvas, Rect area, int most_pane_lines);
+
  private:
   // The table, or one of its sequels. One is shown at a time.
   struct Section {
@@ -32,13 +43,14 @@ class TableView : public View {
     std::optional<size_t> sorted_column;
   };
 
-  Outcome Act(Request request, const Query& query) override;
+  void Show(const Query& query, std::shared_ptr<const std::vector<Section>> sections);
   const Section& section() const { return (*sections_)[position_.section]; }
   std::string TextAt(size_t line, size_t column) const;
 
   std::vector<GridColumn> Layout(int screen_width) const;
   std::vector<Line> PaneLines(const Grid& grid, int width, int most_lines) const;
-  void DrawRow(Canvas& canvas, const Grid& grid, size_t line, int y) const;
+  void DrawRow(Canvas& canvas, const Grid& grid, const std::vector<ShortNames>& names, size_t line,
+               int y) const;
 
   Outcome SortBy(size_t column, const Query& query);
   Outcome Follow(const Query& query, bool to_source) const;

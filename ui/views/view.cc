@@ -100,6 +100,13 @@ void View::DrawLines(Canvas& canvas, Rect area,
   if (count > page_) DrawScrollBar(canvas, {area.right() - 1, area.y, 1, area.height});
 }
 
+ShortNames View::NamesInSight(const std::function<std::string(size_t line)>& label_of) const {
+  ShortNames names;
+  const size_t end = std::min(position_.top + static_cast<size_t>(page_), line_count());
+  for (size_t line = position_.top; line < end; ++line) names.Add(label_of(line));
+  return names;
+}
+
 Rect View::DrawPane(Canvas& canvas, Rect area, const std::vector<Line>& lines) {
   if (lines.empty()) return area;
   area.height -= static_cast<int>(lines.size()) + 1;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "analysis/rows/listing.h"
+#include "analysis/text/short_names.h"
 #include "ui/host.h"
 #include "ui/jobs/worker.h"
 #include "ui/screen/canvas.h"
@@ -35,6 +36,7 @@ struct Position {
   std::optional<RowKey> zoomed;       // The row that fills a picture.
   std::optional<TimeWindow> window;
   size_t section = 0;  // Of a view that shows one of several at a time.
+  bool hides_chart = false;
 };
 
 struct Environment {
@@ -104,6 +106,8 @@ class View {
 
   // Calls `draw_line` for each line in sight, and draws the selection and the scroll bar.
   void DrawLines(Canvas& canvas, Rect area, const std::function<void(size_t, int y)>& draw_line);
+  // The labels of the lines in sight. It may be called only while DrawLines draws them.
+  ShortNames NamesInSight(const std::function<std::string(size_t line)>& label_of) const;
   // Draws a rule and then `lines` at the foot of `area`. Returns the part that is left.
   static Rect DrawPane(Canvas& canvas, Rect area, const std::vector<Line>& lines);
 

@@ -8,6 +8,7 @@
 #include "ui/views/page_view.h"
 #include "ui/views/pictures/flame_view.h"
 #include "ui/views/pictures/memory_view.h"
+#include "ui/views/pictures/roofline_view.h"
 #include "ui/views/pictures/timeline_view.h"
 #include "ui/views/profile_view.h"
 #include "ui/views/source_view.h"
@@ -30,8 +31,12 @@ std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& e
                                                                           position);
 }
 
-// The views with no tab are tables, but for these.
-constexpr std::array<std::string_view, 2> kPages = {"info", kHelpView};
+// The views with no tab are plain tables, but for these.
+constexpr auto kOwnViews = std::to_array<std::pair<std::string_view, decltype(Tab::make)>>({
+    {"info", Make<PageView>},
+    {kHelpView, Make<PageView>},
+    {"roofline", Make<RooflineView>},
+});
 
 }  // namespace
 
@@ -61,8 +66,10 @@ KeyContext KeyContextOf(const Query& query) {
 std::unique_ptr<View> MakeView(const Query& query, const Environment& environment,
                                const Position& position) {
   if (const Tab* const tab = TabOf(query.view)) return tab->make(query, environment, position);
-  const bool is_page = std::ranges::count(kPages, query.view) > 0;
-  return (is_page ? Make<PageView> : Make<TableView>)(query, environment, position);
+  for (const auto& [name, make] : kOwnViews) {
+    if (name == query.view) return make(query, environment, position);
+  }
+  return Make<TableView>(query, environment, position);
 }
 
 }  // namespace oplens::ui

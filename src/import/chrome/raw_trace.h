@@ -4,12 +4,11 @@
 
 #include <array>
 #include <limits>
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "analysis/model/string_pool.h"
+#include "analysis/model/shard.h"
 #include "src/import/chrome/keys.h"
 #include "src/import/events/raw_event.h"
 #include "src/import/faults.h"
@@ -62,7 +61,7 @@ struct Members {
   std::optional<int64_t> world_size;
   std::string line_log;  // The id of the side file, if `oplens record` made the trace.
   std::optional<Nanos> stated_base_time;
-  std::map<int64_t, int64_t> device_memory;  // Bytes, by the GPU's number.
+  std::vector<DeviceModel> devices;
 
   Nanos base_time() const { return stated_base_time.value_or(0); }
 };

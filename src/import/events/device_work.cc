@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/base/parallel_sort.h"
+#include "analysis/model/ancestry.h"
 
 namespace oplens {
 namespace {
@@ -15,10 +16,11 @@ struct SettledKind {
 };
 
 SettledKind Settle(uint32_t label, SiteId call, const DeviceWork::Rules& rules,
-                   ShardBuilder& builder) {
+                   std::span<const StringId> annotations, ShardBuilder& builder) {
   WorkKind kind = rules.kind_of(label);
   if (call != kNoSite) {
     const Site& launch = builder.site(call);
+    kind.site.annotation = annotations[call];
     if (kind.site.stack == kNoStack) kind.site.stack = launch.stack;
     if (kind.site.phase == Phase::kForward) kind.site.phase = launch.phase;
   }
@@ -63,12 +65,14 @@ std::vector<ExecId> DeviceWork::AddTo(ShardBuilder& builder, const StepMap& step
                                       const Rules& rules) {
   absl::flat_hash_map<uint64_t, SettledKind> known;  // By label, and the launch's site.
   std::vector<ExecId> calls;
+  if (events_.empty()) return calls;
+  const std::vector<StringId> annotations = AnnotationsOf(builder.sites(), builder.strings());
   for (size_t index = 0; index < events_.size(); ++index) {
     const RawEvent& event = events_[index];
     auto [call, segment] = launchers_[index];
     const SiteId call_site = call == kNoExec ? kNoSite : builder.execution(call).site;
     const auto [entry, is_new] = known.try_emplace(Paired(event.label, call_site));
-    if (is_new) entry->second = Settle(event.label, call_site, rules, builder);
+    if (is_new) entry->second = Settle(event.label, call_site, rules, annotations, builder);
     const auto& [kind, site] = entry->second;
 
     if (kind.own_steps != nullptr) {

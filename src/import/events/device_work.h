@@ -1,7 +1,8 @@
 // Ties kernels and copies to the calls that launched them, for every format.
 //
-// Launched work has its launch's step, and its source and phase unless it has its own. Work with no
-// launch is in no step, and delays the first if it was queued before the recording began.
+// Launched work has its launch's step and annotation, and its source and phase unless it has its
+// own. Work with no launch is in no step, and delays the first if it was queued before the
+// recording began.
 #pragma once
 
 #include <functional>

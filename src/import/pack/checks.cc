@@ -25,10 +25,61 @@ void CheckSymbols(const Shard& shard) {
   for (SiteId id = 0; id < shard.sites.size(); ++id) {
     const Site& site = shard.sites[id];
     for (const auto text : kSiteTexts) Require(site.*text < strings);
-    for (const SiteId outer : {site.parent, site.caller}) Require(outer < id || outer == kNoSite);
+    for (const SiteId outer : {site.parent, site.caller, site.owner})
+      Require(outer < id || outer == kNoSite);
     Require(site.stack < shard.stacks.size() && site.flops >= 0);
-    Require(site.kind < Kind::kGap);
+    Require(site.kind < Kind::kGap && site.workload < shard.workloads.size());
     Require(static_cast<size_t>(site.phase) < kPhaseNames.size());
+  }
+}
+
+void CheckWorkloads(const Shard& shard) {
+  Require(!shard.workloads.empty() && shard.workloads.front() == Workload());
+  for (const Workload& each : shard.workloads) {
+    for (const auto text : kWorkloadTexts) Require(each.*text < shard.strings.size());
+    Require(each.family <= Category::kCopy &&
+            static_cast<size_t>(each.type) < kElementTypes.size());
+    Require(each.flops >= 0 && each.bytes >= 0 && each.moved_bytes.value_or(0) >= 0 &&
+            each.group_size >= 0);
+  }
+}
+
+// Each list's times may add up to no more than the shard's, which is what lets queries add them.
+void CheckDeviceWork(const Shard& shard, const Summary& summary) {
+  const auto ran = [&](int64_t site) {
+    return site >= 0 && site < std::ssize(shard.sites) &&
+           summary.has_run[static_cast<size_t>(site)] != 0;
+  };
+  const auto ran_on_device = [&](int64_t site) {
+    return ran(site) && shard.sites[static_cast<size_t>(site)].on_accelerator;
+  };
+  Nanos time_left = summary.total_time;
+  const auto spend = [&](Nanos time) {
+    Require(time >= -time_left && time <= time_left);
+    time_left -= std::abs(time);
+  };
+
+  const std::vector<SiteId>& bundles = summary.bundle_sites;
+  Require(bundles.empty() || bundles.back() == kNoSite);
+  for (const SiteId site : bundles) Require(site == kNoSite || ran(site));
+  for (const SegmentSummary& segment : summary.segments) {
+    const auto is_count = [&](int64_t count) {
+      return count > 0 && static_cast<uint64_t>(count) <= segment.executions;
+    };
+    segment.calls.ForEach([&](const CallSums& calls) {
+      Require(ran_on_device(calls.site) && is_count(calls.count));
+      Require(calls.traits >= 0 && calls.traits <= CallSums::kEveryTrait);
+      spend(calls.time);
+    });
+    segment.bundles.ForEach([&](const BundleRuns& runs) {
+      Require(runs.first_site >= 0 && runs.first_site < std::ssize(bundles) &&
+              is_count(runs.count));
+    });
+    segment.collectives.ForEach([&](const CollectiveRun& run) {
+      Require(ran_on_device(run.site) && IsTime(run.start) && run.start >= summary.origin);
+      Require(run.exposed >= 0 && run.exposed <= run.time);
+      spend(run.time);
+    });
   }
 }
 
@@ -81,6 +132,7 @@ void CheckSummary(const Shard& shard, const Summary& summary, Bounds& bounds) {
       Require(id < summary.level_counts[index] && level.segment < bounds.segments &&
               IsTime(level.time));
   }
+  CheckDeviceWork(shard, summary);
   bounds.counts_hash = hash;
   bounds.level_counts = summary.level_counts;
 }
@@ -105,6 +157,7 @@ Bounds CheckShard(const Shard& shard) {
   Bounds bounds = {shard.strings.size(), shard.sites.size(), shard.lanes.size(),
                    shard.segments.size(), shard.allocators.size()};
   CheckSymbols(shard);
+  CheckWorkloads(shard);
   Require(IsTime(shard.facts.earlier_work_end.value_or(0)));
   for (const Lane& lane : shard.lanes)
     Require(lane.device < bounds.strings && lane.name < bounds.strings);

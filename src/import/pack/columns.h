@@ -72,6 +72,11 @@ class TableWriter {
     columns_[name_ + "." + std::string(name)] = Compress(bytes, level_);
   }
 
+  template <typename Base = FromZero>
+  void LaterColumn(std::string_view name, auto member, Base base = {}) {
+    Column(name, member, base);
+  }
+
  private:
   std::string name_;
   const Rows& rows_;
@@ -110,6 +115,12 @@ class TableReader {
       }
     }
     Require(reader.done());
+  }
+
+  // For a column that earlier packs lack. Their rows keep the member's default.
+  template <typename Base = FromZero>
+  void LaterColumn(std::string_view name, auto member, Base base = {}) {
+    if (source_(name_ + "." + std::string(name))) Column(name, member, base);
   }
 
  private:

@@ -94,6 +94,43 @@ constexpr auto kSites = [](auto table) {
   table.Column("on_accelerator", &Site::on_accelerator);
   table.Column("fetches_input", &Site::fetches_input);
   table.Column("marks_step", &Site::marks_step);
+  table.LaterColumn("annotation", &Site::annotation, FromPrevious());
+  table.LaterColumn("workload", &Site::workload);
+  table.LaterColumn("owner", &Site::owner, FromPrevious());
+};
+
+constexpr auto kWorkloads = [](auto table) {
+  table.Column("family", &Workload::family);
+  table.Column("type", &Workload::type);
+  table.Column("flops", &Workload::flops);
+  table.Column("bytes", &Workload::bytes);
+  table.Column("may_be_compute_bound", &Workload::may_be_compute_bound);
+  table.Column("unaligned_size", &Workload::unaligned_size);
+  table.Column("grid", &Workload::grid);
+  table.Column("block", &Workload::block);
+  table.Column("kernel", &Workload::kernel);
+  table.Column("registers", &Workload::registers);
+  table.Column("occupancy_percent", &Workload::occupancy_percent);
+  table.Column("moved_bytes", &Workload::moved_bytes);
+  table.Column("collective", &Workload::collective);
+  table.Column("group", &Workload::group);
+  table.Column("group_size", &Workload::group_size);
+};
+
+constexpr auto kDeviceModels = [](auto table) {
+  table.Column("device", &DeviceModel::device);
+  table.Column("name", &DeviceModel::name);
+  table.Column("processors", &DeviceModel::processors);
+  table.Column("memory_bytes", &DeviceModel::memory_bytes);
+  table.Column("peak_flops", &DeviceModel::peak_flops);
+  table.Column("peak_bandwidth", &DeviceModel::peak_bandwidth);
+};
+
+// No pack has this one: replays are joined to their captures when files are opened together.
+constexpr auto kReplayed = [](auto table) {
+  table.Column("work", &Replayed::work, FromPrevious());
+  table.Column("op", &Replayed::op, FromPrevious());
+  table.Column("call", &Replayed::call, &Replayed::op);
 };
 
 constexpr auto kLanes = [](auto table) {
@@ -135,6 +172,11 @@ void DescribeMemory(auto& codec, auto& detail) {
     codec.Table(fmt::format("level{}", index), detail.memory[index].levels, kLevels);
     codec.Table(fmt::format("block{}", index), detail.memory[index].blocks, kBlocks);
   }
+}
+
+void DescribeWorkloads(auto& codec, auto& shard) {
+  codec.Table("workload", shard.workloads, kWorkloads);
+  codec.Table("device_model", shard.facts.device_models, kDeviceModels);
 }
 
 void DescribeShard(auto& codec, auto& shard) {
@@ -194,6 +236,7 @@ void WriteShard(const Shard& shard, ColumnWriter& writer) {
                std::vector{StoredFacts{shard.facts, std::string(shard.facts.recorder->name)}},
                kFacts);
   DescribeShard(writer, shard);
+  DescribeWorkloads(writer, shard);
 }
 
 Shard ReadShard(const ColumnReader& reader) {
@@ -210,6 +253,11 @@ Shard ReadShard(const ColumnReader& reader) {
   shard.facts.recorder = &RecorderNamed(facts.front().recorder_name);
   shard.stacks.clear();
   DescribeShard(reader, shard);
+  shard.facts.lacks_workloads = !reader.source("workload.family");
+  if (!shard.facts.lacks_workloads) {
+    shard.workloads.clear();
+    DescribeWorkloads(reader, shard);
+  }
   return shard;
 }
 
@@ -217,11 +265,13 @@ void PutDetailAway(Shard& shard) {
   constexpr int kQuickLevel = 1;
   ColumnWriter writer = {kQuickLevel};
   const Nanos total_time = shard.detail->total_time;
+  writer.Table("replayed", shard.detail->replayed, kReplayed);
   WriteDetail(*std::exchange(shard.detail, nullptr), writer);
   shard.detail_source = [columns = std::make_shared<const Columns>(std::move(writer.columns)),
                          allocators = shard.allocators.size(), total_time](const Work&) {
-    Detail detail =
-        ReadDetail(allocators, {[&](const std::string& name) { return columns->at(name); }});
+    const ColumnReader reader = {[&](const std::string& name) { return columns->at(name); }};
+    Detail detail = ReadDetail(allocators, reader);
+    reader.Table("replayed", detail.replayed, kReplayed);
     detail.total_time = total_time;
     return detail;
   };

@@ -11,7 +11,7 @@ namespace {
 class NumberWriter {
  public:
   void Numbers(const auto&... values) { (numbers.push_back(static_cast<int64_t>(values)), ...); }
-  void Sums(const SiteSums& part) { sums.push_back(part.bytes); }
+  void Sums(const auto& part) { sums.push_back(part.bytes); }
   void List(const auto& items, const auto& describe) {
     Numbers(items.size());
     for (const auto& item : items) describe(item);
@@ -27,7 +27,7 @@ class NumberReader {
   void Numbers(Values&... values) {
     ((values = static_cast<Values>(Next())), ...);
   }
-  void Sums(SiteSums& part) {
+  void Sums(auto& part) {
     Require(sums_used_ < sums.size());
     part.bytes = std::move(sums[sums_used_++]);
   }
@@ -70,6 +70,7 @@ void DescribeSummary(auto& codec, auto& summary) {
   codec.Numbers(summary.launches, summary.origin, summary.total_time);
   codec.List(summary.has_run, number);
   codec.List(summary.level_counts, number);
+  codec.List(summary.bundle_sites, number);
   codec.List(summary.peaks, [&](auto& peaks) {
     codec.List(peaks, [&](auto& peak) {
       auto& level = peak.level;
@@ -80,6 +81,9 @@ void DescribeSummary(auto& codec, auto& summary) {
     codec.Numbers(segment.executions);
     codec.List(segment.parts, [&](auto& part) { codec.Sums(part); });
     DescribeStep(codec, segment.step);
+    codec.Sums(segment.calls);
+    codec.Sums(segment.bundles);
+    codec.Sums(segment.collectives);
   });
 }
 

@@ -166,8 +166,7 @@ class Interpreter {
       xla = programs_.Describe(
           label, builder_.text(label.display_name != kNoString ? label.display_name : label.name));
       site = xla.site;
-      site.flops =
-          std::max<int64_t>(ParseScaled(builder_.text(label[Stat::kFlops]), 0).value_or(0), 0);
+      site.flops = AmountOf(label, Stat::kFlops);
     } else if (label.Has(Stat::kHloOp)) {
       xla = programs_.DescribeKernel(label);
       site = xla.site;
@@ -181,7 +180,24 @@ class Interpreter {
         KindOfDeviceWork(builder_.text(label.name), xla.opcode,
                          label.Has(Stat::kMemcpyDetails) || label.Has(Stat::kMemsetDetails));
     site.on_accelerator = true;
+    site.workload = builder_.Intern(WorkloadOf(label, site.kind, xla.opcode));
     meaning.is_execution = true;
+  }
+
+  int64_t AmountOf(const Label& label, Stat stat) const {
+    return std::max<int64_t>(ParseScaled(builder_.text(label[stat]), 0).value_or(0), 0);
+  }
+
+  // A copy's event only starts or awaits it, so the event's length is not that of the work.
+  Workload WorkloadOf(const Label& label, Kind kind, std::string_view opcode) {
+    if (kind == Kind::kCollective && IsXlaCollective(opcode))
+      return {.collective = builder_.Intern(opcode)};
+    if (kind != Kind::kKernel) return {};
+    const int64_t flops = AmountOf(label, Stat::kFlops);
+    // XLA cannot see into a custom call, so there no flops means that they are unknown.
+    return {.flops = flops,
+            .bytes = AmountOf(label, Stat::kBytesAccessed),
+            .may_be_compute_bound = flops > 0 || opcode.starts_with("custom-call")};
   }
 
   const RawSpace& space_;

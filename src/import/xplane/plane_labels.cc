@@ -22,6 +22,7 @@ constexpr std::array<std::string_view, static_cast<size_t>(Stat::kUnread)> kStat
     "name",
     "source",
     "flops",
+    "bytes_accessed",
     "tf_function_call",
     "memcpy_details",
     "memset_details",
@@ -38,7 +39,12 @@ constexpr std::array<std::string_view, static_cast<size_t>(Stat::kUnread)> kStat
     "allocation_bytes",
     "addr",
     "Hlo Proto",
-    "profile_start_time"};
+    "profile_start_time",
+    "device_type_string",
+    "gpu_device_name",
+    "memory_size",
+    "peak_teraflops_per_second",
+    "peak_hbm_bw_gigabytes_per_second"};
 
 }  // namespace
 

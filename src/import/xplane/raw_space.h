@@ -34,6 +34,7 @@ enum class Stat : uint8_t {
   kName,
   kSource,
   kFlops,
+  kBytesAccessed,
   // Only their presence is.
   kFunctionCall,
   kMemcpyDetails,
@@ -55,6 +56,11 @@ enum class Stat : uint8_t {
   // They are not on events.
   kHloProto,
   kProfileStartTime,
+  kDeviceType,
+  kGpuName,
+  kMemorySize,
+  kPeakTeraflops,
+  kPeakGigabytes,
   kUnread,
 };
 inline constexpr size_t kLabelValueCount = static_cast<size_t>(Stat::kFunctionCall);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
 #include "src/import/xplane/event_decoder.h"
 #include "src/import/xplane/xla.h"
 
@@ -43,6 +44,26 @@ void TakePrograms(Plane& plane, const PlaneLabels& labels, RawSpace& space) {
   }
 }
 
+void TakePlaneStats(const Plane& plane, const PlaneLabels& labels, RawSpace& space,
+                    FileFacts& facts) {
+  constexpr int kTera = 12;
+  constexpr int kGiga = 9;
+  DeviceModel model = {ValidUtf8(plane.name)};
+  for (const proto::XStat& stat : plane.stats) {
+    const Stat kind = labels.StatOf(static_cast<uint64_t>(stat.metadata_id()));
+    const auto number = [&](int scale) {
+      return ParseScaled(labels.TextOf(stat), scale).value_or(0);
+    };
+    if (kind == Stat::kProfileStartTime) space.start_time = number(0);
+    if (kind == Stat::kGpuName || (kind == Stat::kDeviceType && model.name.empty()))
+      model.name = ValidUtf8(labels.TextOf(stat));
+    if (kind == Stat::kMemorySize) model.memory_bytes = number(0);
+    if (kind == Stat::kPeakTeraflops) model.peak_flops = number(kTera);
+    if (kind == Stat::kPeakGigabytes) model.peak_bandwidth = number(kGiga);
+  }
+  if (plane.name.starts_with("/device:")) facts.device_models.push_back(std::move(model));
+}
+
 struct Task {
   Chunk chunk;
   EventDecoder::Place place;
@@ -75,11 +96,7 @@ std::vector<Task> TakeTasks(Plane& plane, RawSpace& space, ShardBuilder& builder
 void TakePlane(Plane& plane, Input& input, Import& import, RawSpace& space) {
   PlaneLabels labels(plane, space, import.builder, input.name());
   TakePrograms(plane, labels, space);
-  for (const proto::XStat& stat : plane.stats) {
-    if (labels.StatOf(static_cast<uint64_t>(stat.metadata_id())) == Stat::kProfileStartTime) {
-      space.start_time = ParseScaled(labels.TextOf(stat), 0).value_or(0);
-    }
-  }
+  TakePlaneStats(plane, labels, space, import.builder.facts());
 
   std::vector<Task> tasks = TakeTasks(plane, space, import.builder, input.progress());
   std::vector<FaultLog> faults(std::min(import.work.threads, tasks.size()));

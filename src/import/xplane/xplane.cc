@@ -28,7 +28,8 @@ const Recorder kJax = {
         "JAX records lines with each compiled function's HLO. Run jitted code inside "
         "jax.profiler.trace, "
         "leave enable_hlo_proto on, and wait with block_until_ready",
-        "", "", "", "", "", "", "JAX records them on a GPU or a TPU, and not on a CPU"}};
+        "", "", "", "", "", "XLA states them for a TPU's ops, and not for a GPU's or a CPU's",
+        "JAX records them on a GPU or a TPU, and not on a CPU"}};
 
 namespace {
 

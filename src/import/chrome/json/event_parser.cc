@@ -104,9 +104,21 @@ bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
   return true;
 }
 
+// Whether the op's flops or bytes depend on the values of its arguments. `name` has its quotes.
+bool HasTellingValues(std::string_view name) {
+  return name.starts_with(R"("aten::conv)") || name.starts_with(R"("aten::_scaled_)") ||
+         name == R"("aten::sum")" || name == R"("aten::mean")";
+}
+
 // Leaves out what would make a label for every event, and is of no use.
 void DropUnneededParts(Tokens& tokens, bool is_metadata) {
-  if (tokens["name"] != R"("aten::conv2d")") tokens.Drop("args.Concrete Inputs");
+  if (tokens.Has("args.Concrete Inputs") && !HasTellingValues(tokens["name"]))
+    tokens.Drop("args.Concrete Inputs");
+  // Any program may give its own events arguments of these names.
+  if (!tokens.Has("args.correlation") && !tokens.Has("args.stream")) {
+    for (const Key key : std::array<Key, 4>{"args.bytes", "args.grid", "args.block", "args.kernel"})
+      tokens.Drop(key);
+  }
   if (!is_metadata && tokens["cat"] != R"("Op")") tokens.Drop("args.name");
 }
 
@@ -274,7 +286,8 @@ class EventParser::Engine {
     for (uint64_t parts = tokens.present() % (uint64_t{1} << kLabelKeys.size()); parts != 0;
          parts &= parts - 1) {
       const int part = std::countr_zero(parts);
-      *end++ = static_cast<char>(part);  // A control byte, which tells the parts apart.
+      static_assert(kLabelKeys.size() <= '+');
+      *end++ = static_cast<char>(part);  // No number has such a byte, so it tells the parts apart.
       end += tokens.At(part).copy(end, tokens.At(part).size());
     }
     const absl::string_view key(key_.data(), static_cast<size_t>(end - key_.data()));

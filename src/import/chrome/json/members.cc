@@ -50,26 +50,33 @@ size_t NextKey(std::string_view text, size_t from) {
 }
 
 // `object` may be broken. Only its own member counts, not that of an object inside it.
-std::optional<int64_t> FindNumber(std::string_view object, std::string_view key) {
+std::string FindValue(std::string_view object, std::string_view key) {
   for (size_t at = 1; (at = SkipSpaceAndCommas(object, at)) < object.size() && object[at] != '}';) {
     const Member member = ScanKey(object, at);
     const Scan value = member.status == Status::kComplete ? ScanMemberValue(object, member.value_at)
                                                           : Scan{Status::kBroken};
     if (value.status == Status::kComplete && Unquoted(member.key) == key)
-      return ParseScaled(Unquoted(value.copy), 0);
+      return std::string(Unquoted(value.copy));
     at = value.status == Status::kComplete ? value.end
                                            : NextKey(object, std::max(at + 1, value.end));
   }
-  return std::nullopt;
+  return {};
 }
 
-void KeepDeviceMemory(std::string_view array, Members& members) {
+std::optional<int64_t> FindNumber(std::string_view object, std::string_view key) {
+  return ParseScaled(FindValue(object, key), 0);
+}
+
+void KeepDevices(std::string_view array, Members& members) {
   for (size_t at = 1; (at = SkipSpaceAndCommas(array, at)) < array.size() && array[at] == '{';) {
     const Scan device = ScanValue(array, at);
     if (device.status != Status::kComplete) return;
     const std::optional<int64_t> id = FindNumber(device.copy, "id");
-    const std::optional<int64_t> bytes = FindNumber(device.copy, "totalGlobalMem");
-    if (id && bytes > 0) members.device_memory.emplace(*id, *bytes);
+    members.devices.push_back(
+        {.device = id ? fmt::format("gpu:{}", *id) : "",
+         .name = ValidUtf8(FindValue(device.copy, "name")),
+         .processors = FindNumber(device.copy, "numSms").value_or(0),
+         .memory_bytes = FindNumber(device.copy, "totalGlobalMem").value_or(0)});
     at = device.end;
   }
 }
@@ -90,7 +97,7 @@ void Keep(std::string_view text, const Member& member, const Scan& value, Member
     members.line_log = Unquoted(value.copy);
   }
   if (key == "deviceProperties" && value.status == Status::kComplete)
-    KeepDeviceMemory(value.copy, members);
+    KeepDevices(value.copy, members);
   if (key == "baseTimeNanoseconds" && value.status == Status::kComplete &&
       !members.stated_base_time) {
     members.stated_base_time = ParseScaled(Unquoted(value.copy), 0);

@@ -78,9 +78,10 @@ class AllocationWriter {
     const StringId name = builder_.Intern(is_host ? "cpu" : fmt::format("gpu:{}", number));
     AllocatorFacts& allocator = builder_.AllocatorNamed(name);
     allocator.omits_earlier_blocks = is_host;
-    const auto& capacities = source_.trace.members.device_memory;
-    const auto capacity = capacities.find(ParseInteger(number).value_or(-1));
-    if (!is_host && capacity != capacities.end()) allocator.capacity_bytes = capacity->second;
+    const std::vector<DeviceModel>& devices = source_.trace.members.devices;
+    const auto device = std::ranges::find(devices, builder_.text(name), &DeviceModel::device);
+    if (device != devices.end() && device->memory_bytes > 0)
+      allocator.capacity_bytes = device->memory_bytes;
     return entry->second = {name, meanings_.HostLane(source_.ThreadOf(label))};
   }
 

@@ -8,12 +8,12 @@ namespace {
 
 using Role = Meaning::Role;
 
-struct Category {
+struct EventCategory {
   std::string_view name;  // In lower case.
   Sort sort;
 };
 
-constexpr auto kCategories = std::to_array<Category>({
+constexpr auto kCategories = std::to_array<EventCategory>({
     {"cpu_op", {Role::kHostEvent, Kind::kOp}},
     {"operator", {Role::kHostEvent, Kind::kOp}},
     {"user_annotation", {Role::kHostEvent, Kind::kAnnotation}},
@@ -67,7 +67,7 @@ Sort SortOfAscendEvent(const Source& source, const Label& label) {
 Sort SortOfSpan(const Source& source, const Label& label) {
   const std::string category = Lowercase(source.Text(label, "cat"));
   const std::string_view name = source.Text(label, "name");
-  const auto* const known = std::ranges::find(kCategories, category, &Category::name);
+  const auto* const known = std::ranges::find(kCategories, category, &EventCategory::name);
   if (known != kCategories.end()) return known->sort;
   if (category.ends_with("_runtime") || category.ends_with("_driver"))
     return {Role::kHostEvent, Kind::kRuntime};

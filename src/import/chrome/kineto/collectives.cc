@@ -8,8 +8,6 @@
 namespace oplens::chrome {
 namespace {
 
-constexpr std::string_view kNamelessOp = "record_param_comms";
-
 // The first test that fits decides. `op` is empty if it has none.
 bool Communicates(std::string_view name, std::string_view op) {
   static const RE2 kVendors("(?i)nccl|rccl|msccl");

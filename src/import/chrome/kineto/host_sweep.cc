@@ -8,10 +8,11 @@ namespace {
 class HostSweeper {
  public:
   HostSweeper(const Meanings& meanings, const StepMap& steps, const Attributions& attributions,
-              bool has_exact_lines, SliceWriter& writer)
+              const OpenAnnotations& annotations, bool has_exact_lines, SliceWriter& writer)
       : meanings_(meanings),
         steps_(steps),
         attributions_(attributions),
+        annotations_(annotations),
         has_exact_lines_(has_exact_lines),
         writer_(writer) {}
 
@@ -35,6 +36,8 @@ class HostSweeper {
     site.stack = has_exact_lines_ && site.marks_step ? kNoStack : attribution.stack;
     site.scope = attribution.scope;
     site.phase = attribution.phase;
+    if (site.phase == Phase::kBackward)
+      site.annotation = annotations_.At(meaning.lane, event.start);
     // A scalar aten::mul calls the tensor one, and the work must not count twice.
     if (site.flops > 0) {
       const Nester::Open* const parent = nester.Parent(event.length);
@@ -65,6 +68,7 @@ class HostSweeper {
   const Meanings& meanings_;
   StepMap::Cursor steps_;
   Attributions::Cursor attributions_;
+  const OpenAnnotations& annotations_;
   bool has_exact_lines_;
   SliceWriter& writer_;
 };
@@ -72,10 +76,10 @@ class HostSweeper {
 }  // namespace
 
 std::vector<Tie> SweepHost(Source& source, const Meanings& meanings, const StepMap& steps,
-                           const Attributions& attributions) {
+                           const Attributions& attributions, const OpenAnnotations& annotations) {
   const bool has_exact_lines = !source.trace.members.line_log.empty();
   return Sweep(std::move(source.trace.spans), source.import, [&](SliceWriter& writer) {
-    return HostSweeper(meanings, steps, attributions, has_exact_lines, writer);
+    return HostSweeper(meanings, steps, attributions, annotations, has_exact_lines, writer);
   });
 }
 

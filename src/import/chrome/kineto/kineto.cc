@@ -56,6 +56,7 @@ void AddKineto(Source& source) {
   const StepMap steps = StepMap::Create(import.builder, std::move(sorted.markers));
 
   import.builder.facts().has_backward_threads = true;
+  import.builder.facts().device_models = source.trace.members.devices;
   ProbeSyncCalls(source, meanings, sorted.syncs);
   const RecordIds records = RecordIdsOf(source, sorted.syncs);
 
@@ -70,7 +71,8 @@ void AddKineto(Source& source) {
   source.trace.external_ids = {};
   ProbeAllocations(source, meanings);
 
-  const std::vector<Tie> ties = SweepHost(source, meanings, steps, *attributions);
+  const std::vector<Tie> ties = SweepHost(source, meanings, steps, *attributions,
+                                          OpenAnnotations(std::move(sorted.annotations), meanings));
   const ExecId first_work = import.builder.next_execution();
   launches->AddWork(ties, steps, sorted.captures);
   AddSyncLinks(source, sorted.syncs, records, ties, launches->events(), first_work);

@@ -6,9 +6,11 @@
 #include <atomic>
 
 #include "analysis/base/parallel_sort.h"
+#include "analysis/model/ancestry.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/kineto/collectives.h"
 #include "src/import/chrome/kineto/external_ids.h"
+#include "src/import/chrome/kineto/workloads.h"
 #include "src/import/events/sift.h"
 
 namespace oplens::chrome {
@@ -183,6 +185,11 @@ void Launches::Refine(Site& work, uint32_t label, SiteId call) {
     work.shapes = builder.site(op).shapes;
   }
   ClassifyKernel(work, call, source_.Text(source_.labels[label], "args.Collective name"), builder);
+  if (call == kNoSite) return;
+  work.owner = owners_[call];
+  const SiteId describer = collective_describers_[call];
+  CompleteWorkload(work, builder.site(call),
+                   describer == kNoSite ? nullptr : &builder.site(describer), builder);
 }
 
 void Launches::AddWork(const std::vector<Tie>& ties, const StepMap& steps,
@@ -199,6 +206,8 @@ void Launches::AddWork(const std::vector<Tie>& ties, const StepMap& steps,
     return WorkKind{meaning.site, meaning.lane, has_correlation, !has_correlation};
   };
   ShardBuilder& builder = source_.import.builder;
+  owners_ = OwnersOfLaunches(builder.sites(), builder.workloads());
+  collective_describers_ = CollectiveDescribers(builder);
   const std::vector<ExecId> calls_with_work = work_.AddTo(
       builder, steps, {kind_of, std::bind_front(&Launches::Refine, this), lowest_correlation_});
 

@@ -52,6 +52,8 @@ class Launches {
   uint64_t lowest_correlation_ = DeviceWork::kNoCorrelation;
   // The device events that want the first op, or the first call, with an External id.
   absl::flat_hash_map<std::pair<uint8_t, uint64_t>, std::vector<size_t>> wanting_id_;
+  std::vector<SiteId> owners_;  // These two are by the site of a launch.
+  std::vector<SiteId> collective_describers_;
 };
 
 }  // namespace oplens::chrome

@@ -6,6 +6,7 @@
 #include "src/import/chrome/kineto/categories.h"
 #include "src/import/chrome/kineto/collectives.h"
 #include "src/import/chrome/kineto/flops.h"
+#include "src/import/chrome/kineto/workloads.h"
 #include "src/import/device_calls.h"
 
 namespace oplens::chrome {
@@ -51,6 +52,7 @@ void DescribeDeviceWork(const Source& source, const Label& label, Meaning& meani
       label["args.device"] != kNoString ? label["args.device"] : source.ThreadOf(label).first;
   meaning.site.device = builder.Intern(fmt::format("gpu:{}", builder.text(number)));
   meaning.site.on_accelerator = true;
+  meaning.site.workload = builder.Intern(WorkloadOfDeviceWork(source, label, meaning.site.kind));
 }
 
 void DescribeFrame(const Source& source, const Label& label, Meaning& meaning) {
@@ -74,6 +76,7 @@ void DescribeHostEvent(const Source& source, const Label& label, Meaning& meanin
   if (site.kind == Kind::kRuntime) site.call = CallNamed(name);
   site.shapes = builder.Intern(PlainSizes(source.Text(label, "args.Input Dims")));
   site.flops = FlopsOf(name, builder.text(site.shapes), source.Text(label, "args.Concrete Inputs"));
+  site.workload = builder.Intern(WorkloadOfHostEvent(source, label, site));
   meaning.call_stack = label["args.Call stack"];
   meaning.part = PartOf(name, site.kind);
   if (meaning.part == Meaning::Part::kRunsCollective) site.kind = Kind::kCollective;
@@ -83,7 +86,7 @@ void DescribeHostEvent(const Source& source, const Label& label, Meaning& meanin
   if (meaning.step_number) {
     site.kind = Kind::kAnnotation;
     site.marks_step = true;
-    site.node = site.op_type = builder.Intern("ProfilerStep*");
+    site.node = site.op_type = builder.Intern(kStepMarker);
   }
 }
 

@@ -35,6 +35,7 @@ struct SortingFinds {
   std::vector<RawEvent> overhead;
   std::vector<RawEvent> syncs;
   std::vector<RawEvent> capture_calls;
+  std::vector<RawEvent> annotations;
   std::vector<StepMarker> markers;
   RunWriter attributing;
   absl::flat_hash_map<uint32_t, uint64_t> unknown;  // Counts, by label.
@@ -58,6 +59,8 @@ struct EventSorter {
     if (meaning.role == kSync) finds.syncs.push_back(event);
     if (meaning.role == kDeviceWork) finds.device_work.push_back(event);
     if (meaning.site.marks_step) finds.markers.push_back({event.span(), meaning.step_number});
+    if (meaning.site.kind == Kind::kAnnotation && !meaning.step_number)
+      finds.annotations.push_back(event);
     if (meaning.part == Meaning::Part::kBeginsCapture ||
         meaning.part == Meaning::Part::kEndsCapture)
       finds.capture_calls.push_back(event);
@@ -177,9 +180,11 @@ SortedOut SortOut(Source& source, const Meanings& meanings) {
     builder.AddOverhead({event.start, event.length, source.labels[event.label]["name"]});
 
   SortedOut sorted = {Concatenated(parts, &SortingFinds::device_work),
-                      Concatenated(parts, &SortingFinds::markers), std::move(attributing).Finish(),
+                      Concatenated(parts, &SortingFinds::markers),
+                      std::move(attributing).Finish(),
                       Concatenated(parts, &SortingFinds::syncs),
-                      CapturesOf(Concatenated(parts, &SortingFinds::capture_calls), meanings)};
+                      CapturesOf(Concatenated(parts, &SortingFinds::capture_calls), meanings),
+                      Concatenated(parts, &SortingFinds::annotations)};
   if (builder.facts().has_uneven_steps) ExtendToNext(sorted.markers);
   return sorted;
 }

@@ -12,7 +12,8 @@ struct SortedOut {
   std::vector<StepMarker> markers;
   Runs attributing;  // Copies.
   std::vector<RawEvent> syncs;
-  Periods captures;  // While a graph was being built.
+  Periods captures;                   // While a graph was being built.
+  std::vector<RawEvent> annotations;  // Copies, less those of ProfilerStep.
 };
 
 // It also puts every event on the profile's clock, and adds the profiler's overhead to the shard.

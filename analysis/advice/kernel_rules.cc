@@ -1,0 +1,122 @@
+// The rules on what the kernels make of the hardware.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "analysis/advice/rules.h"
+#include "analysis/query/filter_text.h"
+#include "analysis/source/places.h"
+#include "analysis/text/display.h"
+
+namespace oplens {
+namespace {
+
+// All but the message. Null if too little is at stake.
+std::optional<Finding> FindingOfSuspects(const Inquiry& inquiry, const Suspects& suspects,
+                                         double threshold) {
+  constexpr double kWarningPercent = 10;
+  const CallSurvey& survey = inquiry.Calls();
+  const double at_stake = suspects.total().at_stake;
+  if (survey.device_step_time <= 0 || 100 * at_stake < threshold * survey.device_step_time)
+    return std::nullopt;
+  // Kernels on several streams can add up to more than the step.
+  const double share = std::min(at_stake / survey.device_step_time, 1.0);
+  const double step_time = survey.device_step_time / static_cast<double>(survey.device_steps);
+  return Finding{.value = 100 * share,
+                 .at_stake = std::llround(share * step_time),
+                 .location = inquiry.profile.sites[suspects.Worst().site].stack,
+                 .evidence = inquiry.Evidence("roofline"),
+                 .step_time = std::llround(step_time),
+                 .urgency = 100 * share > kWarningPercent ? Urgency::kWarning : Urgency::kInfo};
+}
+
+// "aten::mm on [[8,4],[4,2]] at model.py:48 (forward)".
+std::string CallInProse(const Profile& profile, const Suspects::Group& group) {
+  constexpr int kWidestShapes = 60;
+  const Site& site = profile.sites[group.site];
+  const std::string shapes = ElideEnd(Printable(TensorShapes(profile, site)), kWidestShapes);
+  return fmt::format("{}{}{}{}", NameInProse(profile, site.op_type), shapes.empty() ? "" : " on ",
+                     shapes, AtPlace(profile, site.stack));
+}
+
+std::string ShareInProse(const Suspects::Group& group) {
+  return FormatValue(100 * group.floor_ns / static_cast<double>(group.time), Unit::kShareOfPeak);
+}
+
+int64_t CallsPerStep(const Inquiry& inquiry, const Suspects& suspects) {
+  return std::max<int64_t>(suspects.total().calls / inquiry.Calls().device_steps, 1);
+}
+
+// Faster kernels do not shorten a step in which the device mostly waits for its host.
+Findings WithCaveatOfIdleness(const Inquiry& inquiry, Finding finding) {
+  const StepTimes total = TotalOfRanks(inquiry.ranks);
+  if (2 * total.idle() > total.length())
+    finding.message += " The device is idle for most of the step, so mend that first.";
+  return {std::move(finding)};
+}
+
+}  // namespace
+
+Findings FindCallsBelowRoof(const Inquiry& inquiry, double threshold) {
+  const Suspects& suspects = inquiry.Calls().below_roof;
+  std::optional<Finding> finding = FindingOfSuspects(inquiry, suspects, threshold);
+  if (!finding) return {};
+  finding->message = fmt::format(
+      "{} reaches {} of its roof, the worst of {} a step under 30%. Try another layout, size or "
+      "backend, or fuse it with torch.compile.",
+      CallInProse(inquiry.profile, suspects.Worst()), ShareInProse(suspects.Worst()),
+      CountOf(static_cast<uint64_t>(CallsPerStep(inquiry, suspects)), "long call"));
+  return WithCaveatOfIdleness(inquiry, *std::move(finding));
+}
+
+Findings FindFullPrecision(const Inquiry& inquiry, double threshold) {
+  const Suspects& suspects = inquiry.Calls().full_precision;
+  std::optional<Finding> finding = FindingOfSuspects(inquiry, suspects, threshold);
+  if (!finding) return {};
+  const Suspects::Group& worst = suspects.Worst();
+  const Site& site = inquiry.profile.sites[worst.site];
+  const auto faster = static_cast<ElementType>(worst.detail);
+  const std::string remedy =
+      faster != ElementType::kTFloat32
+          ? fmt::format("use torch.autocast with {}", Spec(faster).name)
+      : inquiry.profile.WorkloadOf(site).family == Category::kConv
+          ? "set torch.backends.cudnn.allow_tf32 = True, or use torch.autocast"
+          : "call torch.set_float32_matmul_precision('high'), or use torch.autocast";
+  finding->message = fmt::format(
+      "{} runs in float32, the worst of {} a step that leave the tensor cores unused. If the "
+      "model can bear less precision, {}.",
+      CallInProse(inquiry.profile, worst),
+      CountOf(static_cast<uint64_t>(CallsPerStep(inquiry, suspects)), "call"), remedy);
+  finding->evidence.filter = WithTerm(finding->evidence.filter, "category:gemm|conv");
+  return WithCaveatOfIdleness(inquiry, *std::move(finding));
+}
+
+Findings FindUnalignedProducts(const Inquiry& inquiry, double threshold) {
+  const Suspects& suspects = inquiry.Calls().unaligned;
+  std::optional<Finding> finding = FindingOfSuspects(inquiry, suspects, threshold);
+  if (!finding) return {};
+  const Suspects::Group& worst = suspects.Worst();
+  finding->message = fmt::format(
+      "{} reaches {} of its roof, and its size {} is no multiple of 8, which tensor cores need to "
+      "be fast. Pad it to {}.",
+      CallInProse(inquiry.profile, worst), ShareInProse(worst), worst.detail,
+      (worst.detail / 8 + 1) * 8);
+  finding->evidence.filter = WithTerm(finding->evidence.filter, "category:gemm");
+  return WithCaveatOfIdleness(inquiry, *std::move(finding));
+}
+
+Findings FindSmallCollectives(const Inquiry& inquiry, double threshold) {
+  constexpr int64_t kFewestPerStep = 20;
+  const Suspects& suspects = inquiry.Calls().small_collectives;
+  std::optional<Finding> finding = FindingOfSuspects(inquiry, suspects, threshold);
+  if (!finding || CallsPerStep(inquiry, suspects) < kFewestPerStep) return {};
+  finding->message = fmt::format(
+      "{} collectives a step move under 1 MB each, so their time is mostly latency. The worst is "
+      "{}, with {}. Join their tensors into fewer calls.",
+      FormatCount(CallsPerStep(inquiry, suspects)), CallInProse(inquiry.profile, suspects.Worst()),
+      FormatBytes(suspects.Worst().detail));
+  finding->evidence = inquiry.Evidence("collectives");
+  return {*std::move(finding)};
+}
+
+}  // namespace oplens
