@@ -147,7 +147,7 @@ class OverviewTypesetter {
             ? fmt::format("{} of peak", FormatValue(*compute->peak_percent, Unit::kShareOfPeak))
             : "peak unknown";
     Add("Compute",
-        fmt::format("{} a device, {}; flops known for {:.0f}% of device time",
+        fmt::format("{} a device, {}, from {:.0f}% of the device time",
                     FormatMetric(compute->flops_per_second, "FLOP/s"), share,
                     compute->covered_percent),
         To("roofline"));

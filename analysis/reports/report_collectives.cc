@@ -56,7 +56,7 @@ std::vector<std::string> CollectiveNotes(const Profile& profile,
     notes.emplace_back(
         profile.Ranks().size() < 2
             ? "The rates are lower bounds: open every rank's trace to take the wait out."
-            : "With no Wait, the ranks' calls could not be paired: the rates are lower bounds.");
+            : "With no Wait, the ranks could not be paired, and the rates are lower bounds.");
   }
   if (any([](const CollectiveRow& row) { return !row.kind.bytes; }))
     notes.emplace_back("A blank size was not recorded. PyTorch gives it with record_shapes=True.");

@@ -121,7 +121,7 @@ std::vector<std::string> RooflineNotes(const Query& query, const Roofline& roofl
   const Efficiency& total = roofline.total;
   if (const std::optional<double> share = total.peak_percent()) {
     notes.push_back(fmt::format(
-        "{:.0f}% of the {} has a floor, and runs at {} of the peak. Gain is time less floor.",
+        "{:.0f}% of the {} is rated, at {} of the peak. Gain is the most to be won.",
         Percent(total.time_with_floor(), total.time()), FormatTime(total.time(), query.time_unit),
         FormatValue(*share, Unit::kShareOfPeak)));
     notes.push_back(PeaksInProse(roofline));

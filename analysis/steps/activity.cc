@@ -264,6 +264,14 @@ std::optional<Nanos> EndOfEarlierWork(const Shard& shard, const Detail& detail) 
 
 }  // namespace
 
+void InternDeviceNames(Shard& shard) {
+  StringId last = kNoString;
+  for (const Site& site : shard.sites) {
+    if (site.on_accelerator && std::exchange(last, site.device) != site.device)
+      shard.strings.Intern(WholeDevice(shard.strings[site.device]));
+  }
+}
+
 Activity::Activity(Shard& shard, const Detail& detail, const Work& work)
     : segments(shard.segments.size()) {
   const std::vector<SiteRole> roles = FindRoles(shard, device_names);

@@ -39,8 +39,12 @@ struct SegmentActivity {
   std::vector<ExecId> device_collectives;
 };
 
+// Adds the names of whole devices to the shard's strings. An Activity then adds none, so other
+// threads may read them while it is made.
+void InternDeviceNames(Shard& shard);
+
 struct Activity {
-  // It adds the devices' names to the shard's strings.
+  // The shard's summary must say which sites have run.
   Activity(Shard& shard, const Detail& detail, const Work& work);
 
   // Those that ran a kernel or a collective or, if none did, a copy. In order of name.

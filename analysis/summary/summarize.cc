@@ -160,17 +160,21 @@ void SummarizeShard(Shard& shard, const LoadOptions& options, const Work& work) 
   summary.has_run.resize(shard.sites.size());
   summary.launches = detail->launches.size();
   summary.total_time = detail->total_time;
-  SumSites(shard, *detail, summary, work);
+  InternDeviceNames(shard);
+  const auto sum_and_measure = [&] {
+    SumSites(shard, *detail, summary, work);
+    const Activity activity(shard, *detail, work);
+    MeasureSteps(shard, *detail, activity, work);
+    ListCollectives(*detail, activity, summary, work);
+  };
+  // Summing the calls takes one thread, so it runs beside all the rest.
+  ParallelDo(work, {[&] { SumCalls(shard, *detail, summary, work); }, sum_and_measure});
   for (const MemoryHistory& history : detail->memory) {
     summary.peaks.push_back(PeaksOf(history));
     summary.level_counts.push_back(static_cast<LevelId>(history.levels.size()));
     if (detail->executions.empty())
       summary.origin = std::min(summary.origin, history.levels[0].time);
   }
-  const Activity activity(shard, *detail, work);
-  ParallelDo(work, {[&] { SumCalls(shard, *detail, summary, work); },
-                    [&] { MeasureSteps(shard, *detail, activity, work); },
-                    [&] { ListCollectives(*detail, activity, summary, work); }});
 }
 
 }  // namespace oplens

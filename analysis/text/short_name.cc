@@ -67,6 +67,10 @@ std::string TellingArgument(std::string_view arguments) {
 
 }  // namespace
 
+std::string BareName(std::string_view name) {
+  return IsSignature(name) ? BareSignature(name) : std::string(name);
+}
+
 std::string ShortName(std::string_view name, int width) {
   if (Width(name) <= width) return std::string(name);
   if (const std::string_view function = MangledFunction(name); !function.empty()) {

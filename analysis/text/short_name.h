@@ -10,4 +10,7 @@ namespace oplens {
 // template arguments, in that order; any other name loses its middle.
 std::string ShortName(std::string_view name, int width);
 
+// A C++ signature without its parameters and namespaces; any other name as it is.
+std::string BareName(std::string_view name);
+
 }  // namespace oplens

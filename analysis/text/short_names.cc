@@ -28,12 +28,11 @@ struct LookAlike {
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
-// A C++ name's words are its identifiers, less namespaces. Any other's are between underscores.
+// Namespaces are left out. Plain numbers come last, since a type or a functor says more.
 std::vector<std::string_view> WordsOf(std::string_view name) {
-  const bool is_signature = Contains(name, "<");
-  const auto is_in_word = [&](char c) {
+  const auto is_in_word = [](char c) {
     const auto byte = static_cast<unsigned char>(c);
-    return byte >= 0x80 || std::isalnum(byte) != 0 || (c == '_' && is_signature);
+    return byte >= 0x80 || std::isalnum(byte) != 0;
   };
   std::vector<std::string_view> words;
   for (const auto* begin = name.begin(); begin != name.end();) {
@@ -42,6 +41,8 @@ std::vector<std::string_view> WordsOf(std::string_view name) {
       words.emplace_back(begin, end);
     begin = std::find_if(end, name.end(), is_in_word);
   }
+  std::ranges::stable_partition(
+      words, [](std::string_view word) { return !std::ranges::all_of(word, IsDigit); });
   return words;
 }
 
@@ -92,12 +93,13 @@ std::string WithTellingWords(const LookAlike& each, int width) {
   if (ending.empty()) return ShortName(each.name, width);
   const int room = width - Width(ending);
   constexpr int kRoomForArgument = 26;
-  if (room >= kRoomForArgument && Contains(each.name, "<"))
-    return ShortName(each.name, room) + ending;
-  // At a width that holds a signature's whole function, its start is the function's.
-  std::string start(Head(ShortName(each.name, 3 * width + kRoomForArgument), room));
+  std::string start = room >= kRoomForArgument && Contains(each.name, "<")
+                          ? ShortName(each.name, room)
+                          : std::string(Head(BareName(each.name), room));
+  const bool is_closed = start.ends_with('>');
+  if (is_closed) start.pop_back();
   if (start.ends_with(kEllipsis)) start.resize(start.size() - kEllipsis.size());
-  return start + ending;
+  return start + ending + (is_closed ? ">" : "");
 }
 
 void TellApart(std::span<const std::string_view> names, int width,

@@ -26,13 +26,13 @@ Op time     %  Exec time  Calls     Mean  Device name  Node     Op type    File 
 TEST(CommandLine, CsvAndJsonHaveEveryColumnInRawUnits) {
   EXPECT_EQ("\n" + Shell("oplens lp --by file --time-unit ms --format csv" + kAggregate).out,
             R"(
-file,nodes,execs,device_execs,op_ns,percent,exec_ns,host_ns,device_ns,min_ns,max_ns,mean_ns,p50_ns,p99_ns,flops,start_ns
-/foo/bar.py,2,2,0,5000,100.0000,21000,5000,0,2000,3000,2500,2000,3000,,0
+file,nodes,execs,device_execs,op_ns,percent,exec_ns,host_ns,device_ns,min_ns,max_ns,mean_ns,p50_ns,p99_ns,flops,start_ns,calls
+/foo/bar.py,2,2,0,5000,100.0000,21000,5000,0,2000,3000,2500,2000,3000,,0,2
 )");
   EXPECT_EQ(Shell("oplens lp --by file --format json" + kAggregate +
                   " | python3 -c 'import json, sys; print(*json.load(sys.stdin)[0].values())'")
                 .out,
-            "/foo/bar.py 2 2 0 5000 100.0 21000 5000 0 2000 3000 2500 2000 3000 None 0\n");
+            "/foo/bar.py 2 2 0 5000 100.0 21000 5000 0 2000 3000 2500 2000 3000 None 0 2\n");
   EXPECT_EQ(Shell("oplens lp --format json --filter nothing" + kAggregate).out, "[]\n");
 }
 

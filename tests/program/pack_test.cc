@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <re2/re2.h>
 
 #include <filesystem>
 #include <random>
@@ -17,10 +18,21 @@ Lines EveryView(const std::string& path, const std::string& flags = "") {
   Lines outputs;
   for (const char* const view :
        {"lp --by exec --python", "lp --by line,op,shape,step,rank", "steps --by device", "ranks",
-        "scope", "code", "op", "graph", "summary", "memory", "model"}) {
+        "scope", "code", "op", "graph", "summary", "memory", "model",
+        "roofline --by op,shape,annotation", "collectives"}) {
     const Finished done = Shell(fmt::format("oplens {} {} {} --format csv", view, path, flags));
     outputs.push_back(fmt::format("{}: {}\n{}", view, done.status, done.out));
   }
+  return outputs;
+}
+
+// The same, less what the first packs could not hold: the columns from `category` on, and two
+// views.
+Lines ViewsOfFirstPacks(const std::string& path, const std::string& flags = "") {
+  static const RE2 kLaterColumns(R"((,[^,\n]*){8}\n)");
+  Lines outputs = EveryView(path, flags);
+  RE2::GlobalReplace(&outputs.front(), kLaterColumns, "\n");
+  outputs.resize(outputs.size() - 2);
   return outputs;
 }
 
@@ -44,15 +56,15 @@ INSTANTIATE_TEST_SUITE_P(Fixtures, PackedFixture,
 TEST(PackVersion1, OpensWholeForEver) {
   const std::string trace = Fixture("pack-v1-trace/rank0.json");
   const std::string stored = Fixture("pack-v1/rank0.json.oplens-pack");
-  EXPECT_EQ(EveryView(stored), EveryView(trace));
+  EXPECT_EQ(ViewsOfFirstPacks(stored), ViewsOfFirstPacks(trace));
   EXPECT_EQ(NoticesOf(Load({stored})), NoticesOf(Load({trace})));
 }
 
 TEST(PackVersion1, OptionsOfTheReaderStillApply) {
   const std::string flags = "--library model.py --collective gemm";
-  const Lines expected = EveryView(Fixture("pack-v1-trace"), flags);
-  EXPECT_NE(expected, EveryView(Fixture("pack-v1-trace")));
-  EXPECT_EQ(EveryView(Fixture("pack-v1"), flags), expected);
+  const Lines expected = ViewsOfFirstPacks(Fixture("pack-v1-trace"), flags);
+  EXPECT_NE(expected, ViewsOfFirstPacks(Fixture("pack-v1-trace")));
+  EXPECT_EQ(ViewsOfFirstPacks(Fixture("pack-v1"), flags), expected);
 }
 
 TEST(PackVersion1, ASummaryOfOtherRulesIsRebuiltAndNewColumnsArePassedOver) {
@@ -62,8 +74,23 @@ TEST(PackVersion1, ASummaryOfOtherRulesIsRebuiltAndNewColumnsArePassedOver) {
       0);
   columns["0/summary0x1_numbers.value"] = columns["0/execution.colour"] = "from another release";
   const Scratch scratch;
-  EXPECT_EQ(EveryView(scratch.Write("other", PackOfColumns(columns))),
-            EveryView(Fixture("pack-v1-trace")));
+  EXPECT_EQ(ViewsOfFirstPacks(scratch.Write("other", PackOfColumns(columns))),
+            ViewsOfFirstPacks(Fixture("pack-v1-trace")));
+}
+
+TEST(PackVersion1, OneThatLacksWorkloadsSaysToPackAgainWhereThatMatters) {
+  const auto warns = [](const std::string& view) {
+    return Contains(Shell(fmt::format("oplens {} {}", view, Fixture("pack-v1"))).err, "pack again");
+  };
+  EXPECT_TRUE(warns("roofline"));
+  EXPECT_TRUE(warns("lp --by category"));
+  EXPECT_FALSE(warns("lp --by op"));
+}
+
+TEST(PackVersion1, OneWithWorkloadsOpensWholeForEver) {
+  const Lines expected = EveryView(Fixture("pack-v1-workloads-trace"));
+  EXPECT_TRUE(Contains(Join(expected, "\n"), "roofline --by op,shape,annotation: 0"));
+  EXPECT_EQ(EveryView(Fixture("pack-v1-workloads")), expected);
 }
 
 TEST(DamagedPack, IsRefusedWhereverItIsCutOrChanged) {

@@ -109,7 +109,7 @@ TEST(Roofline, TermsOnTimeApplyToTheLongestEventOfACall) {
   MadeUpGpu gpu;
   for (const double length : {200, 400})
     gpu.Op("aten::mm", Inputs(kSquares), [&] { gpu.Kernel("a", 5).Kernel("b", length); });
-  EXPECT_EQ(RooflineOf(gpu, "calls time_ns", {{"filter", "time:>300us"}}), Lines{"1 405000"});
+  EXPECT_EQ(RooflineOf(gpu, "calls time_ns", {{"filter", "time>300us"}}), Lines{"1 405000"});
 }
 
 TEST(Roofline, AnUnknownPeakIsNullAndNamesTheFlags) {
@@ -163,7 +163,7 @@ TEST(Roofline, LinesAndTheOverviewHaveTheirShareOfThePeak) {
   EXPECT_EQ(Ps(analyzer, "model.py", {}, "line peak_percent gain_ns"),
             (Lines{"7 69.5 61032", "9 null null"}));
   EXPECT_NE(RunOn(gpu, "overview")
-                .out.find("138 TFLOP/s a device, 14% of peak; flops known for 50% of device time"),
+                .out.find("138 TFLOP/s a device, 14% of peak, from 50% of the device time"),
             std::string::npos);
 }
 
@@ -179,7 +179,7 @@ TEST(Calls, AnOpAndItsKernelsCountOnceInAnyRowThatHoldsThem) {
   EXPECT_EQ(counts("op", "kind:kernel step:1-2"), Lines{"2 4"});
   EXPECT_EQ(counts("node", ""), Lines(3, "3 3"));
   EXPECT_EQ(counts("step", ""), Lines(3, "1 3"));
-  EXPECT_EQ(counts("op", "exec:>10us"), Lines{"3 6"});
+  EXPECT_EQ(counts("op", "exec>10us"), Lines{"3 6"});
 }
 
 TEST(Calls, SingleKernelsHaveTheirLaunchFigures) {

@@ -85,7 +85,7 @@ TestApp DiffApp() {
 TEST(DiffView, PutsTheLargestChangeFirst) {
   EXPECT_EQ(DiffApp().Screen(), R"(
  diff: Step time 4.00 ms -> 5.00 ms: +1.00 ms (+25.0%)
-  Before   After   Change       %   Calls  Op type
+  Before   After   Change       %   Execs  Op type
  1.00 ms 2.00 ms +1.00 ms +100.0%       1  Relu
  3.00 ms 3.00 ms        0    0.0%       1  MatMul
 

@@ -136,7 +136,7 @@ std::vector<GridColumn> TableView::Layout(int screen_width) const {
     const bool is_name = column == section().name_column;
     const int full_width = std::max({section().widths[column], Width(title), 1});
     const bool may_be_cut = IsLeftAligned(heading.unit) && heading.unit != Unit::kStack;
-    const int other_width = section().table.expendable.empty() ? 0 : screen_width / 4;
+    const int other_width = section().table.expendable.empty() ? 0 : screen_width / 3;
     const int useful_width =
         is_name ? screen_width * 3 / 10 : std::max(kUsefulTextWidth, other_width);
     const std::vector<std::string_view>& expendable = section().table.expendable;

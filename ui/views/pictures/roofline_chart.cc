@@ -17,6 +17,7 @@ using Mark = RooflineChart::Mark;
 constexpr std::array<std::pair<double, std::string_view>, 3> kMarkSizes = {
     {{10, "●"}, {2, "•"}, {0, "·"}}};
 constexpr std::string_view kSelectedMark = "◆";
+constexpr std::string_view kBelowMark = "▼";  // It is under the chart.
 constexpr Style kRoofStyle = {.color = Color::kBar};
 
 // Its ends are powers of ten's exponents.
@@ -94,6 +95,8 @@ class ChartPainter {
     x_.Cover(chart_.highest_roof / chart_.roof.bandwidth * kAroundRidge);
     y_.Cover(chart_.roof.flops / kAroundRidge);
     y_.Cover(chart_.highest_roof);
+    constexpr double kMostDecades = 5.2;
+    y_.low = std::max(y_.low, y_.high - kMostDecades);
   }
 
   int ColumnOf(double intensity) const {
@@ -163,12 +166,17 @@ class ChartPainter {
     std::ranges::stable_sort(
         marks, {}, [](const Mark& mark) { return std::pair(mark.is_selected, mark.time_percent); });
     for (const Mark& mark : marks) {
-      const Rect cell = {ColumnOf(mark.intensity), RowOf(mark.flops_per_second), 1};
+      const int row = RowOf(mark.flops_per_second);
+      const bool is_below = row >= plot_.bottom();
+      const Rect cell = {ColumnOf(mark.intensity), is_below ? plot_.bottom() - 1 : row, 1};
       if (!plot_.Holds(cell.x, cell.y)) continue;
       const auto* const size = std::ranges::find_if(kMarkSizes, [&](const auto& each) {
         return mark.time_percent >= each.first || each.first == 0;
       });
-      canvas_.Put(cell, mark.is_selected ? kSelectedMark : size->second,
+      canvas_.Put(cell,
+                  is_below           ? kBelowMark
+                  : mark.is_selected ? kSelectedMark
+                                     : size->second,
                   mark.is_selected ? Style{.color = Color::kMatch, .bold = true} : Style());
       canvas_.Link(cell, {Action::kGoToLine, static_cast<int64_t>(mark.line)});
     }

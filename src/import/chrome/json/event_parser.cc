@@ -183,6 +183,23 @@ std::optional<RawSample> SampleOf(const Tokens& tokens, char phase) {
                    .reserved = number(tokens["args.Total Reserved"])};
 }
 
+uint64_t LabelParts(const Tokens& tokens) {
+  return tokens.present() % (uint64_t{1} << kLabelKeys.size());
+}
+
+// Most parts are a few bytes long, and a call of memcmp costs more than comparing them does.
+bool IsSameText(const char* other, std::string_view text) {
+  const auto ends_match = [&]<typename Word>(Word) {
+    const size_t last = text.size() - sizeof(Word);
+    return std::memcmp(other, text.data(), sizeof(Word)) == 0 &&
+           std::memcmp(other + last, text.data() + last, sizeof(Word)) == 0;
+  };
+  if (text.size() > 16) return std::memcmp(other, text.data(), text.size()) == 0;
+  if (text.size() >= 8) return ends_match(uint64_t{});
+  if (text.size() >= 4) return ends_match(uint32_t{});
+  return text.size() >= 2 ? ends_match(uint16_t{}) : text.empty() || *other == text.front();
+}
+
 }  // namespace
 
 class EventParser::Engine {
@@ -280,23 +297,43 @@ class EventParser::Engine {
       name_.assign(tokens["name"].substr(0, address)).append(">\"");
       tokens.Set(Key("name").index, name_);
     }
-    if (key_.size() < text_.size()) key_.resize(text_.size());
-    char* end = key_.data();
-    *end++ = static_cast<char>(link);
-    for (uint64_t parts = tokens.present() % (uint64_t{1} << kLabelKeys.size()); parts != 0;
-         parts &= parts - 1) {
-      const int part = std::countr_zero(parts);
-      static_assert(kLabelKeys.size() <= '+');
-      *end++ = static_cast<char>(part);  // No number has such a byte, so it tells the parts apart.
-      end += tokens.At(part).copy(end, tokens.At(part).size());
-    }
-    const absl::string_view key(key_.data(), static_cast<size_t>(end - key_.data()));
-    if (latest_->next->key != key) {
+    if (!IsKeyOf(latest_->next->key, tokens, link)) {
+      const absl::string_view key = KeyOf(tokens, link);
       const auto known = known_labels_.find(key);
       latest_->next = known != known_labels_.end() ? known->second : AddLabel(key, tokens, link);
     }
     latest_ = latest_->next;
     return *latest_;
+  }
+
+  // The link, and then each part after its number. No JSON number has so low a byte, so that tells
+  // the parts apart. It is valid until the next call.
+  absl::string_view KeyOf(const Tokens& tokens, Link link) {
+    static_assert(kLabelKeys.size() <= '+');
+    if (key_.size() < text_.size()) key_.resize(text_.size());
+    char* end = key_.data();
+    *end++ = static_cast<char>(link);
+    for (uint64_t parts = LabelParts(tokens); parts != 0; parts &= parts - 1) {
+      const int part = std::countr_zero(parts);
+      *end++ = static_cast<char>(part);
+      end += tokens.At(part).copy(end, tokens.At(part).size());
+    }
+    return {key_.data(), static_cast<size_t>(end - key_.data())};
+  }
+
+  // Whether KeyOf would give `key`. It copies nothing.
+  static bool IsKeyOf(absl::string_view key, const Tokens& tokens, Link link) {
+    if (key.empty() || key[0] != static_cast<char>(link)) return false;
+    size_t at = 1;
+    for (uint64_t parts = LabelParts(tokens); parts != 0; parts &= parts - 1) {
+      const int part = std::countr_zero(parts);
+      const std::string_view text = tokens.At(part);
+      if (key.size() - at <= text.size() || key[at] != part ||
+          !IsSameText(key.data() + at + 1, text))
+        return false;
+      at += 1 + text.size();
+    }
+    return at == key.size();
   }
 
   [[gnu::noinline]] KnownLabel* AddLabel(absl::string_view key, const Tokens& tokens, Link link) {

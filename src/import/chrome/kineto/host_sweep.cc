@@ -68,7 +68,7 @@ class HostSweeper {
   const Meanings& meanings_;
   StepMap::Cursor steps_;
   Attributions::Cursor attributions_;
-  const OpenAnnotations& annotations_;
+  OpenAnnotations::Cursor annotations_;
   bool has_exact_lines_;
   SliceWriter& writer_;
 };

@@ -41,10 +41,12 @@ std::vector<OpenAnnotations::Change> OpenAnnotations::ChangesOf(const std::vecto
   return changes;
 }
 
-StringId OpenAnnotations::At(LaneId lane, Nanos time) const {
-  const std::vector<Change>& changes = changes_[process_of_lane_[lane]];
+void OpenAnnotations::Cursor::Seek(LaneId lane, Nanos time) {
+  const std::vector<Change>& changes = all_->changes_[all_->process_of_lane_[lane]];
   const auto later = std::ranges::upper_bound(changes, time, {}, &Change::from);
-  return later == changes.begin() ? kNoString : std::prev(later)->name;
+  lane_ = lane;
+  holds_ = {time, later == changes.end() ? std::numeric_limits<Nanos>::max() : later->from};
+  name_ = later == changes.begin() ? kNoString : std::prev(later)->name;
 }
 
 }  // namespace oplens::chrome

@@ -13,8 +13,25 @@ class OpenAnnotations {
   // `events` are the annotations, in any order.
   OpenAnnotations(std::vector<RawEvent> events, const Meanings& meanings);
 
-  // The last to start among those that are open in the lane's process; null if there is none.
-  StringId At(LaneId lane, Nanos time) const;
+  // Each thread needs its own.
+  class Cursor {
+   public:
+    explicit Cursor(const OpenAnnotations& all) : all_(&all) {}
+
+    // The last to start among those that are open in the lane's process; null if there is none.
+    StringId At(LaneId lane, Nanos time) {
+      if (lane != lane_ || !holds_.Holds(time)) Seek(lane, time);
+      return name_;
+    }
+
+   private:
+    void Seek(LaneId lane, Nanos time);
+
+    const OpenAnnotations* all_;
+    LaneId lane_ = 0;
+    Span holds_;  // When `name_` is the answer for that lane.
+    StringId name_ = kNoString;
+  };
 
  private:
   struct Change {
