@@ -97,8 +97,8 @@ Findings FindUnalignedProducts(const Inquiry& inquiry, double threshold) {
   if (!finding) return {};
   const Suspects::Group& worst = suspects.Worst();
   finding->message = fmt::format(
-      "{} reaches {} of its roof, and its size {} is no multiple of 8, which tensor cores need to "
-      "be fast. Pad it to {}.",
+      "{} reaches {} of its roof, and its size {} is no multiple of 8, which can keep it off the "
+      "fastest kernels. Pad it to {}.",
       CallInProse(inquiry.profile, worst), ShareInProse(worst), worst.detail,
       (worst.detail / 8 + 1) * 8);
   finding->evidence.filter = WithTerm(finding->evidence.filter, "category:gemm");

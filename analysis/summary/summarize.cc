@@ -168,7 +168,7 @@ void SummarizeShard(Shard& shard, const LoadOptions& options, const Work& work) 
     ListCollectives(*detail, activity, summary, work);
   };
   // Summing the calls takes one thread, so it runs beside all the rest.
-  ParallelDo(work, {[&] { SumCalls(shard, *detail, summary, work); }, sum_and_measure});
+  ParallelDo(work, {sum_and_measure, [&] { SumCalls(shard, *detail, summary, work); }});
   for (const MemoryHistory& history : detail->memory) {
     summary.peaks.push_back(PeaksOf(history));
     summary.level_counts.push_back(static_cast<LevelId>(history.levels.size()));

@@ -17,9 +17,10 @@ struct OpWork {
 };
 
 // Tensor cores want each side of a matrix to be a multiple of 8. A short one costs little anyway.
+// The lengths of rows matter most, so they come first.
 int64_t UnalignedSize(const Sizes& a, const Sizes& b) {
   constexpr int64_t kLongestHarmless = 64;
-  for (const double side : {a[a.count() - 2], a.last(), b.last()}) {
+  for (const double side : {b.last(), a.last(), a[a.count() - 2]}) {
     const int64_t size = WholeAmount(side);
     if (size > kLongestHarmless && size % 8 != 0) return size;
   }
