@@ -63,7 +63,7 @@ class Nester {
                        batch_.path);
     }
     if (site.marks_step) KeepStraddlers(now_ + length);
-    const SiteId site_id = batch_.sites.Intern(site);
+    const SiteId site_id = batch_.Intern(site);
     const ExecId id = batch_.Add(
         segment, {.site = site_id, .lane = lane_, .start = now_ + clock_offset, .exec_ns = length});
     stack.Push({now_ + length, id, site_id, site.kind == Kind::kAnnotation, site.marks_step});
