@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "analysis/model/collectives.h"
 
@@ -210,9 +211,9 @@ class ReplayJoiner {
       }
     }
     StackId stack = kNoStack;
-    for (auto frame = inner_first.rbegin(); frame != inner_first.rend(); ++frame) {
-      frame->caller = stack;
-      stack = Added(*frame, frames_, shard_.stacks);
+    for (Frame& frame : std::views::reverse(inner_first)) {
+      frame.caller = stack;
+      stack = Added(frame, frames_, shard_.stacks);
     }
     return stack;
   }
