@@ -1,5 +1,7 @@
 #include "analysis/advice/culprits.h"
 
+#include "analysis/job/job_steps.h"
+
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
@@ -65,8 +67,9 @@ Culprit CostliestInputFunction(const Profile& profile, const RankSteps& rank) {
 }
 
 bool AsksForBatches(const Profile& profile, StackId stack) {
-  return std::ranges::any_of(
-      profile.sites, [&](const Site& site) { return site.fetches_input && site.stack == stack; });
+  return std::ranges::any_of(profile.sites, [&](const Site& site) {
+    return site.fetches_input && IsSameLine(profile, site.stack, stack);
+  });
 }
 
 Culprit CostliestWait(const Profile& profile, const RankSteps& rank) {

@@ -1,5 +1,7 @@
 #include "analysis/advice/finding.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "analysis/query/derived.h"
@@ -31,12 +33,19 @@ std::optional<WarmUp> FindWarmUp(const Profile& profile, const std::vector<RankS
 
 }  // namespace
 
+std::string Finding::Amount() const {
+  return fmt::format("{} a step ({:.0f}%)", FormatTime(at_stake.value_or(0)), value.value_or(0));
+}
+
 Inquiry::Inquiry(Analyzer& of_run, const Query& asked, const Work& allowed)
     : analyzer(of_run),
       profile(of_run.profile()),
       query(asked),
       work(allowed),
-      scope(analyzer.Select(query, work).scope),
+      // A job that failed at its start has only a light log.
+      scope((profile.job_logs.empty() ? analyzer.Select(query, work)
+                                      : analyzer.SelectEvenIfUntimed(query, work))
+                .scope),
       ranks(StepsByRank(profile, scope)),
       warm_up(FindWarmUp(profile, ranks)) {
   if (warm_up) {
@@ -45,6 +54,23 @@ Inquiry::Inquiry(Analyzer& of_run, const Query& asked, const Work& allowed)
     ranks = StepsByRank(profile, scope);
   }
   straggler = FindStraggler(profile, ranks, work);
+  jobs = JobsOfRanks(profile, ranks);
+}
+
+Finding Inquiry::JobFinding(const RankJob& job, Nanos at_stake, Nanos step, StackId stack) const {
+  const std::optional<int64_t> rank = job.log->rank;
+  return {.value = Percent(std::min(at_stake, step), step),
+          .at_stake = std::min(at_stake, step),
+          .rank = rank,
+          .location = stack,
+          .evidence = Evidence(profile.Has(Feature::kTimings) ? "steps" : "overview", rank),
+          .step_time = step};
+}
+
+const RankJob* Inquiry::LoggedJobOf(std::optional<int64_t> rank) const {
+  const auto job =
+      std::ranges::lower_bound(jobs, rank, {}, [](const RankJob& each) { return each.log->rank; });
+  return job != jobs.end() && job->log->rank == rank && job->is_logged ? &*job : nullptr;
 }
 
 Query Inquiry::Evidence(std::string_view view, std::optional<int64_t> rank) const {

@@ -8,6 +8,7 @@
 
 #include "analysis/advice/call_survey.h"
 #include "analysis/advice/path_sample.h"
+#include "analysis/advice/rank_job.h"
 #include "analysis/query/analyzer.h"
 #include "analysis/steps/step_times.h"
 #include "analysis/steps/straggler.h"
@@ -28,6 +29,8 @@ struct Finding {
   std::optional<Nanos> critical = {};  // Per step, of a hotspot.
   Nanos step_time = 0;  // What is at stake cannot exceed it. 0 stands for the mean of all ranks.
 
+  bool ends_job = false;  // Now or in the end, so that no time at stake matters as much.
+
   // These come from the rule's entry, though a rule may raise the urgency itself.
   std::string_view rule = {};
   std::optional<double> threshold = {};
@@ -35,6 +38,8 @@ struct Finding {
   bool is_doubt = false;
   std::string ranks_text = {};  // Such as "0-7", where it stands for all of its rule's.
 
+  // "2.00 ms a step (20%)".
+  std::string Amount() const;
   std::string_view urgency_name() const { return kUrgencyNames.at(static_cast<size_t>(urgency)); }
 };
 using Findings = std::vector<Finding>;
@@ -50,6 +55,13 @@ struct WarmUp {
 // The selected steps of a run, less any warm-up, gathered once for all the rules.
 struct Inquiry {
   Inquiry(Analyzer& of_run, const Query& asked, const Work& allowed);
+  Inquiry(const Inquiry&) = delete;  // Its jobs point into its ranks.
+  Inquiry& operator=(const Inquiry&) = delete;
+
+  // A finding on a rank's job, in which `at_stake` of each `step` is lost at `stack`.
+  Finding JobFinding(const RankJob& job, Nanos at_stake, Nanos step, StackId stack) const;
+  // Null unless the rank has a light log.
+  const RankJob* LoggedJobOf(std::optional<int64_t> rank) const;
 
   // A query for `view` that selects these steps, of `rank` alone if there are several.
   Query Evidence(std::string_view view, std::optional<int64_t> rank = {}) const;
@@ -78,6 +90,7 @@ struct Inquiry {
   std::vector<RankSteps> ranks;
   std::optional<WarmUp> warm_up;
   std::optional<Straggler> straggler;
+  std::vector<RankJob> jobs;
   mutable std::optional<PathSample> path;
   mutable std::optional<CallSurvey> calls;
 };

@@ -21,6 +21,13 @@ std::span<const AdviceRule> AdviceRules() {
       {"launch-bound", kWarning, 3, 15, FindLaunchWaits},
       {"host-sync", kWarning, 5, {}, FindHostSyncs},
       {"memory-pressure", kWarning, 90, {}, FindMemoryPressure},
+      {"python-time", kWarning, 25, 70, FindPythonTime, false, false},
+      {"tiny-ops", kWarning, 10, 50, FindTinyOps},
+      {"garbage-collection", kWarning, 10, 50, FindCollectorPauses, false, false},
+      {"recompilation", kWarning, 10, 50, FindRecompilation, false, false},
+      {"slow-steps", kWarning, 10, 50, FindSlowSteps, false, false},
+      {"memory-growth", kWarning, {}, {}, FindMemoryGrowth, false, false},
+      {"out-of-memory", kWarning, {}, {}, FindFailedAllocations, false, false},
       {"below-roof", kInfo, 2, {}, FindCallsBelowRoof},
       {"full-precision", kInfo, 2, {}, FindFullPrecision},
       {"unaligned-gemm", kInfo, 2, {}, FindUnalignedProducts},
@@ -34,6 +41,7 @@ Findings FindAll(const Inquiry& inquiry) {
   const StepTimes total = TotalOfRanks(inquiry.ranks);
   Findings all;
   for (const AdviceRule& rule : AdviceRules()) {
+    if (rule.needs_trace && !inquiry.profile.Has(Feature::kTimings)) continue;
     for (Finding& finding : rule.find(inquiry, rule.threshold.value_or(0))) {
       const bool is_severe = rule.severe_from && finding.value >= rule.severe_from;
       finding.rule = rule.name;
@@ -49,7 +57,7 @@ Findings FindAll(const Inquiry& inquiry) {
     }
   }
   std::ranges::stable_sort(all, std::greater(), [](const Finding& finding) {
-    return std::tuple(finding.is_doubt, finding.at_stake, finding.urgency);
+    return std::tuple(finding.is_doubt, finding.ends_job, finding.at_stake, finding.urgency);
   });
   return all;
 }

@@ -16,6 +16,7 @@ struct AdviceRule {
   std::optional<double> severe_from;
   Findings (*find)(const Inquiry&, double threshold);
   bool doubts_trace = false;  // Its findings come before every verdict.
+  bool needs_trace = true;    // Otherwise a light log will do.
 };
 
 // The one rule that has several findings for a rank.
@@ -23,7 +24,8 @@ inline constexpr std::string_view kHotspot = "hotspot";
 
 std::span<const AdviceRule> AdviceRules();
 
-// Doubts first, then the largest time at stake, and then those that have none.
+// Doubts first, then what ends a job, then the largest time at stake, and then those that have
+// none.
 Findings FindAll(const Inquiry& inquiry);
 
 // For people: each rule's first finding, which is its worst, with all the ranks that it fired on.
@@ -46,6 +48,17 @@ Findings FindCallsBelowRoof(const Inquiry& inquiry, double threshold);
 Findings FindFullPrecision(const Inquiry& inquiry, double threshold);
 Findings FindUnalignedProducts(const Inquiry& inquiry, double threshold);
 Findings FindSmallCollectives(const Inquiry& inquiry, double threshold);
+
+// In host_rules.cc and job_rules.cc: each gives at most one finding for each rank.
+Findings FindPythonTime(const Inquiry& inquiry, double threshold);
+Findings FindTinyOps(const Inquiry& inquiry, double threshold);
+Findings FindCollectorPauses(const Inquiry& inquiry, double threshold);
+Findings FindRecompilation(const Inquiry& inquiry, double threshold);
+Findings FindSlowSteps(const Inquiry& inquiry, double threshold);
+
+// In memory_rules.cc.
+Findings FindMemoryGrowth(const Inquiry& inquiry, double threshold);
+Findings FindFailedAllocations(const Inquiry& inquiry, double threshold);
 
 // In run_rules.cc.
 Findings FindSlowRank(const Inquiry& inquiry, double threshold);

@@ -17,25 +17,40 @@ struct StepRule {
   Nanos (*stake)(const StepTimes&);
   // It writes the message, given the time at stake as "2.00 ms a step (20%)".
   void (*explain)(const Inquiry&, const RankSteps&, const std::string& amount, Finding&);
-  bool needs_complete_steps = true;  // It would take missing work for idleness.
+  bool needs_complete_steps = true;      // It would take missing work for idleness.
+  bool grows_with_host_time = false;     // So tracing, which slows the host, can cause it.
+  std::optional<Doing> sampled_as = {};  // What the light log has of it, in the other steps.
 };
+
+// The time of each step that was at stake only because the step was traced.
+Nanos CausedByTracing(const RankJob* job, const StepRule& rule, Nanos per_step) {
+  if (job == nullptr || !rule.grows_with_host_time) return 0;
+  const Nanos sampled =
+      rule.sampled_as ? job->usual.PerStep(job->usual.TimeIn({*rule.sampled_as})) : 0;
+  return std::clamp<Nanos>(per_step - sampled, 0, job->Inflation());
+}
 
 Findings RanksOver(const Inquiry& inquiry, double threshold, const StepRule& rule) {
   Findings findings;
   for (const RankSteps& all : inquiry.ranks) {
     inquiry.work.ThrowIfCancelled();
     const RankSteps rank = rule.needs_complete_steps ? all.Complete() : all;
-    const double percent = Percent(rule.stake(rank.total), rank.total.length());
+    const RankJob* const job = inquiry.LoggedJobOf(rank.rank);
+    const Nanos discount = CausedByTracing(job, rule, rank.total.PerStep(rule.stake(rank.total)));
+    const Nanos stake = rule.stake(rank.total) - discount * rank.total.count();
+    const Nanos inflation = discount > 0 ? job->Inflation() * rank.total.count() : 0;
+    const double percent = Percent(stake, std::max(rank.total.length() - inflation, stake));
     if (percent <= threshold) continue;
-    const Nanos per_step = rank.total.PerStep(rule.stake(rank.total));
     Finding& finding =
         findings.emplace_back(Finding{.value = percent,
-                                      .at_stake = per_step,
+                                      .at_stake = rank.total.PerStep(stake),
                                       .rank = rank.rank,
                                       .evidence = inquiry.Evidence("steps", rank.rank),
                                       .step_time = all.total.PerStep(kLength)});
-    rule.explain(inquiry, rank, fmt::format("{} a step ({:.0f}%)", FormatTime(per_step), percent),
-                 finding);
+    rule.explain(inquiry, rank, finding.Amount(), finding);
+    if (discount > 0)
+      finding.message +=
+          fmt::format(" The trace has {} more, which tracing caused.", FormatTime(discount));
   }
   return findings;
 }
@@ -126,7 +141,19 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::
   finding.evidence = inquiry.Listing(ByLineAnd(profile, Dimension::kOp), "phase:input", rank.rank);
   finding.evidence.python = profile.Has(Feature::kPythonFrames);
 
+  // Samples have the line where a trace has only the function, or in tf.data not even that.
   const Culprit culprit = CostliestInputFunction(profile, rank);
+  if (const RankJob* const job = inquiry.LoggedJobOf(rank.rank)) {
+    const std::vector<LineTime> lines = job->usual.Lines(profile, {Doing::kInput, Doing::kFeeding});
+    const Nanos per_step = lines.empty() ? 0 : job->usual.PerStep(lines.front().time);
+    if (4 * per_step > finding.at_stake && !AsksForBatches(profile, lines.front().stack)) {
+      finding.location = lines.front().stack;
+      finding.message +=
+          fmt::format(" {} takes {} a step. Make it faster, or run it in parallel.",
+                      PlaceName(profile, profile.stacks[finding.location]), FormatTime(per_step));
+      return;
+    }
+  }
   if (culprit.site == kNoSite) {
     finding.message += " No stack says where. Fetch ahead, in more workers.";
     return;
@@ -222,7 +249,7 @@ Findings FindIdleDevices(const Inquiry& inquiry, double threshold) {
   const auto stake = [](const StepTimes& times) {
     return times.has_device ? times.idle() - times[kIdleInOverhead] : 0;
   };
-  return RanksOver(inquiry, threshold, {stake, ExplainIdleDevice});
+  return RanksOver(inquiry, threshold, {stake, ExplainIdleDevice, true, true});
 }
 
 Findings FindLaunchWaits(const Inquiry& inquiry, double threshold) {
@@ -230,15 +257,16 @@ Findings FindLaunchWaits(const Inquiry& inquiry, double threshold) {
     constexpr int64_t kLeastLaunches = 10;
     return times.PerStep(kLaunches) >= kLeastLaunches ? times[kLaunchWait] : 0;
   };
-  return RanksOver(inquiry, threshold, {stake, ExplainLaunchWait});
+  return RanksOver(inquiry, threshold, {stake, ExplainLaunchWait, true, true});
 }
 
 Findings FindHostSyncs(const Inquiry& inquiry, double threshold) {
-  return RanksOver(inquiry, threshold, {FigureOf<kWaitCost>, ExplainHostSync});
+  return RanksOver(inquiry, threshold, {FigureOf<kWaitCost>, ExplainHostSync, true, true});
 }
 
 Findings FindInputWaits(const Inquiry& inquiry, double threshold) {
-  return RanksOver(inquiry, threshold, {FigureOf<kInputPart>, ExplainInputWait, false});
+  return RanksOver(inquiry, threshold,
+                   {FigureOf<kInputPart>, ExplainInputWait, false, true, Doing::kInput});
 }
 
 Findings FindExposedCollectives(const Inquiry& inquiry, double threshold) {

@@ -151,6 +151,7 @@ class ReplayJoiner {
     const CapturedLaunch& first = *all.front().launch;
     const StringId op = Agreed(all, &CapturedLaunch::op, &Site::op_type);
     site.scope = Agreed(all, &CapturedLaunch::site, &Site::scope);
+    site.module = Agreed(all, &CapturedLaunch::site, &Site::module);
     site.stack = AgreedStack(all);
     site.shapes = Agreed(all, &CapturedLaunch::op, &Site::shapes);
     site.owner = op == kNoString ? kNoSite : AgreedOwner(all);

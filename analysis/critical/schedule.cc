@@ -43,8 +43,7 @@ void Schedule::Gather(bool backward_leads, Nanos from, const Work& work) {
     }
     if (each.end() >= from) threads[lane].events.push_back(id);
     if (site.kind == Kind::kPython && main != kNowhere) return;
-    threads[lane].leads |=
-        backward_leads && site.kind == Kind::kOp && site.phase == Phase::kBackward;
+    threads[lane].leads |= backward_leads && site.kind == Kind::kOp && site.is_in_backward_pass();
     const std::pair place(!site.marks_step, each.start);
     if (main == kNowhere || place < first) {
       main = lane;

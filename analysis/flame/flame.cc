@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/flame/flame_draft.h"
+#include "analysis/query/module_names.h"
 #include "analysis/rows/row.h"
 #include "analysis/rows/summaries.h"
 
@@ -118,11 +119,12 @@ class FlamePlacer {
     for (size_t begin = 0, end = 0; begin < path.size(); begin = end + 1) {
       end = std::min(path.find('/', begin), path.size());
       if (end == begin) continue;
-      entry->second =
-          draft_.Child(entry->second, {.role = Role::kScope,
-                                       .name = names_.Intern(path.substr(begin, end - begin)),
-                                       .site = site,
-                                       .scope_length = static_cast<uint32_t>(end)});
+      const std::string_view name =
+          modules_.Of(path.substr(0, end), path.substr(begin, end - begin));
+      entry->second = draft_.Child(entry->second, {.role = Role::kScope,
+                                                   .name = names_.Intern(name),
+                                                   .site = site,
+                                                   .scope_length = static_cast<uint32_t>(end)});
     }
     return entry->second;
   }
@@ -136,6 +138,7 @@ class FlamePlacer {
   std::vector<FlameId> of_site_;  // In these two, the root marks what has no frame yet.
   std::vector<FlameId> of_stack_;
   absl::flat_hash_map<StringId, FlameId> of_scope_;
+  ModuleNames modules_{profile_};
   std::vector<SiteId> unplaced_;  // Innermost first.
 };
 

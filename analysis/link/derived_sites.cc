@@ -55,8 +55,8 @@ void AddGapSites(Profile& profile, const std::vector<uint8_t>& has_run) {
     const Site ran = profile.sites[id];
     Site gap = {.device = ran.device, .kind = Kind::kGap, .on_accelerator = ran.on_accelerator};
     if (ran.on_accelerator) {
-      std::tie(gap.scope, gap.annotation, gap.stack, gap.phase) =
-          std::tie(ran.scope, ran.annotation, ran.stack, ran.phase);
+      std::tie(gap.scope, gap.module, gap.annotation, gap.stack, gap.phase) =
+          std::tie(ran.scope, ran.module, ran.annotation, ran.stack, ran.phase);
     }
     const auto [entry, is_new] = known.try_emplace(gap, profile.sites.size());
     profile.gap_sites[id] = entry->second;

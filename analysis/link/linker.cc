@@ -21,6 +21,14 @@ void LinkMeasures(StepMeasures& step, SymbolMap& ids) {
   step.overhead = ids.String(step.overhead);
 }
 
+std::shared_ptr<const JobLog> LinkJobLog(JobLog log, SymbolMap& ids) {
+  for (Stretch& stretch : log.stretches) {
+    for (JobCost& cost : stretch.costs) cost.stack = ids.Stack(cost.stack);
+  }
+  if (log.failed_allocation) log.failed_allocation->stack = ids.Stack(log.failed_allocation->stack);
+  return std::make_shared<const JobLog>(std::move(log));
+}
+
 void FindFeatures(Profile& profile, const std::vector<uint8_t>& has_run) {
   const auto note = [&](Feature feature, bool present) {
     if (present) profile.features.set(static_cast<size_t>(feature));
@@ -63,6 +71,7 @@ void Linker::Add(Shard shard) {
   SymbolMap ids(shard, symbols_, user_code_);
   if (!shard.graph.ops.empty()) parts_.graph = LinkGraph(std::move(shard.graph), ids, op_ids_);
   std::ranges::move(shard.notices, std::back_inserter(parts_.notices));
+  if (shard.job_log) parts_.job_logs.push_back(LinkJobLog(*std::move(shard.job_log), ids));
   if (shard.facts.recorder != nullptr) AddFile(shard, ids);
 }
 
@@ -177,6 +186,7 @@ Profile Linker::Assemble(Symbols symbols, Parts parts) const {
   profile.graph = std::move(parts.graph);
   profile.dataflow = std::move(parts.dataflow);
   profile.summary_records = std::move(parts.summary_records);
+  profile.job_logs = std::move(parts.job_logs);
   profile.execution_count = executions_;
   for (const TraceFile& file : profile.files) profile.launch_count += file.shard->summary.launches;
   for (auto& [key, linked] : parts.allocators) {

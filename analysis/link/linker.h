@@ -52,6 +52,7 @@ class Linker {
     Graph graph;
     Dataflow dataflow;
     std::vector<SummaryRecord> summary_records;
+    std::vector<std::shared_ptr<const JobLog>> job_logs;
     std::vector<uint8_t> has_run;  // By site.
   };
 

@@ -53,7 +53,9 @@ Authorship UserCode::Classify(std::string_view path) const {
   if (package.ends_with(".py")) package.remove_suffix(3);
 
   const auto matches = [&](const RE2& pattern) { return RE2::PartialMatch(path, pattern); };
-  if (path.empty() || std::ranges::any_of(library_patterns_, matches) ||
+  // Inductor's cache may be anywhere, but its files have names of one form.
+  static const RE2 kGenerated(R"((^|/)c[a-z0-9]{51}\.py$)");
+  if (path.empty() || matches(kGenerated) || std::ranges::any_of(library_patterns_, matches) ||
       IsLibraryPackage(package) ||
       ContainsAny(
           path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/", "/keras/src/",

@@ -27,6 +27,10 @@ void Profile::RefuseForLackOf(Feature feature) const {
   const auto index = static_cast<size_t>(feature);
   std::string subject = files.empty() ? "the profile" : std::string(strings[files.front().path]);
   if (files.size() > 1) subject += " and " + CountOf(files.size() - 1, "other file");
+  if (files.empty() && !job_logs.empty()) {
+    throw InputError("{}: it has a light log and no trace. `oplens advise` reads that alone",
+                     paths.empty() ? subject : paths.front());
+  }
   const std::string_view hint = MainRecorder().how_to_record.at(index);
   throw InputError("{}: no {}{}{}", subject, kFeatureNames.at(index), hint.empty() ? "" : ". ",
                    hint);

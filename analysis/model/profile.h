@@ -48,6 +48,8 @@ struct Profile : Symbols {
   Dataflow dataflow;
   std::vector<SummaryRecord> summary_records;  // In file order.
 
+  std::vector<std::shared_ptr<const JobLog>> job_logs;
+
   std::vector<std::string> paths;     // As the user gave them, for suggesting commands.
   std::unique_ptr<Profile> baseline;  // For `diff`. An Analyzer takes it out.
   std::vector<std::string> runs;      // The recordings that the PATHs hold, if there are several.

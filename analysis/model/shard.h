@@ -10,6 +10,7 @@
 #include "analysis/model/dataflow.h"
 #include "analysis/model/detail.h"
 #include "analysis/model/graph.h"
+#include "analysis/model/job_log.h"
 #include "analysis/model/notice.h"
 #include "analysis/model/summary.h"
 #include "analysis/model/symbols.h"
@@ -108,6 +109,8 @@ struct Shard : Symbols {
   std::shared_ptr<Detail> detail;
   DetailSource detail_source;
   std::optional<Summary> summary;
+
+  std::optional<JobLog> job_log;  // The shard of a light log has nothing else, and no recorder.
 
   // TensorFlow's other readings of a trace.
   Graph graph;

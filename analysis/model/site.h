@@ -26,13 +26,15 @@ inline constexpr std::array<std::string_view, 8> kKindNames = {
 
 // The name that PyTorch's step markers share. It is no annotation of the user's.
 inline constexpr std::string_view kStepMarker = "ProfilerStep*";
+// The name of an event, with no length, at which an allocation failed.
+inline constexpr std::string_view kFailedAllocation = "[OutOfMemory]";
 inline constexpr std::string_view kLaunchGap = "[launch gap]";
 inline constexpr std::string_view kDeviceGap = "[device gap]";
 inline constexpr std::string_view kHostGap = "[host gap]";
 
-enum class Phase : uint8_t { kForward, kBackward, kOptimizer, kInput };
-inline constexpr std::array<std::string_view, 4> kPhaseNames = {"forward", "backward", "optimizer",
-                                                                "input"};
+enum class Phase : uint8_t { kForward, kBackward, kOptimizer, kInput, kRecompute, kOther };
+inline constexpr std::array<std::string_view, 6> kPhaseNames = {"forward", "backward",  "optimizer",
+                                                                "input",   "recompute", "other"};
 
 // What a runtime call does with a device.
 enum class Call : uint8_t { kOther, kLaunchesKernel, kLaunchesGraph, kSynchronizes };
@@ -45,6 +47,7 @@ struct Site {
   StringId op_type = kNoString;
   StringId device = kNoString;
   StringId scope = kNoString;
+  StringId module = kNoString;  // The scope's innermost module, by its path of attributes.
   StringId shapes = kNoString;
   // In a shard, an event has one only if it takes it from elsewhere than the events around it.
   StringId annotation = kNoString;
@@ -62,6 +65,9 @@ struct Site {
   bool fetches_input = false;   // The training loop waits here for a batch.
   bool marks_step = false;      // Its own time is the host's outside any op.
 
+  bool is_in_backward_pass() const {
+    return phase == Phase::kBackward || phase == Phase::kRecompute;
+  }
   bool launches_kernels() const {
     return call == Call::kLaunchesKernel || call == Call::kLaunchesGraph;
   }
@@ -82,7 +88,8 @@ struct Site {
 };
 
 inline constexpr std::array kSiteTexts = {&Site::node,  &Site::op_type, &Site::device,
-                                          &Site::scope, &Site::shapes,  &Site::annotation};
+                                          &Site::scope, &Site::shapes,  &Site::annotation,
+                                          &Site::module};
 
 // The innermost frame of a stack. Stacks share their outer frames.
 struct Frame {

@@ -40,15 +40,19 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
     : profile(analyzer.profile()),
       query(asked),
       memory(HighestPeak(profile, analyzer.SelectEvenIfUntimed(asked, work).scope)) {
-  if (!memory) profile.Require(Feature::kTimings);
-  if (!profile.Has(Feature::kTimings)) return;
+  if (!memory && profile.job_logs.empty()) profile.Require(Feature::kTimings);
+  if (!profile.Has(Feature::kTimings) && profile.job_logs.empty()) return;
 
   const Inquiry inquiry(analyzer, query, work);
+  findings = FindAll(inquiry);
+  std::erase_if(findings, [](const Finding& each) { return each.urgency == Urgency::kInfo; });
+  if (!inquiry.jobs.empty() && inquiry.jobs.front().is_logged)
+    job = static_cast<const JobSteps&>(inquiry.jobs.front());
+  if (!profile.Has(Feature::kTimings)) return;
+
   MeasureSteps(StepsByRank(profile, analyzer.Select(query, work).scope));
   straggler = inquiry.straggler;
   compute = ComputeRateOf(inquiry.Calls());
-  findings = FindAll(inquiry);
-  std::erase_if(findings, [](const Finding& each) { return each.urgency == Urgency::kInfo; });
 
   constexpr size_t kMostGroups = 12;
   if (!profile.Has(Feature::kStacks)) {

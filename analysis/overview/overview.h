@@ -36,6 +36,7 @@ struct Overview {
   std::optional<Straggler> straggler;
   std::optional<MemoryPeak> memory;  // The highest, and a device's before the host's.
   std::optional<ComputeRate> compute;
+  std::optional<JobSteps> job;  // The first selected rank's, if it has a light log.
   std::vector<TopGroup> ops;
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/advice/rules.h"
+#include "analysis/job/job_chart.h"
 #include "analysis/query/derived.h"
 #include "analysis/rows/summaries.h"
 #include "analysis/source/places.h"
@@ -32,10 +33,14 @@ class OverviewTypesetter {
     AddRun();
     AddDoubt();
     AddSteps();
+    AddJob();
     AddCompute();
     AddRanks();
     AddMemory();
-    if (!profile_.Has(Feature::kTimings)) return std::move(lines_);
+    if (!profile_.Has(Feature::kTimings)) {
+      if (overview_.job) AddFindings(FindingLines(height - static_cast<int>(lines_.size()) - 1));
+      return std::move(lines_);
+    }
 
     constexpr int kHeightForPath = 18;
     if (!overview_.critical.empty() && height >= kHeightForPath) {
@@ -55,6 +60,14 @@ class OverviewTypesetter {
     AddGroups(overview_.ops, rows - place_rows);
     AddHeading(PlacesLabel(), overview_.place_dimension, overview_.places, overview_.python_hint);
     AddGroups(overview_.places, place_rows);
+    AddFindings(findings);
+    return std::move(lines_);
+  }
+
+ private:
+  static constexpr int kLabelWidth = 10;
+
+  void AddFindings(const OverviewLines& findings) {
     const size_t count = findings_.size();
     Add("Findings",
         count > 0    ? CountOf(count, "problem")
@@ -62,11 +75,7 @@ class OverviewTypesetter {
                      : "none: no wait, stall or shortage passed its threshold",
         To("advise"));
     lines_.insert(lines_.end(), findings.begin(), findings.end());
-    return std::move(lines_);
   }
-
- private:
-  static constexpr int kLabelWidth = 10;
 
   Query To(std::string_view view) const { return Switched(overview_.query, view); }
   std::string Time(Nanos time) const { return FormatTime(time, overview_.query.time_unit); }
@@ -129,6 +138,14 @@ class OverviewTypesetter {
       lines.push_back(std::move(rest));
     }
     return lines;
+  }
+
+  void AddJob() {
+    if (!overview_.job) return;
+    constexpr int kNarrowestChart = 12;
+    const std::string words = JobInProse(*overview_.job, overview_.query.time_unit);
+    const int width = std::max(room_ - Width(words) - 1, kNarrowestChart);
+    Add("Job", fmt::format("{} {}", JobChart(*overview_.job->log, width), words), To("steps"));
   }
 
   void AddCompute() {

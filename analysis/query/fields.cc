@@ -64,6 +64,7 @@ constexpr std::array<FieldSpec, kFieldCount> kFields = {{
      "annotation",
      kSite,
      OfSite<&Site::annotation>},
+    {Field::kModule, {"module", "Module", kPath}, "module", kSite, OfSite<&Site::module>},
 }};
 
 }  // namespace
@@ -84,9 +85,10 @@ std::span<const DimensionSpec> Dimensions() {
       {Dimension::kFunction, "function", {Field::kFile, Field::kFunction}, "your function"},
       {Dimension::kFile, "file", {Field::kFile}, "your source file"},
       {Dimension::kScope, "scope", {Field::kScope}, "the module or name scope"},
+      {Dimension::kModule, "module", {Field::kModule}, "the module, as layers.3.attn"},
       {Dimension::kDevice, "device", {Field::kDevice}, "the host or accelerator"},
       {Dimension::kKind, "kind", {Field::kKind}, "op, kernel, memcpy and so on"},
-      {Dimension::kPhase, "phase", {Field::kPhase}, "input, forward, backward, optimizer"},
+      {Dimension::kPhase, "phase", {Field::kPhase}, "forward, backward, input and so on"},
       {Dimension::kShape, "shape", {Field::kShapes}, "the tensors' shapes"},
       {Dimension::kCategory, "category", {Field::kCategory}, "gemm, attention, copy and so on"},
       {Dimension::kAnnotation, "annotation", {Field::kAnnotation}, "your record_function range"},

@@ -27,8 +27,9 @@ enum class Field : uint8_t {
   kFunction,
   kCategory,
   kAnnotation,
+  kModule,
 };
-inline constexpr size_t kFieldCount = 15;
+inline constexpr size_t kFieldCount = 16;
 
 // What a field depends on. Later ones cut a site's executions finer.
 enum class Grain : uint8_t { kSite, kFile, kSegment };
@@ -58,6 +59,7 @@ enum class Dimension : uint8_t {
   kFunction,
   kFile,
   kScope,
+  kModule,
   kDevice,
   kKind,
   kPhase,
@@ -69,7 +71,7 @@ enum class Dimension : uint8_t {
   kTrace,
   kExec,  // Not a grouping: a row for every execution.
 };
-inline constexpr size_t kDimensionCount = 16;
+inline constexpr size_t kDimensionCount = 17;
 
 struct DimensionSpec {
   Dimension dimension;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "analysis/advice/rules.h"
+#include "analysis/job/job_chart.h"
 #include "analysis/query/command_text.h"
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"
@@ -69,7 +70,10 @@ Table Advise(const ViewInput& input) {
   table = ColumnsForPeople(
       table, {"severity", "at_stake_ns", "value", kCriticalColumn, "ranks", "rule", "message"});
   table.title = TallyOfFindings(*findings);
-  if (!inquiry.Path().empty())
+  if (const RankJob* const job = inquiry.jobs.empty() ? nullptr : inquiry.jobs.data();
+      job && job->is_logged)
+    table.notes.push_back(fmt::format("The job had {}.", JobInProse(*job, input.query.time_unit)));
+  if (profile.Has(Feature::kTimings) && !inquiry.Path().empty())
     table.notes.push_back(fmt::format("Critical is a hotspot's time on the critical path, in {}.",
                                       inquiry.Path().where()));
   table.ends_in_prose = true;

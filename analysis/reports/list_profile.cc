@@ -42,6 +42,7 @@ ColumnList EveryColumn(const Query& query) {
     for (const Column& column : Columns()) {
       if (column.is_of_launch) list.Add(column);
     }
+    list.Add({"module"});
     return list;
   }
   list.AddKeys(query.by);

@@ -1,6 +1,7 @@
 // `overview`: one screen of text for people, and a row for each of its items for programs.
 #include <fmt/core.h>
 
+#include "analysis/job/job_chart.h"
 #include "analysis/overview/overview_page.h"
 #include "analysis/query/command_text.h"
 #include "analysis/query/derived.h"
@@ -59,6 +60,16 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
                                       .message = Join(Headline(profile), ", ")}};
   AddFindingItems(overview, true, items);
   AddStepItems(overview, items);
+  if (const std::optional<JobSteps>& job = overview.job; job && job->usual.steps > 0) {
+    const std::optional<double> factor = job->TracingFactor();
+    items.push_back({.section = "job",
+                     .name = "untraced",
+                     .leads_to = Switched(overview.query, "steps"),
+                     .time = job->usual.mean(),
+                     .percent = factor ? std::optional(100 * (*factor - 1)) : std::nullopt,
+                     .rank = job->log->rank,
+                     .message = JobInProse(*job, overview.query.time_unit)});
+  }
   if (overview.compute) {
     items.push_back({.section = "compute",
                      .name = "flops",

@@ -1,4 +1,8 @@
 // `steps`: where the time of each step of each rank went.
+#include <fmt/core.h>
+
+#include "analysis/job/job_chart.h"
+#include "analysis/job/selected_jobs.h"
 #include "analysis/query/derived.h"
 #include "analysis/reports/reports.h"
 #include "analysis/reports/step_columns.h"
@@ -43,6 +47,14 @@ Table ReportSteps(const ViewInput& input) {
                                    "wall_ns", "overlap_pct", "overlap_ns", "span_ns", "gap_ns"});
   table.sheds_columns = true;
   table.notes = StepNotes(ranks, input.query);
+  if (const std::vector<JobSteps> jobs = JobsOf(profile, ranks); !jobs.empty()) {
+    constexpr int kChartWidth = 76;
+    const std::optional<int64_t> rank = jobs.front().log->rank;
+    table.notes.push_back(fmt::format("The whole job{}: {}",
+                                      rank ? fmt::format(" on rank {}", *rank) : "",
+                                      JobInProse(jobs.front(), input.query.time_unit)));
+    table.notes.push_back(JobChart(*jobs.front().log, kChartWidth));
+  }
   const bool has_ranks = profile.Ranks().size() > 1;
   table.follow = [rows, has_ranks](size_t index, Query& query) {
     const StepRow& row = (*rows)[index];

@@ -47,6 +47,8 @@ std::vector<std::string> TakeFlags(const Tool& tool, const std::vector<std::stri
     if (flag.letter != 0) names += fmt::format(",-{}", flag.letter);
     if (Contains(flag.name, "-"))
       names += ",--" + absl::StrReplaceAll(std::string(flag.name), {{"-", "_"}});
+    if (Contains(flag.name, "_"))
+      names += ",--" + absl::StrReplaceAll(std::string(flag.name), {{"_", "-"}});
     options.push_back(
         (flag.value.empty() ? app.add_flag(names) : app.add_option(names))->take_all());
   }

@@ -7,6 +7,7 @@
 #include "src/import/chrome/dialects/dialects.h"
 #include "src/import/chrome/json/reader.h"
 #include "src/import/importer.h"
+#include "src/import/light/light_log.h"
 #include "src/import/lines/line_log.h"
 #include "src/import/pack/pack.h"
 #include "src/import/tensorflow/event_file.h"
@@ -38,6 +39,9 @@ constexpr std::array kFormats = std::to_array<Format>({
      .recognises = tf::IsDebugInfo,
      .read_companion = tf::ReadDebugInfo},
     {.name = "oplens-lines", .recognises = lines::IsLineLog, .read_companion = lines::NoteLineLog},
+    {.name = "oplens-light",
+     .recognises = light::IsLightLog,
+     .read_companion = light::NoteLightLog},
     {.name = "chrome",
      .recognises = chrome::MayBeTraceJson,
      .read_trace = chrome::ReadTraceJson,

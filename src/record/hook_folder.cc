@@ -58,7 +58,8 @@ void HookFolder::Export(const Request& request, const std::filesystem::path& rec
   set("OPLENS_RECORD_FOLDER", std::filesystem::absolute(recording));
   set("OPLENS_RECORD_SKIP", std::to_string(request.skip));
   set("OPLENS_RECORD_STEPS", std::to_string(request.steps));
-  set("OPLENS_RECORD_DELAY", fmt::format("{}", request.delay));
+  set("OPLENS_RECORD_DELAY", request.delay ? fmt::format("{}", *request.delay) : "");
+  set("OPLENS_RECORD_STEP_ON", request.step_function);
   set("OPLENS_RECORD_SECONDS", request.seconds ? fmt::format("{}", *request.seconds) : "");
   set("OPLENS_RECORD_STOP", request.stops ? "1" : "0");
 }

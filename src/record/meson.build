@@ -1,8 +1,11 @@
 # Each part comes after those that it imports.
 recorder_parts = []
 foreach part : [
-  '__init__', 'launcher', 'compiler', 'user_code', 'folder', 'line_log', 'interrupts', 'recording', 'window',
-  'patching', 'torch_capture', 'optimizers', 'xplane_capture', 'session_capture', 'automatic', 'entry',
+  '__init__', 'launcher', 'threads', 'compiler', 'patching', 'user_code', 'folder', 'accelerators',
+  'activities', 'sampler', 'light_log', 'pauses', 'job', 'call_log', 'line_log', 'interrupts',
+  'recording', 'main_thread', 'window', 'torch_trace', 'torch_capture', 'xplane_capture',
+  'session_capture', 'optimizers', 'loop_calls', 'named_steps', 'traced_steps', 'step_keeper',
+  'automatic', 'entry',
 ]
   recorder_parts += files('python' / 'oplens_record' / part + '.py')
 endforeach

@@ -35,7 +35,8 @@ std::vector<fs::path> EntriesNamed(const fs::path& folder, const RE2& name) {
 
 // Two recordings in one folder would be read as one run.
 void RefuseEarlierRecording(const std::string& folder) {
-  static const RE2 kRecorded(R"(trace\.json|\.xplane\.pb$|step_\d+\.pb$|oplens-(lines|sources)$)");
+  static const RE2 kRecorded(
+      R"(trace\.json|\.xplane\.pb$|step_\d+\.pb$|oplens-(lines|light|sources)$|^restart-\d+$)");
   if (EntriesNamed(folder, kRecorded).empty()) return;
   throw InputError("{}: it holds an earlier recording. Name another folder with -O, or remove it",
                    folder);
@@ -94,6 +95,7 @@ class Supervisor {
       for (const std::string& event : hook_.TakeEvents()) {
         if (const auto warning = roll_call_.Take(event)) Tell("warning: " + *warning);
       }
+      if (roll_call_.saves() == 0) announced_at_.reset();  // It may have been withdrawn.
       if (!announced_at_ && roll_call_.IsComplete()) Announce();
       if (!status && announced_at_ && roll_call_.awaits_stop()) Stop(child);
     }
@@ -106,11 +108,15 @@ class Supervisor {
 
   void Announce() {
     announced_at_ = Clock::now();
+    Tell(
+        fmt::format("recorded {}. To open it: oplens {}", roll_call_.WhatWasSaved(), PathToType()));
+  }
+
+  std::string PathToType() const {
     const std::string path = roll_call_.own_folder().value_or(folder_.path());
     const bool reads_as_word =
-        path.starts_with('-') || FindView(path) != nullptr || path == "record";
-    Tell(fmt::format("recorded {}. To open it: oplens {}", roll_call_.WhatWasSaved(),
-                     QuoteForShell(reads_as_word ? "./" + path : path)));
+        path.starts_with('-') || FindView(path) != nullptr || FindTool(path) != nullptr;
+    return QuoteForShell(reads_as_word ? "./" + path : path);
   }
 
   // The ranks exit by themselves, which lets their launcher end quietly. Signals are the fallback.
@@ -137,7 +143,11 @@ class Supervisor {
     if (roll_call_.saves() > 0 && !is_recent) Announce();
     if (roll_call_.saves() == 0 && !roll_call_.has_failure() && !IsFailureToRun(status)) {
       const bool has_failed = WIFEXITED(status) && WEXITSTATUS(status) != 0;
-      Tell("nothing was recorded: " + roll_call_.WhyNothingWasSaved(has_failed));
+      const std::string reason = roll_call_.WhyNothingWasSaved(has_failed);
+      Tell(roll_call_.has_light_log()
+               ? fmt::format("no step was traced: {}. For what was logged, run: oplens advise {}",
+                             reason, PathToType())
+               : "nothing was recorded: " + reason);
     }
   }
 

@@ -1,5 +1,7 @@
 #include "src/record/request.h"
 
+#include <re2/re2.h>
+
 #include <array>
 
 #include "analysis/base/error.h"
@@ -27,10 +29,16 @@ constexpr std::array kRecordFlags = std::to_array<ToolFlag<Request>>({
      [](Request& request, std::string_view value) { request.skip = CountFrom(0, value); }},
     {{"steps", 0, "N", "Record this many steps; 3 by default"},
      [](Request& request, std::string_view value) { request.steps = CountFrom(1, value); }},
-    {{"seconds", 0, "S",
-      "Record for this long, and not by steps. JAX and TensorFlow 2 always are; 5 by default"},
+    {{"step_on", 0, "FUNCTION", "Take each call of the function of this name for a step"},
+     [](Request& request, std::string_view value) {
+       static const RE2 kName(R"([\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*)");
+       if (!RE2::FullMatch(value, kName))
+         throw UsageError("'{}' is not the name of a function, such as Trainer.step", value);
+       request.step_function = value;
+     }},
+    {{"seconds", 0, "S", "Record for this long, and not by steps; 5 by default"},
      [](Request& request, std::string_view value) { request.seconds = SecondsFrom(1, value); }},
-    {{"delay", 0, "S", "When recording by time, wait this long after the framework starts"},
+    {{"delay", 0, "S", "Record by time, from this long after the framework starts"},
      [](Request& request, std::string_view value) { request.delay = SecondsFrom(0, value); }},
     {{"stop", 0, "", "End the program, with status 0, once every rank has saved"},
      [](Request& request, std::string_view) { request.stops = true; }},

@@ -13,7 +13,8 @@ struct Request {
   std::string folder;  // Empty for a new one, named after the time.
   int64_t skip = 3;
   int64_t steps = 3;
-  double delay = 0;  // Seconds.
+  std::string step_function;
+  std::optional<double> delay;  // Seconds.
   std::optional<double> seconds;
   bool stops = false;
   bool prints_module = false;

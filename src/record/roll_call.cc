@@ -33,6 +33,10 @@ std::optional<std::string> RollCall::Take(std::string_view event) {
     saved_.insert(process);
     steps_saved_ = std::min(steps_saved_.value_or(number), number);
   }
+  if (kind == "withdrawn") {
+    saved_.erase(process);
+    if (saved_.empty()) steps_saved_.reset();
+  }
   if (kind == "failed") {
     failed_.insert(process);
     detail.insert(0, "recording failed, and the program goes on: ");
@@ -51,7 +55,7 @@ bool RollCall::IsComplete() const {
 std::string RollCall::WhatWasSaved() const {
   const int64_t steps = steps_saved_.value_or(0);
   std::string text = steps == 0 ? "a stretch of time with no steps marked" : CountOf(steps, "step");
-  if (steps == 0 && request_.delay == 0 && !own_folder_) text += " (--delay S skips start-up)";
+  if (steps == 0 && !request_.delay && !own_folder_) text += " (--delay S skips start-up)";
   if (steps > 0 && steps < request_.steps)
     text += fmt::format(" of the {} asked for", request_.steps);
   const size_t missing = pending_.size() + failed_.size();
@@ -74,15 +78,25 @@ std::string RollCall::WhyNothingWasSaved(bool has_failed) const {
                  "program trains in a thread of its own, record by steps, and skip at least one"
                : "the program was killed, or called os._exit, before it could save";
   }
+  if (steps_skipped_ >= std::max<int64_t>(request_.skip, 1)) {
+    return fmt::format("the program ended after {}, before one had run with no compilation",
+                       CountOf(steps_skipped_, "step"));
+  }
   if (steps_skipped_ > 0) {
-    return fmt::format("the program ended after {}, and --skip is {}. Give a smaller one",
-                       CountOf(steps_skipped_, "step"), request_.skip);
+    return fmt::format(
+        "the program ended after {}, and --skip is {}. Give a smaller one, or --seconds S",
+        CountOf(steps_skipped_, "step"), request_.skip);
   }
-  if (kinds_seen_.contains("delayed"))
+  if (kinds_seen_.contains("delayed") && request_.delay)
     return "the program ended within the --delay. Give a shorter one";
-  if (frameworks_.contains("PyTorch") && !request_.seconds) {
-    return "no PyTorch optimizer took a step. For a program without one, give --seconds S";
+  if (!request_.step_function.empty()) {
+    return fmt::format(
+        "no function of yours named '{}' was called twice. A generator does not count",
+        request_.step_function);
   }
+  if (!request_.seconds && !request_.delay)
+    return "no steps were found. Name the loop's function with --step_on, or give --seconds S";
+  if (kinds_seen_.contains("delayed")) return "the program ended before the profiler could start";
   return fmt::format("the program imported {}, and ran nothing in it",
                      fmt::join(frameworks_, " and "));
 }

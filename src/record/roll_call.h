@@ -21,6 +21,7 @@ class RollCall {
   std::optional<std::string> Take(std::string_view event);
 
   size_t saves() const { return saved_.size(); }
+  bool has_light_log() const { return kinds_seen_.contains("logging"); }
   bool has_failure() const { return !failed_.empty(); }
   // Whether something was saved, and no rank that is alive has yet to save or to fail.
   bool IsComplete() const;

@@ -83,6 +83,11 @@ class ProgramTest(unittest.TestCase):
     def rows(self, by, terms=""):
         return json.loads(self.output("lp", "out", "--by", by, "--filter", terms, "--format=json"))
 
+    def warnings(self):
+        """The rule and line of each finding that is more than information."""
+        rows = json.loads(self.output("advise", "out", "--format=json"))
+        return {(row["rule"], row["line"]) for row in rows if row["severity"] != "info"}
+
     def calls(self, by, terms=""):
         """The number of executions for each value of the keys."""
         keys = by.split(",")

@@ -104,6 +104,7 @@ def seeds() -> dict[str, list[bytes]]:
         "pack": [bytes([column, 0, 0, 1]) for column in range(100)],
         "shapes": [*graphs(), *files("model-*/*")],
         "side-file": list(side_files()),
+        "light-log": files("faults/*/*.oplens-light"),
         "filter": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),
         "prompt": [
             re.sub(rb" examples/\S+", b"", line) for line in documented(r"^oplens (\w+ .*)$")

@@ -156,6 +156,11 @@ void SideFile(std::string_view bytes) {
   PrintIfItCan(analyzer, "code");
 }
 
+void LightLogFile(std::string_view bytes) {
+  Analyzer analyzer(LoadOnOneThread({FileOf(bytes), Fixture("faults/healthy/trace.json.gz")}));
+  for (const char* view : {"advise", "steps", "overview"}) PrintIfItCan(analyzer, view);
+}
+
 // No mutation would pass the checksums or zstd, so the input is a list of changes to the columns of
 // a sound pack. Each has four bytes: which column, where in it, and the new byte.
 void PackColumns(std::string_view changes) {
@@ -216,6 +221,7 @@ std::span<const Target> Targets() {
       {"pack", PackColumns},
       {"shapes", Shapes},
       {"side-file", SideFile},
+      {"light-log", LightLogFile},
       {"filter", FilterTerm},
       {"prompt", PromptLine},
   });

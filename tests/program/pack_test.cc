@@ -29,7 +29,7 @@ Lines EveryView(const std::string& path, const std::string& flags = "") {
 // The same, less what the first packs could not hold: the columns from `category` on, and two
 // views.
 Lines ViewsOfFirstPacks(const std::string& path, const std::string& flags = "") {
-  static const RE2 kLaterColumns(R"((,[^,\n]*){8}\n)");
+  static const RE2 kLaterColumns(R"((,[^,\n]*){9}\n)");
   Lines outputs = EveryView(path, flags);
   RE2::GlobalReplace(&outputs.front(), kLaterColumns, "\n");
   outputs.resize(outputs.size() - 2);

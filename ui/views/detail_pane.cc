@@ -31,7 +31,7 @@ Line Facts(const Profile& profile, const Row& row, Origin costliest, int width) 
             ElideEnd(FormatValue(shapes, Unit::kCode), width / 3));
   }
   for (const Field field : {Field::kOpType, Field::kDevice, Field::kKind, Field::kPhase,
-                            Field::kScope, Field::kAnnotation}) {
+                            Field::kModule, Field::kScope, Field::kAnnotation}) {
     const Value value = row.Common(profile, field);
     const Unit unit = Spec(field).heading.unit;
     const int room = width - WidthOf(line) - Width(Spec(field).term) - 3;

@@ -24,10 +24,6 @@ bool IsAvailable(const TreeKind& kind, const Profile& profile) {
   return !kind.is_of_inputs || profile.Has(Feature::kGraph);
 }
 
-std::string ShortLabel(const TreeRow& row) {
-  return row.depth == 0 ? "all" : Printable(std::string_view(row.name).substr(row.repeated));
-}
-
 }  // namespace
 
 std::string_view UsualTree(const Profile& profile) {
@@ -50,6 +46,8 @@ void TreeView::Show(const Query& query, std::shared_ptr<const Tree> tree) {
   tree_ = std::move(tree);
   figures_ = FiguresInUse(query, root());
   highlighter_ = Highlighter(query.filter);
+  modules_.reset();
+  if (TreeKindOf(query).is_of_paths && !tree_->from_graph) modules_.emplace(profile());
 
   // A large tree opens along its costly paths only.
   constexpr size_t kRowsAlwaysExpanded = 40;
@@ -125,6 +123,12 @@ void TreeView::Draw(Canvas& canvas, Rect area) {
   }
 }
 
+std::string TreeView::ShortLabel(const TreeRow& row) const {
+  if (row.depth == 0) return "all";
+  const std::string_view own = std::string_view(row.name).substr(row.repeated);
+  return Printable(modules_ ? modules_->Of(row.name, own) : own);
+}
+
 void TreeView::DrawName(Canvas& canvas, Rect cell, size_t line) const {
   const TreeRow& row = RowAt(line);
   const int level =
@@ -132,8 +136,8 @@ void TreeView::DrawName(Canvas& canvas, Rect cell, size_t line) const {
   cell = DrawFoldMark(canvas, cell, line, static_cast<size_t>(level));
   const Rect drawn = canvas.Put(cell, FitValue(ShortLabel(row), Unit::kName, cell.width),
                                 {.bold = row.depth == 0});
-  for (const Field field :
-       {Field::kNode, Field::kOpType, Field::kScope, Field::kFile, Field::kFunction}) {
+  for (const Field field : {Field::kNode, Field::kOpType, Field::kScope, Field::kModule,
+                            Field::kFile, Field::kFunction}) {
     highlighter_.Light(canvas, drawn, field);
   }
 }

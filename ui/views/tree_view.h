@@ -1,6 +1,7 @@
 // The Tree view: tfprof's trees of scopes, calls, op types and inputs.
 #pragma once
 
+#include "analysis/query/module_names.h"
 #include "analysis/trees/tree.h"
 #include "ui/screen/grid.h"
 #include "ui/views/folding_view.h"
@@ -32,6 +33,7 @@ class TreeView : public FoldingView {
   // The figure of the bars.
   Figure main_figure() const { return shown_.tree.order_by.value_or(figures_.front()); }
 
+  std::string ShortLabel(const TreeRow& row) const;
   std::vector<Line> DetailLines(int width, int most_lines) const;
   void DrawName(Canvas& canvas, Rect cell, size_t line) const;
 
@@ -45,6 +47,7 @@ class TreeView : public FoldingView {
   std::shared_ptr<const Tree> tree_;
   std::vector<Figure> figures_;  // Those that have a column. Never empty.
   Highlighter highlighter_;
+  std::optional<ModuleNames> modules_;  // For the tree of scopes.
 };
 
 }  // namespace oplens::ui

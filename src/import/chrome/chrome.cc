@@ -26,8 +26,9 @@ constexpr std::array kDialects = std::to_array<Dialect>({
 
 Shard ShardOfTrace(RawTrace trace, std::string path, const LoadContext& load) {
   Import import(load, std::move(path), {}, kGenericRecorder);
+  const RecordMember recorded(trace.members.record_member);
   {
-    Source source(std::move(trace), import);
+    Source source(std::move(trace), recorded, import);
     const Dialect& dialect = *std::ranges::find_if(
         kDialects, [&](const Dialect& each) { return each.recognises(source); });
     const Members& members = source.trace.members;
@@ -35,7 +36,9 @@ Shard ShardOfTrace(RawTrace trace, std::string path, const LoadContext& load) {
     import.faults = source.trace.faults;
     dialect.add(source);
   }
-  return std::move(import).Finish();
+  Shard shard = std::move(import).Finish();
+  recorded.NameModules(shard);
+  return shard;
 }
 
 }  // namespace

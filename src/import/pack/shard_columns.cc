@@ -95,6 +95,7 @@ constexpr auto kSites = [](auto table) {
   table.Column("fetches_input", &Site::fetches_input);
   table.Column("marks_step", &Site::marks_step);
   table.LaterColumn("annotation", &Site::annotation, FromPrevious());
+  table.LaterColumn("module", &Site::module, FromPrevious());
   table.LaterColumn("workload", &Site::workload);
   table.LaterColumn("owner", &Site::owner, FromPrevious());
 };

@@ -13,13 +13,37 @@ namespace {
 
 using RunNames = std::set<std::string, decltype(&NaturallyBefore)>;
 
-// The name of the RUN folder that a file is in; empty if it is in none.
-std::string RunOf(const FoundFile& file) {
+std::string FolderOf(const FoundFile& file) {
   std::error_code error;
-  const std::string path = std::filesystem::absolute(file.path, error).lexically_normal();
-  const std::string_view folder = DirName(path);
-  return DirName(folder).ends_with("/plugins/profile") ? std::string(BaseName(folder)) : "";
+  return std::filesystem::absolute(file.path, error).lexically_normal().parent_path();
 }
+
+// `oplens record` writes there once torchrun has started the job again.
+bool IsRestart(std::string_view folder) {
+  static const RE2 kRestart(R"(restart-\d+)");
+  return RE2::FullMatch(BaseName(folder), kRestart);
+}
+
+class RunNamer {
+ public:
+  explicit RunNamer(const std::vector<FoundFile>& files) {
+    for (const FoundFile& file : files) {
+      if (const std::string folder = FolderOf(file); IsRestart(folder))
+        restarted_.emplace(DirName(folder));
+    }
+  }
+
+  // Empty if the file is in no run's folder.
+  std::string Of(const FoundFile& file) const {
+    const std::string folder = FolderOf(file);
+    if (DirName(folder).ends_with("/plugins/profile") || IsRestart(folder))
+      return std::string(BaseName(folder));
+    return restarted_.contains(folder) ? "first" : "";
+  }
+
+ private:
+  std::set<std::string> restarted_;
+};
 
 bool IsRecording(const FoundFile& file) {
   return Contains(BaseName(file.path), ".xplane.") || Contains(BaseName(file.path), "trace.json");
@@ -46,10 +70,11 @@ Notice NoteOfOtherRuns(const std::string& folder, const RunNames& runs, const st
 
 RunChoice KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted) {
   RunChoice choice;
+  const RunNamer namer(files);
   RunNames all(NaturallyBefore);
   std::map<std::string, RunNames> runs_of_path;
   for (const FoundFile& file : files) {
-    const std::string run = RunOf(file);
+    const std::string run = namer.Of(file);
     if (run.empty() || !IsRecording(file)) continue;
     all.insert(run);
     if (file.folder)
@@ -72,7 +97,7 @@ RunChoice KeepOneRun(std::vector<FoundFile>& files, const std::string& wanted) {
   }
   std::erase_if(files, [&](const FoundFile& file) {
     const auto read = file.folder ? run_of_path.find(*file.folder) : run_of_path.end();
-    return read != run_of_path.end() && !IsAnyOf(RunOf(file), {"", read->second});
+    return read != run_of_path.end() && !IsAnyOf(namer.Of(file), {"", read->second});
   });
   return choice;
 }

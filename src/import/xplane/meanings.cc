@@ -117,6 +117,11 @@ class Interpreter {
     const std::string_view name = builder_.text(label.name);
     meaning.site.kind = Kind::kRuntime;
     meaning.eager_op = label[Stat::kEagerOp];
+    // In a tf.function the op only starts the fetch, and this waits for it on another thread.
+    if (name.starts_with("IteratorGetNext") && name.ends_with("Op::DoCompute")) {
+      meaning.site.phase = Phase::kInput;
+      meaning.site.fetches_input = true;
+    }
     if (name == "EagerExecute")
       meaning.part =
           builder_.text(label[Stat::kIsFunction]) == "0" ? Part::kEagerOp : Part::kEagerCall;

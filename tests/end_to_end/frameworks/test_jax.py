@@ -29,7 +29,9 @@ class Jax(ProgramTest):
 
     def test_the_programs_own_profiler_takes_over(self):
         main = """
+            import time
             step(x).block_until_ready()
+            time.sleep(0.5)
             with jax.profiler.trace("own"):
                 step(x).block_until_ready()
         """

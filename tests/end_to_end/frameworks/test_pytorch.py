@@ -119,11 +119,13 @@ class PyTorch(ProgramTest):
             self.assert_matmuls_on_their_lines([3, 4], "rank:1 step:3-")
             (self.folder / "out").rename(self.folder / method)
 
-    def test_a_program_with_no_optimizer_is_recorded_by_time(self):
-        self.write("train.py", MODEL, "train(net, [], steps=int(sys.argv[1]))")
+    def test_a_program_with_no_steps_is_recorded_by_time(self):
+        self.write("train.py", MODEL, "train(net.forward, [], steps=int(sys.argv[1]))")
         self.assertIn("--seconds", self.record(command=[self.python, "train.py", "5"]).stderr)
-        self.record("--seconds", "0.5", "--stop", command=[self.python, "train.py", "999999999"])
-        self.assertIn(self.line_of("@ self.small"), self.calls("line", "op=aten::mm"))
+        for flags in (["--seconds", "0.5"], []):
+            self.record(*flags, "--stop", command=[self.python, "train.py", "999999999"])
+            self.assertIn(self.line_of("@ self.small"), self.calls("line", "op=aten::mm"))
+            (self.folder / "out").rename(self.folder / f"with{len(flags)}")
 
     def test_an_interrupted_program_saves_its_whole_steps(self):
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -42,7 +42,7 @@ class TensorFlow(ProgramTest):
         lines = self.line_of("large ="), self.line_of("small =")
         self.assertEqual(self.calls("line", MATMUL), dict.fromkeys(lines, 2))
         self.assertEqual(
-            sorted(os.listdir(self.folder / "out")),
+            sorted(each.name for each in self.folder.glob("out/*") if "light" not in each.suffix),
             ["graph.pb", "oplens-sources", "step_2.pb", "step_3.pb", "tfprof_log"],
         )
 

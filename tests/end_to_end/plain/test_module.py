@@ -2,8 +2,10 @@
 
 import importlib.util
 import json
+import os
 import threading
 import time
+from unittest import mock
 
 from harness import OPLENS, ProgramTest
 
@@ -56,6 +58,31 @@ class Module(ProgramTest):
         records, _ = self.log_of_caller(self.module.LineLog(most_changes=2))
         self.assertEqual(sum(isinstance(record, list) for record in records), 2)
         self.assertNotIn({"end": True}, records)
+
+    def test_the_light_log_stays_small_and_keeps_every_step_and_the_slow_ones_apart(self):
+        log = self.module.LightLog(str(self.folder / "out"))
+        for first in range(0, 50_000, 50):
+            stretches = []
+            for step in range(first, first + 50):
+                nanos = 900_000_000 if step % 5000 == 7 else 1_000_000 + step
+                costs = {((("a.py", "f", step % 997),), "python"): [nanos, 1]}
+                stretches.append(self.module.Stretch(step, nanos, "plain", costs))
+            log.add(stretches)
+            self.assertLess(os.path.getsize(log.path), 4e6)
+        with open(log.path) as file:
+            written = [each for each in map(json.loads, file) if "steps" in each]
+        self.assertEqual(sum(each["steps"][2] for each in written), 50_000)
+        self.assertEqual(sum(each["ns"] == 900_000_000 for each in written), 10)
+
+    def test_the_rank_is_the_innermost_launchers(self):
+        under_srun = {"SLURM_PROCID": "1", "RANK": "", "OMPI_COMM_WORLD_RANK": ""}
+        for inner, rank in (({}, 1), ({"OMPI_COMM_WORLD_RANK": "5"}, 5), ({"RANK": "9"}, 9)):
+            with mock.patch.dict(os.environ, under_srun | inner):
+                self.assertEqual(self.module.process_rank(), rank)
+
+    def test_a_restart_has_a_folder_of_its_own(self):
+        with mock.patch.dict(os.environ, {"TORCHELASTIC_RESTART_COUNT": "2"}):
+            self.assertEqual(self.module.Folder("out").path, "out/restart-2")
 
     def steps_ended(self, made, calls):
         optimizers = {name: Optimizer() for name in made}

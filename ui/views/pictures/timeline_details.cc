@@ -32,6 +32,7 @@ void AddEventFacts(Line& line, const Profile& profile, const Site& site, int wid
   if (site.op_type != site.node) add("op", profile.strings[site.op_type]);
   add("shapes", profile.strings[site.shapes]);
   add("kind", kKindNames.at(static_cast<size_t>(site.kind)));
+  add("module", profile.strings[site.module]);
   add("scope", profile.strings[site.scope]);
 }
 

@@ -4,8 +4,9 @@
 
 namespace oplens::chrome {
 
-Source::Source(RawTrace raw, Import& shard)
+Source::Source(RawTrace raw, const RecordMember& member, Import& shard)
     : trace(std::move(raw)),
+      recorded(member),
       import(shard),
       used_labels(trace.UsedLabels(shard.work)),
       labels(trace.labels->all.size()),

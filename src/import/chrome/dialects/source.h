@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "src/import/chrome/kineto/record_member.h"
 #include "src/import/chrome/raw_trace.h"
 #include "src/import/importer.h"
 
@@ -16,7 +17,7 @@ using Thread = std::pair<StringId, StringId>;
 
 class Source {
  public:
-  Source(RawTrace raw, Import& shard);
+  Source(RawTrace raw, const RecordMember& member, Import& shard);
 
   std::string_view Text(const Label& label, Key key) const {
     return import.builder.text(label[key]);
@@ -36,6 +37,7 @@ class Source {
   bool HasThreadName(Thread thread) const { return thread_names_.contains(thread); }
 
   RawTrace trace;
+  const RecordMember& recorded;
   Import& import;
   std::vector<uint32_t> used_labels;  // In order of first use.
   std::vector<Label> labels;          // With the builder's strings. Those not used are empty.

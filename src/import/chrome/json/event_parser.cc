@@ -157,6 +157,15 @@ std::string_view SecondIdOf(const Tokens& tokens) {
   return tokens["cat"] == R"("cuda_sync")" ? "" : tokens["args.External id"];
 }
 
+// As a call with no length, it gets a step and a line like any other.
+void TakeFailedAllocationForCall(Tokens& tokens) {
+  if (Unquoted(tokens["name"]) != kFailedAllocation || tokens["cat"] != R"("cpu_instant_event")")
+    return;
+  tokens.Set(Key("ph").index, R"("X")");
+  tokens.Set(Key("cat").index, R"("runtime")");
+  tokens.Set(Key("dur").index, "0");
+}
+
 bool IsKinetoFlow(const Tokens& tokens) {
   return IsAnyOf(Unquoted(tokens["cat"]), {"ac2g", "async_npu", "fwdbwd"});
 }
@@ -246,6 +255,7 @@ class EventParser::Engine {
   };
 
   void Add(Tokens& tokens, uint64_t offset, Batch& batch) {
+    if (tokens["ph"] == R"("i")") TakeFailedAllocationForCall(tokens);
     const char phase = tokens["ph"].size() == 3 ? tokens["ph"][1] : '?';
     const bool is_flow = phase == 's' || phase == 'f';
     // Kineto follows each call and each kernel with a flow that says the same.

@@ -8,12 +8,13 @@ namespace {
 class HostSweeper {
  public:
   HostSweeper(const Meanings& meanings, const StepMap& steps, const Attributions& attributions,
-              const OpenAnnotations& annotations, bool has_exact_lines, SliceWriter& writer)
+              const OpenAnnotations& annotations, const Source& source, SliceWriter& writer)
       : meanings_(meanings),
         steps_(steps),
         attributions_(attributions),
         annotations_(annotations),
-        has_exact_lines_(has_exact_lines),
+        has_exact_lines_(!source.trace.members.line_log.empty()),
+        is_recorded_(source.recorded.is_present),
         writer_(writer) {}
 
   void operator()(const RawEvent& event) {
@@ -36,8 +37,12 @@ class HostSweeper {
     site.stack = has_exact_lines_ && site.marks_step ? kNoStack : attribution.stack;
     site.scope = attribution.scope;
     site.phase = attribution.phase;
-    if (site.phase == Phase::kBackward)
-      site.annotation = annotations_.At(meaning.lane, event.start);
+    // The recorder saw every module, so Python that is outside them all is in no forward pass.
+    const bool is_outside_model =
+        site.marks_step || (site.kind == Kind::kPython && site.scope == kNoString);
+    if (is_recorded_ && site.phase == Phase::kForward && is_outside_model)
+      site.phase = Phase::kOther;
+    if (site.is_in_backward_pass()) site.annotation = annotations_.At(meaning.lane, event.start);
     // A scalar aten::mul calls the tensor one, and the work must not count twice.
     if (site.flops > 0) {
       const Nester::Open* const parent = nester.Parent(event.length);
@@ -70,6 +75,7 @@ class HostSweeper {
   Attributions::Cursor attributions_;
   OpenAnnotations::Cursor annotations_;
   bool has_exact_lines_;
+  bool is_recorded_;
   SliceWriter& writer_;
 };
 
@@ -77,9 +83,8 @@ class HostSweeper {
 
 std::vector<Tie> SweepHost(Source& source, const Meanings& meanings, const StepMap& steps,
                            const Attributions& attributions, const OpenAnnotations& annotations) {
-  const bool has_exact_lines = !source.trace.members.line_log.empty();
   return Sweep(std::move(source.trace.spans), source.import, [&](SliceWriter& writer) {
-    return HostSweeper(meanings, steps, attributions, annotations, has_exact_lines, writer);
+    return HostSweeper(meanings, steps, attributions, annotations, source, writer);
   });
 }
 

@@ -12,7 +12,28 @@
 namespace oplens::chrome {
 namespace {
 
+// The frame in which checkpointing runs a forward pass again, with and without reentrant autograd.
+bool Recomputes(std::string_view name) {
+  return name.starts_with("torch/utils/checkpoint.py(") &&
+         (name.ends_with(": recompute_fn") || name.ends_with(": backward"));
+}
+
+// PyTorch puts the frames that were open on a thread with no ops on thread 0.
+bool IsOnRecordersThread(const Source& source, const Label& label) {
+  const std::string_view thread = source.Text(label, "tid");
+  return source.recorded.threads.contains(thread) ||
+         (thread == "0" &&
+          source.Text(label, "name").find("oplens_record.py(") != std::string::npos);
+}
+
+bool SavesWeights(std::string_view name) {
+  return name.starts_with("torch/serialization.py(") ||
+         (name.starts_with("torch/") && name.ends_with(": state_dict"));
+}
+
 Phase PhaseStartedBy(std::string_view name, Link link) {
+  if (Recomputes(name)) return Phase::kRecompute;
+  if (SavesWeights(name)) return Phase::kOther;
   if (name.starts_with("enumerate(DataLoader)")) return Phase::kInput;
   if (name.starts_with("Optimizer.step")) return Phase::kOptimizer;
   const bool in_engine = name.starts_with("autograd::engine::") ||
@@ -199,6 +220,7 @@ Meanings FindMeanings(Source& source) {
   for (const uint32_t index : source.used_labels) {
     const Label& label = source.labels[index];
     const auto [role, kind] = SortOf(source, label);
+    if (role == Meaning::Role::kFrame && IsOnRecordersThread(source, label)) continue;
     Meaning& meaning = meanings.of_label[index];
     meaning.role = role;
     if (!meaning.is_execution()) continue;

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 UNCOMPILED: list[list[Callable[..., Any]]] = []  # Each function, and then its disabled form.
+TORCH_CHECKS: list[Callable[[], bool]] = [lambda: False]  # The best comes last.
 
 
 def uncompiled(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -39,6 +40,17 @@ def hide_from_compiler(dynamo: ModuleType) -> None:
         elif isinstance(item, CodeType) and item.co_filename == __file__:
             dynamo.eval_frame.skip_code(item)
             pending += item.co_consts
+
+
+def is_compiling() -> bool:
+    """True only in the compiler's view of the code, so that it traces none of the recorder's."""
+    return TORCH_CHECKS[-1]()
+
+
+def use_torchs_check(torch: Any) -> None:
+    for holder in (torch._utils, getattr(torch, "compiler", None)):
+        if hasattr(holder, "is_compiling"):
+            TORCH_CHECKS.append(vars(holder)["is_compiling"])
 
 
 def is_compiled(code: CodeType) -> bool:

@@ -5,23 +5,18 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import sys
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
-from .automatic import Automatic
-from .compiler import hide_from_compiler
+from .accelerators import watch_graph_captures
+from .automatic import Automatic, capture_in_use
+from .compiler import hide_from_compiler, use_torchs_check
 from .launcher import LAUNCHER, Settings
 from .patching import ImportWatcher, call_before
-from .recording import Capture, Recording, give_way_to_program
-from .torch_capture import TorchCapture, watch_torch_profilers
-from .xplane_capture import JaxCapture, TensorFlowCapture
+from .recording import Recording, give_way_to_program
+from .torch_capture import watch_torch_profilers
 
-CAPTURES: dict[str, type[Capture]] = {
-    "jax": JaxCapture,
-    "torch": TorchCapture,
-    "tensorflow": TensorFlowCapture,
-}
 AUTOMATIC = Automatic()
 
 
@@ -29,16 +24,26 @@ AUTOMATIC = Automatic()
 def protect_program() -> None:
     """Keeps a recording out of the way of the program's own profilers, and of its compiler."""
 
-    def watch_start(name: str, module: ModuleType) -> None:
+    def watch_start(name: str, module: Any) -> None:
         call_before(module, name, lambda *_: give_way_to_program())
+
+    def watch_torch(torch: ModuleType) -> None:
+        use_torchs_check(torch)
+        watch_graph_captures(torch)
+
+    def watch_jax_profilers(module: ModuleType) -> None:
+        watch_start("start_trace", module)
+        if hasattr(module, "PGLEProfiler"):
+            watch_start("__init__", module.PGLEProfiler)
 
     # Kineto would announce each start and stop among the program's own output.
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")
     ImportWatcher(
         {
+            "torch": watch_torch,
             "torch.autograd.profiler": watch_torch_profilers,
             "torch._dynamo": hide_from_compiler,
-            "jax._src.profiler": functools.partial(watch_start, "start_trace"),
+            "jax._src.profiler": watch_jax_profilers,
             "tensorflow.python.profiler.profiler_v2": functools.partial(watch_start, "start"),
         }
     ).install()
@@ -48,14 +53,6 @@ def protect_program() -> None:
 def install() -> None:
     protect_program()
     AUTOMATIC.install()
-
-
-def capture_in_use(framework: str | None) -> Capture:
-    names = [name for name in CAPTURES if name in sys.modules and framework in (None, name)]
-    if not names:
-        raise ValueError(f"import {framework or 'torch, jax or tensorflow'} before recording")
-    captures = [CAPTURES[name]() for name in names]
-    return next((capture for capture in captures if capture.is_in_use()), captures[-1])
 
 
 @contextlib.contextmanager

@@ -11,23 +11,32 @@ from .user_code import name_on_path
 
 
 def process_rank() -> int | None:
+    """The innermost launcher's: torchrun's or multiprocessing's, then mpirun's, then srun's."""
     distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return int(distributed.get_rank())
-    for variable in ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"):
-        if os.environ.get(variable, "").isdigit():
-            return int(os.environ[variable])
+    if getattr(distributed, "is_initialized", lambda: False)():
+        return int(vars(distributed)["get_rank"]())
     processes = sys.modules.get("multiprocessing.process")
     identity = processes.current_process()._identity if processes else ()
-    return identity[-1] - 1 if identity else None
+    candidates = [os.environ.get("RANK", ""), str(identity[-1] - 1) if identity else ""]
+    for variable in ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"):
+        candidates.append(os.environ.get(variable, ""))
+    return next((int(rank) for rank in candidates if rank.isdecimal()), None)
+
+
+def cannot_write(folder: str, error: OSError) -> str:
+    return f"cannot write to {folder}: {error.strerror}"
 
 
 class Folder:
     """Files are drafted in a folder of their own, and then moved. None replaces another."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
-        self.drafts = os.path.join(path, f".partial-{os.getpid()}-{os.urandom(4).hex()}")
+        # torchrun starts every rank again after a failure, and each attempt is a run of its own.
+        restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+        is_restart = restarts.isdecimal() and int(restarts) > 0
+        self.path = os.path.join(path, f"restart-{int(restarts)}") if is_restart else path
+        self.published: list[str] = []
+        self.drafts = os.path.join(self.path, f".partial-{os.getpid()}-{os.urandom(4).hex()}")
         rank = process_rank()
         self.prefix = "" if rank is None else f"rank{rank}."
 
@@ -52,6 +61,7 @@ class Folder:
                 attempt += 1
                 target = os.path.join(self.path, f"{attempt}.{name}")
         os.replace(draft, target)
+        self.published.append(target)
 
     def write(self, name: str, data: bytes) -> None:
         with open(self.draft(name), "wb") as file:

@@ -13,11 +13,14 @@ class Settings:
 
     def __init__(self) -> None:
         seconds = os.environ.get("OPLENS_RECORD_SECONDS")
+        delay = os.environ.get("OPLENS_RECORD_DELAY")
         self.folder = os.environ.get("OPLENS_RECORD_FOLDER", "oplens-recording")
         self.skip = int(os.environ.get("OPLENS_RECORD_SKIP", "0"))
         self.steps = int(os.environ.get("OPLENS_RECORD_STEPS", "0"))  # 0 has no end.
-        self.delay = float(os.environ.get("OPLENS_RECORD_DELAY", "0"))
+        self.delay = float(delay or 0)
         self.seconds = float(seconds) if seconds else None
+        self.is_by_time = bool(seconds or delay)
+        self.step_function = os.environ.get("OPLENS_RECORD_STEP_ON", "")
         self.stops = os.environ.get("OPLENS_RECORD_STOP") == "1"
 
 
@@ -47,6 +50,10 @@ class Launcher:
         if not self.tell("warning", message):
             with contextlib.suppress(OSError, ValueError):
                 print(f"oplens: warning: {message}", file=sys.stderr)
+
+    def fail(self, cause: str) -> None:
+        if not self.tell("failed", cause):
+            self.warn(f"recording failed, and the program goes on: {cause}")
 
     def await_stop(self, seconds: float) -> bool:
         """Whether, within that time, every rank has saved and the program is to end."""

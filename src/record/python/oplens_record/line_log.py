@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import dis
 import functools
 import inspect
@@ -16,8 +15,10 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
+from .call_log import CallLog
 from .compiler import uncompiled
-from .user_code import is_user_file
+from .threads import program_has_threads
+from .user_code import frames_from, is_user_file
 
 LINE_LOG_VERSION = 1
 MOST_LINE_CHANGES = 4_000_000  # They take about 400 MB until they are saved.
@@ -26,13 +27,6 @@ FIELDS_OF_REVIEW = 10_000 * FIELDS_OF_CHANGE
 OFTEN = 200
 MOST_LOGGING_NS = 1000
 QUICKER_THAN_AN_OP_NS = 1000  # Under the profiler, the quickest op takes several times this.
-
-
-def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
-    """Innermost first."""
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
 
 
 def changes_in(fields: list[Any]) -> Iterator[tuple[Any, ...]]:
@@ -75,7 +69,8 @@ class NativeThread(threading.local):
 class LineLog:
     """Times are of the wall clock, to which PyTorch converts its own."""
 
-    def __init__(self, most_changes: int = MOST_LINE_CHANGES) -> None:
+    def __init__(self, most_changes: int = MOST_LINE_CHANGES, calls: CallLog | None = None) -> None:
+        self.calls = calls
         self.id = os.urandom(8).hex()
         self.most_fields = most_changes * FIELDS_OF_CHANGE
         # Time, thread, code and line, end to end: tuples would keep the garbage collector busy.
@@ -89,11 +84,26 @@ class LineLog:
     def start(self) -> bool:
         """False if a debugger or a coverage tool holds the means of doing so."""
         for frame in reversed(list(frames_from(sys._getframe()))):
+            self.on_entry(frame)
             if is_user_file(frame.f_code.co_filename):
                 self.on_line(frame.f_code, frame.f_lineno)
         if hasattr(sys, "monitoring"):
             return self.start_monitoring(vars(sys)["monitoring"])
         return self.start_tracing()
+
+    def on_entry(self, frame: FrameType) -> bool:
+        """Whether its calls are followed."""
+        if self.calls is None or not self.calls.follows(frame.f_code):
+            return False
+        self.calls.enter(frame, self.thread.id)
+        return True
+
+    def on_exit(self, code: CodeType, *_: object) -> None:
+        if self.calls is not None:
+            self.calls.leave(code, self.thread.id)
+
+    def has_dropped(self, code: CodeType) -> bool:
+        return self.calls is not None and id(code) in self.calls.dropped
 
     def on_line(self, code: CodeType, line: int) -> Any:
         if len(self.fields) >= self.next_review:
@@ -117,32 +127,56 @@ class LineLog:
         if tool is None:
             return False
         events = monitoring.events
-        watched: list[CodeType] = []
+        watched: dict[int, CodeType] = {}
+        keeps_frames = self.calls is not None and self.calls.keeps_frames
+        exits = (events.PY_RETURN | events.PY_YIELD) if keeps_frames else 0
 
-        def on_entry(code: CodeType, _offset: int = 0) -> Any:
-            if is_user_file(code.co_filename):
-                watched.append(code)
-                monitoring.set_local_events(tool, code, events.LINE)
-            return monitoring.DISABLE  # So a library's function costs one call in all.
+        def watch(code: CodeType, is_followed: bool) -> None:
+            wanted = events.LINE if is_user_file(code.co_filename) else 0
+            wanted |= exits if is_followed else 0
+            if wanted and id(code) not in watched:
+                watched[id(code)] = code
+                monitoring.set_local_events(tool, code, wanted)
+
+        def on_entry(code: CodeType, _offset: int) -> Any:
+            is_followed = self.on_entry(sys._getframe(1))
+            if self.has_dropped(code):
+                monitoring.set_local_events(tool, code, 0)
+            watch(code, is_followed)
+            # A library's function thus costs one call in all.
+            return None if is_followed else monitoring.DISABLE
 
         def stop() -> None:
             self.stop = lambda: None
             monitoring.set_events(tool, 0)
-            for code in watched:
+            for code in list(watched.values()):
                 monitoring.set_local_events(tool, code, 0)
             monitoring.free_tool_id(tool)
 
         monitoring.use_tool_id(tool, "oplens")
         self.stop, self.no_more = stop, monitoring.DISABLE
         monitoring.register_callback(tool, events.LINE, self.on_line)
-        monitoring.register_callback(tool, events.PY_START, on_entry)
-        monitoring.register_callback(tool, events.PY_RESUME, on_entry)
+        for event in (events.PY_START, events.PY_RESUME):
+            monitoring.register_callback(tool, event, on_entry)
+        for event in (events.PY_RETURN, events.PY_YIELD, events.PY_UNWIND):
+            monitoring.register_callback(tool, event, self.on_exit)
         monitoring.restart_events()  # An earlier log has disabled them.
-        monitoring.set_events(tool, events.PY_START | events.PY_RESUME)
-        for innermost in sys._current_frames().values():
+        unwinding = events.PY_UNWIND if keeps_frames else 0
+        monitoring.set_events(tool, events.PY_START | events.PY_RESUME | unwinding)
+        for thread, innermost in sys._current_frames().items():
             for frame in frames_from(innermost):
-                on_entry(frame.f_code)
+                code = frame.f_code
+                watch(code, self.calls is not None and self.calls.follows(code))
+            if thread != threading.get_ident():
+                self.open_frames_of(thread, innermost)
         return True
+
+    def open_frames_of(self, thread: int, innermost: FrameType) -> None:
+        """For another thread, which is already running."""
+        native = next((each.native_id for each in threading.enumerate() if each.ident == thread), 0)
+        for frame in reversed(list(frames_from(innermost))):
+            if native and self.calls is not None and self.calls.follows(frame.f_code):
+                self.calls.enter(frame, native)
 
     def start_tracing(self) -> bool:
         if sys.gettrace() is not None:
@@ -150,34 +184,53 @@ class LineLog:
 
         # Python writes a traced frame's variables back, which can undo another thread's work.
         def is_safe(code: CodeType) -> bool:
-            return _thread._count() == 0 or not shares_variables(code)
+            return not program_has_threads() or not shares_variables(code)
+
+        def in_library(frame: FrameType, event: str, _argument: object) -> Any:
+            if event == "return":
+                self.on_exit(frame.f_code)
+            return in_library
 
         def in_frame(frame: FrameType, event: str, _argument: object) -> Any:
             code = frame.f_code
             if (code.co_cellvars or code.co_freevars) and not is_safe(code):
                 self.on_line(code, code.co_firstlineno)
+                self.on_exit(code)
                 frame.f_trace = None
                 return None
             if event == "line":
                 self.on_line(code, frame.f_lineno)
+            elif event == "return":
+                self.on_exit(code)
             return in_frame
 
-        def on_call(frame: FrameType, _event: str = "", _argument: object = None) -> Any:
+        def tracer_of(frame: FrameType) -> Any:
             code = frame.f_code
-            return in_frame if is_user_file(code.co_filename) and is_safe(code) else None
+            if is_user_file(code.co_filename):
+                return in_frame if is_safe(code) and not self.has_dropped(code) else None
+            if self.calls is None or not self.calls.follows(code):
+                return None
+            frame.f_trace_lines = False
+            return in_library
+
+        def on_call(frame: FrameType, _event: str, _argument: object) -> Any:
+            tracer = tracer_of(frame)
+            if tracer is not None:
+                self.on_entry(frame)
+            return tracer
 
         def stop() -> None:
             if sys.gettrace() is on_call:
                 sys.settrace(None)
             for frame in frames_from(sys._getframe()):
-                if frame.f_trace is in_frame:
+                if frame.f_trace in (in_frame, in_library):
                     frame.f_trace = None
                     if frame.f_code.co_flags & inspect.CO_OPTIMIZED:
                         frame.f_locals.clear()  # A copy, which would keep tensors alive.
 
         self.stop = stop
         for frame in frames_from(sys._getframe()):
-            frame.f_trace = frame.f_trace or on_call(frame)
+            frame.f_trace = frame.f_trace or tracer_of(frame)
         sys.settrace(on_call)
         return True
 

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 
 from .compiler import uncompiled
-from .folder import Folder
+from .folder import Folder, cannot_write
 from .interrupts import Interrupts, is_main_thread
 from .launcher import LAUNCHER, Settings
 
@@ -25,9 +25,14 @@ class Capture:
 
     # A profiler is not started or stopped from a signal while code in these paths is running.
     delicate_paths: tuple[str, ...] = ()
+    traces_python = True  # Otherwise the framework is not to record every call of Python's.
 
     def is_in_use(self) -> bool:
         """Whether the program has begun to work with the framework. Any thread may ask."""
+        return True
+
+    def may_be_touched(self) -> bool:
+        """Whether it can be started or stopped now, on this thread."""
         return True
 
     def warm_up(self) -> None:
@@ -83,7 +88,8 @@ class Recording:
         self.stage = Stage.WAITING
         self.steps_passed = 0
         self.steps_recorded = 0
-        self.has_saved = False
+        self.files: list[str] = []  # Those that it has saved.
+        self.may_start = True  # Otherwise it lets more steps pass than it was to skip.
         self.process = os.getpid()
         self.thread: int | None = None
         self.interrupts = Interrupts(self.finish)
@@ -98,6 +104,8 @@ class Recording:
         """Marks the end of a step. A `count` of 0 marks only the start of the first."""
         if self.stage is Stage.OVER or self.thread not in (None, threading.get_ident()):
             return
+        if not self.capture.may_be_touched():
+            return
         if count > 0 and self.steps_passed == 0:
             self.join()
         self.steps_passed += count
@@ -107,15 +115,18 @@ class Recording:
                 self.end_recorded_step(count)
                 return
             LAUNCHER.tell("skipped", self.steps_passed)
-            if self.steps_passed >= self.settings.skip:
+            if self.steps_passed >= self.settings.skip and self.may_start:
                 self.start()
                 if self.is_recording():
                     self.capture.begin_step(self.steps_passed)
-            elif self.steps_passed == self.settings.skip - 1 and count > 0:
+            elif self.steps_passed >= self.settings.skip - 1 and count > 0:
                 self.warm_up()
 
     def is_own_thread(self) -> bool:
         return (self.process, self.thread) == (os.getpid(), threading.get_ident())
+
+    def is_running(self) -> bool:
+        return self.stage in (Stage.WARMING, Stage.RECORDING)
 
     def is_recording(self) -> bool:
         return self.stage is Stage.RECORDING
@@ -133,7 +144,7 @@ class Recording:
 
     def should_stop(self) -> bool:
         """Waits for the other ranks. If one of them needs this one to go on, it does so late."""
-        if not (self.has_saved and self.settings.stops):
+        if not (self.files and self.settings.stops):
             return False
         return LAUNCHER.tell("stoppable") and LAUNCHER.await_stop(seconds=60)
 
@@ -170,11 +181,11 @@ class Recording:
             with self.guarded():
                 self.capture.stop(is_between_steps)
                 with Folder(self.settings.folder) as folder:
-                    self.has_saved = self.capture.save(folder)
-                LAUNCHER.tell("saved" if self.has_saved else "left", self.steps_recorded)
+                    self.files = folder.published if self.capture.save(folder) else []
+                LAUNCHER.tell("saved" if self.files else "left", self.steps_recorded)
 
     def abandon(self) -> None:
-        has_begun = self.stage in (Stage.WARMING, Stage.RECORDING)
+        has_begun = self.is_running()
         self.close()
         self.interrupts.release()
         if has_begun and self.process != os.getpid():
@@ -186,6 +197,16 @@ class Recording:
             with contextlib.suppress(Exception):
                 self.capture.stop(is_between_steps=False)
             LAUNCHER.tell("left")
+
+    def withdraw(self) -> None:
+        """Removes what it has saved, which was only the start of a program that has real steps."""
+        self.abandon()
+        files, self.files = self.files, []
+        for path in files:
+            with contextlib.suppress(OSError):
+                os.remove(path)
+        if files:
+            LAUNCHER.tell("withdrawn")
 
     def close(self) -> None:
         self.stage = Stage.OVER
@@ -199,11 +220,10 @@ class Recording:
         except Exception as error:
             self.abandon()
             if isinstance(error, OSError) and error.strerror:
-                cause = f"cannot write to {self.settings.folder}: {error.strerror}"
+                cause = cannot_write(self.settings.folder, error)
             else:
                 cause = str(error) if isinstance(error, CannotRecord) else repr(error)
-            if not LAUNCHER.tell("failed", cause):
-                LAUNCHER.warn(f"recording failed, and the program goes on: {cause}")
+            LAUNCHER.fail(cause)
 
 
 def give_way_to_program() -> None:

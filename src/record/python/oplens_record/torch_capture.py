@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-import gzip
+import inspect
 import json
 import os
 import sys
+import time
 import weakref
 from types import ModuleType
 from typing import Any
 
+from .accelerators import is_capturing_graph, torch_accelerator, torch_may_start_accelerator
+from .call_log import CallLog
 from .compiler import is_compiled
 from .folder import Folder, process_rank
 from .launcher import LAUNCHER
 from .line_log import LineLog
 from .patching import call_before
 from .recording import CannotRecord, Capture, give_way_to_program
+from .torch_trace import TraceCopier
 
+LONGEST_WAIT_FOR_DEVICE = 60.0  # Seconds.
 PROGRAMS_PROFILERS: weakref.WeakSet[Any] = weakref.WeakSet()  # Those that are on, or warming up.
 
 
@@ -37,18 +42,31 @@ def watch_torch_profilers(module: ModuleType) -> None:
 
 
 def is_loader_worker() -> bool:
-    return sys.modules["torch"].utils.data.get_worker_info() is not None
+    """Also true of a spawned process until it has been told what it is for."""
+    processes = sys.modules.get("multiprocessing.process")
+    process = processes.current_process() if processes else None
+    target = getattr(getattr(process, "_target", None), "__module__", None) or ""
+    return getattr(process, "_inheriting", False) or target.startswith("torch.utils.data")
 
 
 class TorchCapture(Capture):
+    """It drives the profiler under torch.profiler, which would import the compiler as it starts."""
+
     # The engine puts the thread's profiler back as it was when a backward pass ends.
-    delicate_paths = ("/torch/autograd/", "/torch/_dynamo/convert_frame", "/torch/profiler/")
+    delicate_paths = (
+        "/torch/autograd/",
+        "/torch/_dynamo/convert_frame",
+        "/torch/profiler/",
+        "/torch/cuda/graphs",
+    )
     is_calling = False
 
-    def __init__(self) -> None:
+    def __init__(self, is_timed: bool = False) -> None:
         self.torch = sys.modules["torch"]
+        self.is_timed = is_timed
+        self.made_at = time.monotonic()
         self.profiler: Any = None
-        self.has_gpu = False
+        self.accelerator: str | None = None
         self.is_started = False
         self.marker: Any = None
         self.steps: list[int] = []
@@ -56,34 +74,54 @@ class TorchCapture(Capture):
         self.lines: LineLog | None = None
 
     def is_in_use(self) -> bool:
-        return "torch.distributed.run" not in sys.modules and not is_loader_worker()
+        if "torch.distributed.run" in sys.modules or is_loader_worker():
+            return False
+        has_waited = time.monotonic() - self.made_at > LONGEST_WAIT_FOR_DEVICE
+        return bool(torch_accelerator()) or has_waited or not torch_may_start_accelerator()
+
+    def may_be_touched(self) -> bool:
+        return not is_capturing_graph()
 
     def warm_up(self) -> None:
         if PROGRAMS_PROFILERS or self.torch.autograd._profiler_enabled():
             raise CannotRecord("the program runs a profiler of its own")
-        activity = self.torch.profiler.ProfilerActivity
-        self.has_gpu = self.torch.cuda.is_available()
-        profiler = self.torch.profiler.profile(
-            activities=[activity.CPU, activity.CUDA] if self.has_gpu else [activity.CPU],
-            record_shapes=True,
-            profile_memory=True,
-            with_stack=True,
+        self.accelerator = torch_accelerator()
+        if self.accelerator == "cuda":  # CUPTI can crash if it is torn down beside a CUDA graph.
+            os.environ.setdefault("TEARDOWN_CUPTI", "0")
+        profiler = self.torch.autograd.profiler.profile(
+            record_shapes=True, profile_memory=True, use_kineto=True, **self.options()
         )
         TorchCapture.is_calling = True
         try:
-            profiler.prepare_trace()
+            profiler._prepare_trace()
         finally:
             TorchCapture.is_calling = False
         self.profiler = profiler
 
+    def options(self) -> dict[str, Any]:
+        """Those that only some versions of PyTorch have."""
+        options: dict[str, Any] = {}
+        version = tuple(map(int, self.torch.__version__.split(".")[:2]))
+        if self.accelerator == "cuda" and version < (2, 4):
+            options["use_cuda"] = True
+        elif self.accelerator is not None:
+            options["use_device"] = self.accelerator
+        configuration = self.torch._C._profiler._ExperimentalConfig
+        if self.is_timed and "profile_all_threads" in (
+            inspect.getdoc(configuration.__init__) or ""
+        ):
+            options["experimental_config"] = configuration(profile_all_threads=True)
+        return options
+
     def start(self) -> None:
-        lines = LineLog()
+        lines = LineLog(calls=CallLog(keeps_frames=not self.traces_python))
         if lines.start():
             self.lines = lines
         else:
             LAUNCHER.warn("a debugger or a coverage tool is tracing, so lines will not be exact")
         self.is_started = True
-        self.profiler.start_trace()
+        self.profiler.with_stack = self.traces_python
+        self.profiler._start_trace()
 
     def begin_step(self, number: int) -> None:
         self.end_step()
@@ -100,32 +138,38 @@ class TorchCapture(Capture):
         self.end_step()
         if self.lines is not None:
             self.lines.stop()
+        if self.lines is not None and self.lines.calls is not None:
+            self.lines.calls.close()
         if self.profiler is None:
             return
         if not is_between_steps and len(self.steps) > 1:
             self.unfinished_step = self.steps[-1]
         if not self.is_started:
-            self.profiler.start_trace()  # One that has only warmed up cannot be stopped.
+            self.profiler._start_trace()  # One that has only warmed up cannot be stopped.
         try:
             self.add_metadata()
         finally:
-            self.profiler.stop_trace()
+            self.profiler.__exit__(None, None, None)
 
     def add_metadata(self) -> None:
+        members: dict[str, Any] = {"record_shapes": 1, "profile_memory": 1, "with_stack": 1}
         if self.lines is not None:
-            self.profiler.add_metadata("oplens_lines", self.lines.id)
-        # PyTorch states the rank only if there was a process group when recording began.
+            members["oplens_lines"] = self.lines.id
         if (rank := process_rank()) is not None:
-            known = self.profiler._get_distributed_info() or {"rank": rank}
-            self.profiler.add_metadata_json("distributedInfo", json.dumps(known, default=str))
+            group = self.torch.profiler.profile._get_distributed_info(None)
+            members["distributedInfo"] = group or {"rank": rank}
+        for name, value in members.items():
+            self.torch.autograd._add_metadata_json(name, json.dumps(value, default=str))
 
     def save(self, folder: Folder) -> bool:
         if is_loader_worker():
             return False
-        self.profiler.export_chrome_trace(folder.draft("trace.json"))
-        if not self.compress(folder.draft("trace.json"), folder.draft("trace.json.gz")):
+        plain, packed = folder.draft("trace.json"), folder.draft("trace.json.gz")
+        self.profiler.export_chrome_trace(plain)
+        calls = self.lines.calls if self.lines is not None else None
+        if not TraceCopier(plain, calls, self.unfinished_step).copy_to(packed):
             return False
-        folder.publish(folder.draft("trace.json.gz"), folder.prefix + "trace.json.gz")
+        folder.publish(packed, folder.prefix + "trace.json.gz")
 
         if self.lines is not None:
             with open(folder.draft("lines"), "w", encoding="ascii") as file:
@@ -135,28 +179,13 @@ class TorchCapture(Capture):
         self.profiler = self.lines = None  # The program may run for days without that memory.
         return True
 
-    def compress(self, source: str, target: str) -> bool:
-        """False if the trace has no op, as in a process that only starts the ranks."""
-        # What follows the last whole step, such as the program's exit, would skew every mean.
-        unfinished = f'"ProfilerStep#{self.unfinished_step}"'.encode()
-        has_op, ending = False, b""
-        if os.path.exists(source):
-            with open(source, "rb") as plain, gzip.open(target, "wb", compresslevel=3) as packed:
-                while block := plain.read(1 << 22) + plain.readline():
-                    has_op = has_op or b'"cpu_op"' in block
-                    ending = (ending + block[-4096:])[-4096:]
-                    packed.write(block.replace(unfinished, b'"unfinished step"'))
-        if b'"traceName"' not in ending:  # PyTorch only logs its failures.
-            raise CannotRecord("PyTorch could not write its whole trace. Is the disk full?")
-        return has_op
-
     def leave_to_parent(self) -> None:
         """Or a DataLoader's worker would collect events for as long as it lives."""
         if self.lines is not None:
             self.lines.stop()
         if not self.is_started:
             return
-        if self.has_gpu:  # Stopping would call CUDA, which a forked process must not.
+        if self.accelerator:  # Stopping would call its driver, which a forked process must not.
             sys.setprofile(None)
             self.torch._C._autograd._enable_record_function(False)
         else:

@@ -6,6 +6,8 @@ import functools
 import os
 import re
 import sys
+from collections.abc import Iterator
+from types import FrameType
 
 from .compiler import uncompiled
 
@@ -13,8 +15,18 @@ FRAMEWORKS = re.compile(
     r"(torch|torchvision|torchaudio|functorch|triton|numpy|PIL|tqdm|jax|jaxlib|keras|tf_keras"
     r"|tensorflow|tensorflow_core|tensorflow_estimator|absl)(/|$)"
 )
-NEVER_USERS = re.compile(r"oplens_record|torchinductor_|__autograph_generated_file")
+NEVER_USERS = re.compile(
+    r"oplens_record|torchinductor_|__autograph_generated_file"
+    r"|/[a-z0-9]{2}/c[a-z0-9]{51}\.py$"  # Inductor's cache, wherever it is.
+)
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
+
+
+def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
+    """Innermost first."""
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
 
 
 def is_installed(path: str) -> bool:

@@ -82,7 +82,14 @@ class JaxCapture(XPlaneCapture):
         return bool(sys.modules["jax._src.xla_bridge"]._backends)
 
     def start_profiler(self) -> None:
-        inspect.unwrap(sys.modules["jax"].profiler.start_trace)(self.logs)
+        jax = sys.modules["jax"]
+        if getattr(jax.config, "jax_enable_pgle", False):
+            raise CannotRecord("JAX's profile-guided latency estimation needs the only profiler")
+        options = {}
+        if not self.traces_python and hasattr(jax.profiler, "ProfileOptions"):
+            options["profiler_options"] = jax.profiler.ProfileOptions()
+            options["profiler_options"].python_tracer_level = 0
+        inspect.unwrap(jax.profiler.start_trace)(self.logs, **options)
 
     def stop_profiler(self) -> None:
         sys.modules["jax"].profiler.stop_trace()
@@ -101,7 +108,8 @@ class TensorFlowCapture(XPlaneCapture):
     def start_profiler(self) -> None:
         profiler = sys.modules["tensorflow"].profiler.experimental
         # Eager ops have no source but the Python frames.
-        inspect.unwrap(profiler.start)(self.logs, profiler.ProfilerOptions(python_tracer_level=1))
+        options = profiler.ProfilerOptions(python_tracer_level=int(self.traces_python))
+        inspect.unwrap(profiler.start)(self.logs, options)
 
     def stop_profiler(self) -> None:
         sys.modules["tensorflow"].profiler.experimental.stop()

@@ -1,0 +1,134 @@
+// The rules on the user's own code: Python that is slow, and ops too small to be worth calling.
+#include <fmt/core.h>
+
+#include "analysis/advice/line_ops.h"
+#include "analysis/advice/rules.h"
+#include "analysis/query/derived.h"
+#include "analysis/source/places.h"
+
+namespace oplens {
+namespace {
+
+int64_t TinyOpsPerStep(const LineOps& line, const RankSteps& rank) {
+  return (line.reads + line.scalar_ops) / std::ssize(rank.steps);
+}
+
+bool HasManyTinyOps(const LineOps* line, const RankSteps& rank) {
+  constexpr int64_t kManyTinyOps = 200;
+  return line != nullptr && TinyOpsPerStep(*line, rank) >= kManyTinyOps;
+}
+
+// A sample cannot tell an op from another function written in C, but the trace can: it has every
+// op of each line that ran in its steps. A line that waits for a device may wait longer untraced.
+bool RunsNoOps(const Profile& profile, const RankJob& job, const OpsOfLines& ops, LineTime line) {
+  // Only there is an op on the line that called it. XLA's are inside the jitted function.
+  const bool has_exact_ops = std::ranges::any_of(profile.files, &TraceFile::has_backward_threads);
+  const bool was_traced = std::ranges::any_of(job.traced.costs, [&](const auto& cost) {
+    return IsSameLine(profile, cost.first.first, line.stack);
+  });
+  if (!has_exact_ops || !was_traced || !ops.has_exact_lines()) return false;
+  const LineOps* const own = ops.At(line.stack);
+  return own == nullptr || (!job.trace->total.has_device &&
+                            4 * job.trace->total.PerStep(own->time) < job.usual.PerStep(line.time));
+}
+
+std::vector<LineTime> PythonLines(const Profile& profile, const RankJob& job) {
+  if (job.trace == nullptr) return job.usual.Lines(profile, {Doing::kPython});
+  const OpsOfLines ops(profile, *job.trace);
+  StepCosts python;
+  for (const LineTime& line : job.usual.Lines(profile, {Doing::kPython}))
+    python.costs[{line.stack, Doing::kPython}] += line.time;
+  for (const LineTime& line : job.usual.Lines(profile, {Doing::kCall})) {
+    if (RunsNoOps(profile, job, ops, line)) python.costs[{line.stack, Doing::kPython}] += line.time;
+  }
+  std::vector<LineTime> lines = python.Lines(profile, {Doing::kPython});
+  std::erase_if(lines,
+                [&](LineTime line) { return HasManyTinyOps(ops.At(line.stack), *job.trace); });
+  return lines;
+}
+
+Query OnLine(const Profile& profile, Query query, StackId stack) {
+  if (stack == kNoStack) return query;
+  const Frame& location = profile.stacks[stack];
+  query = Narrowed(query, Field::kFile, TextOrNull(profile.strings[location.file]));
+  return Narrowed(query, Field::kLine, int64_t{location.line});
+}
+
+}  // namespace
+
+Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
+  const Profile& profile = inquiry.profile;
+  constexpr Nanos kLeastEvidence = 50'000'000;  // Several samples.
+  Findings findings;
+  for (const RankJob& job : inquiry.jobs) {
+    inquiry.work.ThrowIfCancelled();
+    const Nanos at_most = job.usual.TimeIn({Doing::kPython, Doing::kCall});
+    if (at_most < kLeastEvidence || Percent(at_most, job.usual.time) <= threshold) continue;
+    const std::vector<LineTime> lines = PythonLines(profile, job);
+    Nanos total = 0;
+    for (const LineTime& line : lines) total += line.time;
+    if (total < kLeastEvidence) continue;
+
+    // Python that runs while the device is busy costs nothing.
+    const Nanos at_stake = std::min(job.usual.PerStep(total), job.UsualStep() - job.LeastStep());
+    Finding finding = inquiry.JobFinding(job, at_stake, job.UsualStep(), lines.front().stack);
+    if (finding.value <= threshold) continue;
+    finding.message = fmt::format(
+        "Python, sleeps and files cost {}{}. {} takes {} a step. Do it less often, do it with "
+        "tensors, or move it out of the loop.",
+        finding.Amount(), job.is_logged ? " in the steps that were not traced" : "",
+        PlaceName(profile, profile.stacks[finding.location]),
+        FormatTime(job.usual.PerStep(lines.front().time)));
+    if (!job.is_logged) {
+      finding.evidence =
+          inquiry.Listing({Dimension::kLine, Dimension::kOp}, "kind:python", finding.rank);
+    }
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Findings FindTinyOps(const Inquiry& inquiry, double threshold) {
+  const Profile& profile = inquiry.profile;
+  constexpr size_t kMostRanks = 16;  // They all run the same code.
+  Findings findings;
+  for (const RankJob& job :
+       std::span(inquiry.jobs).first(std::min(inquiry.jobs.size(), kMostRanks))) {
+    if (job.trace == nullptr) continue;
+    const RankSteps& rank = *job.trace;
+    const OpsOfLines ops(profile, rank);
+    const std::vector<LineTime> sampled =
+        job.usual.Lines(profile, {Doing::kPython, Doing::kCall, Doing::kFramework});
+    const bool has_samples = job.is_logged && !sampled.empty();
+    const auto per_step = [&](const LineOps& line) -> Nanos {
+      if (!HasManyTinyOps(&line, rank)) return 0;
+      if (!has_samples)
+        return rank.total.PerStep(line.stack == kNoStack ? line.tiny_time : line.time);
+      const auto own = std::ranges::find_if(
+          sampled, [&](LineTime each) { return IsSameLine(profile, each.stack, line.stack); });
+      return own == sampled.end() ? 0 : job.usual.PerStep(own->time);
+    };
+    const LineOps* worst = nullptr;
+    for (const auto& [place, line] : ops.all()) {
+      if (per_step(line) > (worst == nullptr ? 0 : per_step(*worst))) worst = &line;
+    }
+    if (worst == nullptr) continue;
+
+    const Nanos at_stake = std::min(per_step(*worst), job.UsualStep() - job.LeastStep());
+    Finding finding = inquiry.JobFinding(job, at_stake, job.UsualStep(), worst->stack);
+    if (finding.value <= threshold) continue;
+    finding.message =
+        fmt::format("{} {} a step{} cost {}. Work on whole tensors, and read the result once.",
+                    FormatCount(TinyOpsPerStep(*worst, rank)),
+                    worst->reads >= worst->scalar_ops ? "reads of one value with .item()"
+                                                      : "ops on single values",
+                    AtPlace(profile, worst->stack), finding.Amount());
+    finding.evidence =
+        OnLine(profile, inquiry.Listing({Dimension::kOp}, "kind:op", rank.rank), worst->stack);
+    finding.evidence.sort = {"execs", true};
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace oplens

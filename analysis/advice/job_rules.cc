@@ -1,0 +1,159 @@
+// The rules on what comes and goes over a whole job: pauses, compilations and slow steps.
+#include <fmt/core.h>
+
+#include "analysis/advice/rules.h"
+#include "analysis/source/places.h"
+
+namespace oplens {
+namespace {
+
+Nanos TimeOfStretchIn(const Stretch& stretch, Doings doings) {
+  Nanos time = 0;
+  for (const JobCost& cost : stretch.costs)
+    time += std::ranges::count(doings, cost.doing) > 0 ? cost.time : 0;
+  return time;
+}
+
+StackId CostliestStack(const Profile& profile, const StepCosts& steps, Doings doings) {
+  const std::vector<LineTime> lines = steps.Lines(profile, doings);
+  return lines.empty() ? kNoStack : lines.front().stack;
+}
+
+// What a device does meanwhile is not lost.
+Nanos LostOf(const RankJob& job, const StepCosts& steps, Nanos total) {
+  return std::clamp<Nanos>(steps.mean() - job.LeastStep(), 0, steps.PerStep(total));
+}
+
+// The innermost line that has, with all that it calls, half of the slow steps' extra time.
+StackId BlameForSlowSteps(const Profile& profile, const RankJob& job) {
+  std::map<StackId, double> extra;
+  double total = 0;
+  const auto add = [&](const StepCosts& steps, double weight) {
+    for (const auto& [key, time] : steps.costs) {
+      if (key.second == Doing::kFeeding) continue;  // It is another thread's.
+      total += weight * static_cast<double>(time);
+      for (StackId stack = key.first; stack != kNoStack; stack = profile.stacks[stack].caller)
+        extra[stack] += weight * static_cast<double>(time);
+    }
+  };
+  add(job.slow, 1);
+  add(job.usual, -static_cast<double>(job.slow.steps) / static_cast<double>(job.usual.steps));
+
+  // A frame comes after its caller, so the last that has enough is the innermost.
+  StackId blamed = kNoStack;
+  for (const auto& [stack, time] : extra) {
+    const bool is_more = blamed == kNoStack || time > extra[blamed];
+    if (time > 0 && (2 * time > total || is_more)) blamed = stack;
+  }
+  return blamed;
+}
+
+std::string FirstSlowSteps(const RankJob& job) {
+  constexpr size_t kMostNamed = 3;
+  std::string text;
+  size_t named = 0;
+  for (const Stretch& stretch : job.log->stretches) {
+    if (!job.IsUntraced(stretch) || !job.IsSlow(stretch) || ++named > kMostNamed) continue;
+    const int64_t step = job.is_logged ? stretch.first : job.trace->steps[stretch.first - 1].number;
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", step);
+  }
+  return std::cmp_greater(job.slow.steps, std::min(named, kMostNamed)) ? text + " and more" : text;
+}
+
+}  // namespace
+
+Findings FindCollectorPauses(const Inquiry& inquiry, double threshold) {
+  Findings findings;
+  for (const RankJob& job : inquiry.jobs) {
+    // Any program has one long collection soon after its start, so the longest is left out.
+    const StepCosts steps = job.Untraced();
+    const Nanos asked_for = steps.TimeIn({Doing::kCollect});
+    Nanos longest = 0;
+    for (const Stretch& stretch : job.log->stretches) {
+      const Nanos pauses = TimeOfStretchIn(stretch, {Doing::kGc, Doing::kCollect});
+      if (job.IsUntraced(stretch)) longest = std::max(longest, pauses / stretch.count);
+    }
+    const Nanos total = asked_for + steps.TimeIn({Doing::kGc});
+    if (Percent(total - longest, steps.time - longest) <= threshold) continue;
+
+    const bool is_asked_for = 2 * asked_for > total;
+    const StackId stack =
+        CostliestStack(inquiry.profile, steps, {is_asked_for ? Doing::kCollect : Doing::kGc});
+    Finding finding = inquiry.JobFinding(job, LostOf(job, steps, total), steps.mean(), stack);
+    if (finding.value <= threshold) continue;
+    finding.message =
+        is_asked_for
+            ? fmt::format("gc.collect(){} costs {}. Remove it, or call it once in many steps.",
+                          AtPlace(inquiry.profile, stack), finding.Amount())
+            : fmt::format(
+                  "Python's garbage collector costs {}, and mostly starts{}. Make fewer lists and "
+                  "objects in the loop, or call gc.freeze() before it and raise gc.set_threshold.",
+                  finding.Amount(),
+                  stack == kNoStack ? " by itself" : AtPlace(inquiry.profile, stack));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Findings FindRecompilation(const Inquiry& inquiry, double threshold) {
+  Findings findings;
+  for (const RankJob& job : inquiry.jobs) {
+    // A healthy job compiles in its first step, again for dynamic shapes, and once to evaluate.
+    constexpr int64_t kFewestSteps = 3;
+    const int64_t settled_from = job.is_logged ? 2 : 0;
+    StepCosts steps;
+    int64_t compiling_steps = 0;
+    for (const Stretch& stretch : job.log->stretches) {
+      if (stretch.first < settled_from && stretch.count == 1) continue;
+      steps.Add(stretch);
+      int64_t compilations = 0;
+      for (const JobCost& cost : stretch.costs)
+        compilations += cost.doing == Doing::kCompile ? cost.count : 0;
+      compiling_steps += std::min(compilations, stretch.count);
+    }
+    if (compiling_steps < kFewestSteps) continue;
+    Finding finding =
+        inquiry.JobFinding(job, steps.PerStep(steps.TimeIn({Doing::kCompile})), steps.mean(),
+                           CostliestStack(inquiry.profile, steps, {Doing::kCompile}));
+    if (finding.value <= threshold) continue;
+    finding.message = fmt::format(
+        "The call{} compiles again in {} of {}, which costs {}. Pad its inputs to a few fixed "
+        "shapes. TORCH_LOGS=recompiles or JAX_EXPLAIN_CACHE_MISSES=1 prints what changed.",
+        finding.location == kNoStack ? " of a compiled function"
+                                     : AtPlace(inquiry.profile, finding.location),
+        FormatCount(compiling_steps), CountOf(steps.steps, "step"), finding.Amount());
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Findings FindSlowSteps(const Inquiry& inquiry, double threshold) {
+  const Profile& profile = inquiry.profile;
+  Findings findings;
+  for (const RankJob& job : inquiry.jobs) {
+    // A server's steps differ by design.
+    if (job.slow.steps < 2 || job.usual.steps <= job.slow.steps ||
+        std::ranges::any_of(profile.files, &TraceFile::has_uneven_steps))
+      continue;
+    // Other rules have the pauses. And a step that only waits for the work of those before it is
+    // not slow, which LostOf sees to.
+    const StepCosts steps = job.Untraced();
+    const Nanos extra = job.slow.time - job.slow.steps * job.usual.mean() -
+                        job.slow.TimeIn({Doing::kGc, Doing::kCollect, Doing::kCompile});
+    Finding finding = inquiry.JobFinding(job, LostOf(job, steps, std::max<Nanos>(extra, 0)),
+                                         steps.mean(), BlameForSlowSteps(profile, job));
+    if (finding.value <= threshold) continue;
+    finding.message =
+        fmt::format("{} of {} ({}) take {} where the others take {}, which averages {}. {}",
+                    FormatCount(job.slow.steps), CountOf(steps.steps, "step"), FirstSlowSteps(job),
+                    FormatTime(job.slow.mean()), FormatTime(job.usual.mean()), finding.Amount(),
+                    finding.location == kNoStack
+                        ? "Compare one of them with another step, by --step."
+                        : fmt::format("Most of that is{}. Do it less often, or in the background.",
+                                      AtPlace(profile, finding.location)));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+}  // namespace oplens

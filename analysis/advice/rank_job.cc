@@ -1,0 +1,42 @@
+#include "analysis/advice/rank_job.h"
+
+#include "analysis/job/log_of_trace.h"
+#include "analysis/job/selected_jobs.h"
+
+namespace oplens {
+
+Nanos RankJob::LeastStep() const {
+  if (trace == nullptr) return 0;
+  const StepTimes& times = trace->total;
+  if (times.has_device) return times.PerStep(StepFigure::kBusy);
+  if (!log->runs_ahead) return 0;
+  // A traced step waits for its work, so that is what is left of it without the host's own.
+  const Nanos own =
+      traced.TimeIn({Doing::kPython, Doing::kInput, Doing::kGc, Doing::kCollect, Doing::kCompile});
+  return std::max<Nanos>(traced.PerStep(traced.time - own), 0);
+}
+
+Nanos RankJob::Inflation() const {
+  constexpr int64_t kFewestToCompare = 2;
+  if (trace == nullptr || !is_logged || usual.steps < kFewestToCompare) return 0;
+  return std::max<Nanos>(trace->total.PerStep(StepFigure::kLength) - UsualStep(), 0);
+}
+
+std::vector<RankJob> JobsOfRanks(const Profile& profile, const std::vector<RankSteps>& ranks) {
+  std::vector<RankJob> jobs;
+  for (JobSteps& job : JobsOf(profile, ranks)) {
+    const auto trace = std::ranges::find(ranks, job.log->rank, &RankSteps::rank);
+    const bool has_steps = trace != ranks.end() && !profile.LacksStepMarks();
+    jobs.emplace_back(std::move(job), has_steps ? &*trace : nullptr, true);
+  }
+  if (!profile.job_logs.empty() || profile.LacksStepMarks()) return jobs;
+
+  // Ranks run the same code, and `straggler` names one that differs.
+  constexpr size_t kMostRanks = 16;
+  const TraceLogger logger(profile);
+  for (const RankSteps& rank : std::span(ranks).first(std::min(ranks.size(), kMostRanks)))
+    jobs.emplace_back(JobSteps(std::make_shared<const JobLog>(logger.LogOf(rank))), &rank, false);
+  return jobs;
+}
+
+}  // namespace oplens

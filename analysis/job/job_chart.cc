@@ -1,0 +1,58 @@
+#include "analysis/job/job_chart.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace oplens {
+
+std::string JobChart(const JobLog& log, int width) {
+  constexpr std::array<std::string_view, 7> kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
+  int64_t first = std::numeric_limits<int64_t>::max();
+  int64_t end = 0;
+  Nanos highest = 1;
+  for (const Stretch& stretch : log.stretches) {
+    first = std::min(first, stretch.first);
+    end = std::max(end, stretch.last + 1);
+    if (stretch.last > 0) highest = std::max(highest, stretch.mean());
+  }
+  const int64_t columns = log.stretches.empty() ? 0 : std::min<int64_t>(end - first, width - 2);
+  if (columns <= 0) return {};
+
+  std::vector<Nanos> longest(columns, 0);
+  int64_t first_traced = columns;
+  int64_t last_traced = -1;
+  const auto column_of = [&](int64_t step) {
+    const double place = static_cast<double>(step - first) / static_cast<double>(end - first);
+    return std::min(static_cast<int64_t>(place * static_cast<double>(columns) + 1e-9), columns - 1);
+  };
+  for (const Stretch& stretch : log.stretches) {
+    for (int64_t at = column_of(stretch.first); at <= column_of(stretch.last); ++at)
+      longest[at] = std::max(longest[at], stretch.mean());
+    if (stretch.role != Stretch::Role::kTraced) continue;
+    first_traced = std::min(first_traced, column_of(stretch.first));
+    last_traced = std::max(last_traced, column_of(stretch.last));
+  }
+
+  std::string chart;
+  for (int64_t at = 0; at < columns; ++at) {
+    const double share = Percent(std::min(longest[at], highest), highest) / 100;
+    if (at == first_traced) chart += '[';
+    chart += kBars.at(static_cast<size_t>(std::lround(share * (kBars.size() - 1))));
+    if (at == last_traced) chart += ']';
+  }
+  return chart;
+}
+
+std::string JobInProse(const JobSteps& job, TimeUnit unit) {
+  std::string text = CountOf(job.count, "step");
+  if (job.usual.steps == 0) return text;
+  text += job.log->runs_ahead ? ", each sent off in " : ", usually ";
+  text += FormatTime(job.Typical(), unit);
+  if (const std::optional<double> factor = job.TracingFactor())
+    text += fmt::format("; [traced] {:.1f} times that", *factor);
+  return text;
+}
+
+}  // namespace oplens

@@ -1,0 +1,86 @@
+#include "analysis/job/job_steps.h"
+
+#include <algorithm>
+
+namespace oplens {
+namespace {
+
+Nanos MedianOf(std::vector<const Stretch*> stretches) {
+  std::ranges::sort(stretches, {}, &Stretch::mean);
+  int64_t left = 0;
+  for (const Stretch* stretch : stretches) left += stretch->count;
+  for (const Stretch* stretch : stretches) {
+    left -= 2 * stretch->count;
+    if (left <= 0) return stretch->mean();
+  }
+  return 0;
+}
+
+}  // namespace
+
+void StepCosts::Add(const Stretch& stretch) {
+  steps += stretch.count;
+  time += stretch.time;
+  for (const JobCost& cost : stretch.costs) costs[{cost.stack, cost.doing}] += cost.time;
+}
+
+Nanos StepCosts::TimeIn(Doings doings) const {
+  Nanos sum = 0;
+  for (const auto& [key, cost] : costs)
+    sum += std::ranges::count(doings, key.second) > 0 ? cost : 0;
+  return sum;
+}
+
+std::vector<LineTime> StepCosts::Lines(const Symbols& symbols, Doings doings) const {
+  std::map<std::pair<std::string_view, int32_t>, LineTime> by_line;
+  for (const auto& [key, cost] : costs) {
+    const auto [stack, doing] = key;
+    if (stack == kNoStack || std::ranges::count(doings, doing) == 0) continue;
+    const Frame& frame = symbols.stacks[stack];
+    by_line.try_emplace({symbols.strings[frame.file], frame.line}, LineTime{stack})
+        .first->second.time += cost;
+  }
+  std::vector<LineTime> lines;
+  lines.reserve(by_line.size());
+  for (const auto& [place, line] : by_line) lines.push_back(line);
+  std::ranges::stable_sort(lines, std::greater(), &LineTime::time);
+  return lines;
+}
+
+JobSteps::JobSteps(std::shared_ptr<const JobLog> of_rank) : log(std::move(of_rank)) {
+  std::vector<const Stretch*> untraced;
+  for (const Stretch& stretch : log->stretches) {
+    count = std::max(count, stretch.last + 1);
+    if (stretch.role == Stretch::Role::kTraced) traced.Add(stretch);
+    if (IsUntraced(stretch)) untraced.push_back(&stretch);
+  }
+  median = MedianOf(untraced);
+  for (const Stretch* stretch : untraced) (IsSlow(*stretch) ? slow : usual).Add(*stretch);
+}
+
+bool JobSteps::IsSlow(const Stretch& stretch) const {
+  // A busy host can hold any process up for some tens of milliseconds.
+  constexpr Nanos kLeastExcess = 100'000'000;
+  return stretch.mean() > 3 * median && stretch.mean() - median > kLeastExcess;
+}
+
+StepCosts JobSteps::Untraced() const {
+  StepCosts all = usual;
+  all.steps += slow.steps;
+  all.time += slow.time;
+  for (const auto& [key, cost] : slow.costs) all.costs[key] += cost;
+  return all;
+}
+
+std::optional<double> JobSteps::TracingFactor() const {
+  if (traced.steps == 0 || usual.mean() == 0 || log->runs_ahead) return std::nullopt;
+  return static_cast<double>(traced.mean()) / static_cast<double>(Typical());
+}
+
+bool IsSameLine(const Symbols& symbols, StackId a, StackId b) {
+  const Frame& one = symbols.stacks[a];
+  const Frame& other = symbols.stacks[b];
+  return a != kNoStack && one.file == other.file && one.line == other.line;
+}
+
+}  // namespace oplens

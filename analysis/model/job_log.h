@@ -1,0 +1,71 @@
+// The light log of one process: every step of its job, of which a trace has only a few.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/model/ids.h"
+#include "analysis/text/units.h"
+
+namespace oplens {
+
+// What a thread was doing. docs/light-log.md says what each means.
+enum class Doing : uint8_t {
+  kPython,
+  kCall,
+  kFramework,
+  kInput,
+  kFeeding,
+  kBlocked,
+  kStarting,
+  kGc,
+  kCollect,
+  kCompile,
+  kSomethingNewer,
+};
+inline constexpr std::array<std::string_view, 10> kDoingNames = {
+    "python",  "call",     "framework", "input",   "feeding",
+    "blocked", "starting", "gc",        "collect", "compile"};
+
+struct JobCost {
+  StackId stack = kNoStack;
+  Doing doing = Doing::kPython;
+  Nanos time = 0;
+  int64_t count = 0;  // Of samples, pauses or compilations.
+};
+
+// One step, or several between `first` and `last` that took about as long as each other.
+struct Stretch {
+  // A probed step is not traced, but the recorder prepares in it, and so slows it a little.
+  enum class Role : uint8_t { kPlain, kProbed, kTraced };
+
+  int64_t first = 0;
+  int64_t last = 0;
+  int64_t count = 1;
+  Nanos time = 0;  // Of them all, like the costs.
+  Nanos end = 0;   // From the start of the log.
+  Role role = Role::kPlain;
+  std::optional<int64_t> host_bytes = {};  // After the last of them.
+  std::optional<int64_t> device_bytes = {};
+  std::vector<JobCost> costs = {};
+
+  Nanos mean() const { return time / count; }
+};
+
+struct FailedAllocation {
+  int64_t step = 0;
+  StackId stack = kNoStack;
+  std::string message = {};
+};
+
+struct JobLog {
+  std::optional<int64_t> rank = {};
+  bool runs_ahead =
+      false;  // A step ends before its work does, and on no device that a trace shows.
+  std::vector<Stretch> stretches = {};
+  std::optional<FailedAllocation> failed_allocation = {};
+};
+
+}  // namespace oplens

@@ -1,0 +1,127 @@
+"""Chooses which steps the profiler sees, and keeps what that costs the job within bounds."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from types import FrameType
+
+from .job import Job
+from .launcher import LAUNCHER
+from .main_thread import MAIN_THREAD
+from .recording import Recording, Stage
+
+# A framework spends about this on each call of Python's that it records, and more on saving it.
+NS_PER_TRACED_CALL = 1500
+FEWEST_CALLS_THAT_SWAMP = 10_000
+MOST_TRACED_CALLS = 200_000
+STEPS_OF_STEADY_COMPILING = 4
+LEAST_PATIENCE = 4.0  # Seconds, for a traced step to end.
+PATIENCE_WITH_NO_MEASURE = 600.0
+
+
+class CallCounter:
+    """Counts the calls of one step, and stops as soon as they are too many."""
+
+    def __init__(self, most_calls: int) -> None:
+        self.events_left = 2 * most_calls  # A call and its return.
+        if sys.getprofile() is None:
+            sys.setprofile(self.count)
+
+    def count(self, _frame: FrameType, _event: str, _argument: object) -> None:
+        self.events_left -= 1
+        if self.events_left < 0:
+            sys.setprofile(None)
+
+    def stop(self) -> bool:
+        """Whether there were too many."""
+        if sys.getprofile() == self.count:
+            sys.setprofile(None)
+        return self.events_left < 0
+
+
+class TracedSteps:
+    def __init__(self, recording: Recording, job: Job) -> None:
+        self.recording = recording
+        self.job = job
+        self.counter: CallCounter | None = None
+        self.compiling_steps = 0  # In a row.
+        self.untraced_ns = 0  # The last such step's.
+        self.deadline: float | None = None
+
+    def role(self) -> str:
+        """Of the step at hand, for the light log."""
+        if self.recording.is_recording():
+            return "traced"
+        return "probed" if self.recording.is_running() else "plain"
+
+    def needs_finished_work(self) -> bool:
+        """Whether the step that now ends is traced, or the next may be."""
+        recording = self.recording
+        is_near = recording.steps_passed + 1 >= recording.settings.skip
+        return is_near and recording.stage is not Stage.OVER
+
+    def step(self, count: int) -> None:
+        recording = self.recording
+        if recording.stage is Stage.OVER or recording.thread not in (None, threading.get_ident()):
+            return
+        self.deadline = None
+        if count > 0 and not recording.is_recording():
+            self.judge_untraced_step()
+        recording.step(count)
+        if not recording.is_running():
+            return
+        if recording.stage is Stage.WARMING and self.counter is None:
+            # Python's frames may add half to a step.
+            most_calls = self.untraced_ns // (2 * NS_PER_TRACED_CALL)
+            most_calls = min(max(most_calls, FEWEST_CALLS_THAT_SWAMP), MOST_TRACED_CALLS)
+            self.counter = CallCounter(most_calls)
+        if MAIN_THREAD.listen() and recording.thread == threading.main_thread().ident:
+            patience = max(LEAST_PATIENCE, 10 * self.untraced_ns / 1e9)
+            is_measured = self.untraced_ns > 0
+            self.deadline = time.monotonic() + (
+                patience if is_measured else PATIENCE_WITH_NO_MEASURE
+            )
+
+    def judge_untraced_step(self) -> None:
+        """Tracing waits for a step with no compilation, unless the job compiles in every step."""
+        if self.counter is not None:
+            self.recording.capture.traces_python = not self.counter.stop()
+            self.counter = None
+        self.untraced_ns = self.job.last_step_ns
+        self.compiling_steps = self.compiling_steps + 1 if self.job.last_step_compiled else 0
+        is_settling = 0 < self.compiling_steps < STEPS_OF_STEADY_COMPILING
+        # The first step always compiles, so that says nothing of the second.
+        self.recording.may_start = not is_settling or self.recording.steps_passed == 0
+
+    def end_if_overdue(self) -> None:
+        """The replays of a CUDA graph end no step. Any thread may call this."""
+        if self.deadline is not None and time.monotonic() > self.deadline:
+            self.deadline = time.monotonic() + 0.25
+            MAIN_THREAD.ask(self.end_early, self.recording.capture)
+
+    def end_early(self) -> None:
+        if self.deadline is None:
+            return
+        self.cancel_counting()
+        was_recording = self.recording.is_recording()
+        if self.recording.stage is Stage.WARMING:
+            self.start_anew()
+        else:
+            self.recording.finish()
+        if was_recording:
+            LAUNCHER.warn("a step did not end in time, so the recording ended early")
+
+    def start_anew(self) -> None:
+        """It turns the profiler off for now, and records if steps come again."""
+        old = self.recording
+        old.abandon()
+        self.recording = Recording(type(old.capture)(), old.settings)
+        self.recording.steps_passed = old.steps_passed
+
+    def cancel_counting(self) -> None:
+        self.deadline = None
+        if self.counter is not None:
+            self.counter.stop()
+            self.counter = None

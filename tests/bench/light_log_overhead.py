@@ -1,0 +1,83 @@
+"""Times steps of 50 ms with the light log on and off, by turns within one process.
+
+usage: PYTHON light_log_overhead.py [PAIRS], with a Python that has PyTorch
+"""
+
+import gc
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+from measure import OPLENS
+
+STEP_SECONDS = 0.05
+STEPS_OF_TURN = 4
+
+
+def switch_log(is_on: bool) -> None:
+    automatic = sys.modules["oplens_record"].AUTOMATIC
+    keeper, on_collection = automatic.keeper, automatic.pauses.on_collection
+    keeper.is_off = not is_on
+    gc.callbacks[:] = [each for each in gc.callbacks if each != on_collection]
+    if is_on:
+        gc.callbacks.append(on_collection)
+        keeper.job.begin_step()
+    else:
+        keeper.job.sampler.stop()
+    time.sleep(0.16)  # The sampler's thread ends, or settles.
+
+
+def compare(
+    name: str, work: Callable[[], object], end_step: Callable[[], object], pairs: int
+) -> None:
+    began, repeats = time.perf_counter(), 0
+    while time.perf_counter() - began < 20 * STEP_SECONDS:
+        work()
+        repeats += 1
+
+    def turn(is_on: bool) -> tuple[float, float]:
+        """Its seconds, and the CPU seconds of other threads."""
+        switch_log(is_on)
+        wall, process, own = time.perf_counter(), time.process_time(), time.thread_time()
+        for _ in range(STEPS_OF_TURN):
+            for _ in range(repeats // 20):
+                work()
+            end_step()
+        wall, own = time.perf_counter() - wall, time.thread_time() - own
+        return wall, time.process_time() - process - own
+
+    turns = [
+        {is_on: turn(is_on) for is_on in (pair % 2 == 0, pair % 2 == 1)} for pair in range(pairs)
+    ]
+    ratios = sorted(each[True][0] / each[False][0] for each in turns)
+    spread = math.ceil(math.sqrt(pairs))  # The median is within that many places, 95 times in 100.
+    low, high = ratios[max(pairs // 2 - spread, 0)], ratios[min(pairs // 2 + spread, pairs - 1)]
+    sampler = statistics.mean(each[True][1] / each[True][0] for each in turns)
+    print(
+        f"{name}: {statistics.median(ratios):.4f} times as long ({low:.4f} to {high:.4f}); "
+        f"the sampler's own CPU time is {sampler:.2%} of the step"
+    )
+
+
+def measure(pairs: int) -> None:
+    torch: Any = __import__("torch")
+    torch.set_num_threads(1)
+    small, large = torch.ones(16, 16), torch.ones(384, 384)
+    optimizer = torch.optim.SGD([torch.nn.Parameter(small)], lr=0.01)
+    compare("large ops", lambda: large @ large, optimizer.step, pairs)
+    compare("small ops", lambda: small @ small, optimizer.step, pairs)
+    compare("Python", lambda: sum(each * each for each in range(999)), optimizer.step, pairs)
+
+
+if __name__ == "__main__":
+    if "oplens_record" in sys.modules:
+        measure(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            flags = ["-O", folder, "--skip", "999999999"]
+            subprocess.run([OPLENS, "record", *flags, "--", sys.executable, *sys.argv], check=True)
