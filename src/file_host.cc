@@ -13,6 +13,7 @@
 #include "src/import/bytes/byte_source.h"
 #include "src/import/load.h"
 #include "src/import/source_files.h"
+#include "src/watch/snap.h"
 
 namespace oplens {
 
@@ -69,6 +70,11 @@ std::string FileHost::Help(std::string_view view) const { return ViewHelp(*FindV
 
 Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Work& work,
                        const FirstLook& first_look) {
+  if (paths_.size() == 1 && options.baseline.empty() && watch::IsWatchedFolder(paths_.front())) {
+    if (!watched_ || !options.ImportsAlike(watched_->options()))
+      watched_ = std::make_unique<watch::WatchedFolder>(paths_.front(), options);
+    return watched_->Read(work);
+  }
   if (options.baseline.empty()) {
     ClaimPipes(paths_, "Give that flag when you start oplens");
     return LoadProfile(paths_, options, progress, work, first_look);
@@ -128,6 +134,8 @@ ui::Saver FileHost::PrepareSave(const ViewInput& input, const std::string& path)
     return plan->warnings;
   };
 }
+
+std::string FileHost::Snap(const Work& work) const { return watch::Snap({paths_.front()}, work); }
 
 void FileHost::ProtectPaths(const std::string& path) const {
   for (const std::string& input : paths_) ProtectInput(path, input);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/watch/watched_folder.h"
 #include "ui/host.h"
 
 namespace oplens {
@@ -25,6 +26,7 @@ class FileHost : public ui::Host {
   std::vector<std::string> FilesToSave(const Query& query, const std::string& path,
                                        const Profile& profile) const override;
   ui::Saver PrepareSave(const ViewInput& input, const std::string& path) const override;
+  std::string Snap(const Work& work) const override;
 
   // Throws an InputError if `path` is one of the PATHs. It needs no profile, so it can fail early.
   void ProtectPaths(const std::string& path) const;
@@ -38,6 +40,7 @@ class FileHost : public ui::Host {
   std::vector<std::string> paths_;
   SourceReader read_source_;
   std::set<PipeId> pipes_read_;
+  std::unique_ptr<watch::WatchedFolder> watched_;  // It keeps what it has read.
 };
 
 }  // namespace oplens

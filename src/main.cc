@@ -106,7 +106,7 @@ std::vector<std::string> TakePaths(Command& command) {
   return paths;
 }
 
-[[noreturn]] void PrintView(FileHost& host, const Query& query) {
+[[noreturn]] void PrintView(FileHost& host, Query query) {
   RefusePicture(query);
   const Work work = {.threads = ThreadsToUse(query.threads)};
   Progress progress;
@@ -115,6 +115,9 @@ std::vector<std::string> TakePaths(Command& command) {
     return host.Load(query.load, progress, work, {});
   }());
   TellNotices(analyzer.profile().notices);
+  if (const std::string_view usual = UsualView(analyzer.profile());
+      query.is_view_open && !usual.empty())
+    query.view = usual;
 
   const OutputPlan plan = PlanOutputs({analyzer, query, work, host.source_reader()},
                                       RowsTarget{std::string(kStandardOutput), TerminalWidth()});
@@ -171,12 +174,14 @@ std::vector<std::string> TakePaths(Command& command) {
   if (command.interactive && !can_draw) {
     throw UsageError("-i needs a terminal on standard output, and a TERM other than dumb");
   }
-  const bool is_picture = FindView(command.query.view)->is_picture;
-  if (can_draw && (command.interactive || !command.names_view || is_picture)) {
+  const ViewSpec& view = *FindView(command.query.view);
+  const bool is_for_screen = view.is_picture || (view.is_live && !command.names_format);
+  // A flag such as --by is one of `lp`, and asks for that.
+  command.query.is_view_open = !command.names_view && !command.has_own_flag;
+  if (can_draw && (command.interactive || !command.names_view || is_for_screen)) {
     OpenInterface(host, command.query, unicode);
   }
-  // A flag such as --by is one of `lp`, and asks for that.
-  if (!command.names_view && !command.has_own_flag) command.query.view = "overview";
+  if (command.query.is_view_open) command.query.view = "overview";
   PrintView(host, command.query);
 }
 

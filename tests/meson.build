@@ -111,6 +111,7 @@ suites = {
       'program/tensorflow_test.cc',
       'program/terminal_test.cc',
       'program/tfprof_test.cc',
+      'program/watch_view_test.cc',
       'program/windows_test.cc',
       'program/xplane_test.cc',
     ],
@@ -137,4 +138,5 @@ foreach name : ['key_to_frame', 'pan_and_zoom']
     dependencies: [ui_support, importers, dependency('benchmark')],
   )
 endforeach
+executable('refresh_top', 'bench/refresh_top.cc', dependencies: commands)
 executable('xspace_tool', 'bench/xspace_tool.cc', dependencies: xspace)

@@ -42,10 +42,12 @@ class Host {
   // Throws an Error if `path` must not be written at all.
   virtual bool WouldOverwrite(const std::string& path, const Profile& profile) const = 0;
 
-  // These two are called off the input thread, and throw an Error if they fail.
+  // These are called off the input thread, and throw an Error if they fail.
   virtual Profile Load(const LoadOptions& options, Progress& progress, const Work& work,
                        const FirstLook& first_look) = 0;
   virtual Saver PrepareSave(const ViewInput& input, const std::string& path) const = 0;
+  // Makes a watched job record its next steps, and gives the recording's path.
+  virtual std::string Snap(const Work& work) const = 0;
 };
 
 }  // namespace oplens::ui

@@ -58,6 +58,7 @@ ui = declare_dependency(
     'views/python_syntax.cc',
     'views/source_view.cc',
     'views/table_view.cc',
+    'views/top_view.cc',
     'views/tree_columns.cc',
     'views/tree_view.cc',
     'views/view.cc',

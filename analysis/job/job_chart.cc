@@ -7,17 +7,17 @@
 
 namespace oplens {
 
-std::string JobChart(const JobLog& log, int width) {
+std::string JobChart(std::span<const Stretch> stretches, int width) {
   constexpr std::array<std::string_view, 7> kBars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
   int64_t first = std::numeric_limits<int64_t>::max();
   int64_t end = 0;
   Nanos highest = 1;
-  for (const Stretch& stretch : log.stretches) {
+  for (const Stretch& stretch : stretches) {
     first = std::min(first, stretch.first);
     end = std::max(end, stretch.last + 1);
     if (stretch.last > 0) highest = std::max(highest, stretch.mean());
   }
-  const int64_t columns = log.stretches.empty() ? 0 : std::min<int64_t>(end - first, width - 2);
+  const int64_t columns = stretches.empty() ? 0 : std::min<int64_t>(end - first, width - 2);
   if (columns <= 0) return {};
 
   std::vector<Nanos> longest(columns, 0);
@@ -27,7 +27,7 @@ std::string JobChart(const JobLog& log, int width) {
     const double place = static_cast<double>(step - first) / static_cast<double>(end - first);
     return std::min(static_cast<int64_t>(place * static_cast<double>(columns) + 1e-9), columns - 1);
   };
-  for (const Stretch& stretch : log.stretches) {
+  for (const Stretch& stretch : stretches) {
     for (int64_t at = column_of(stretch.first); at <= column_of(stretch.last); ++at)
       longest[at] = std::max(longest[at], stretch.mean());
     if (stretch.role != Stretch::Role::kTraced) continue;

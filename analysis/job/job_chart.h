@@ -9,7 +9,7 @@ namespace oplens {
 
 // A bar for each step or, with more steps than columns, for the longest of several. The traced ones
 // are in brackets. The first step may be far the longest, so the scale leaves it out.
-std::string JobChart(const JobLog& log, int width);
+std::string JobChart(std::span<const Stretch> stretches, int width);
 
 // "45 steps, usually 5.10 ms; [traced] 2.1 times that".
 std::string JobInProse(const JobSteps& job, TimeUnit unit);

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 namespace oplens {
-namespace {
-
-Nanos MedianOf(std::vector<const Stretch*> stretches) {
+Nanos MedianStep(std::vector<const Stretch*> stretches) {
   std::ranges::sort(stretches, {}, &Stretch::mean);
   int64_t left = 0;
   for (const Stretch* stretch : stretches) left += stretch->count;
@@ -15,8 +13,6 @@ Nanos MedianOf(std::vector<const Stretch*> stretches) {
   }
   return 0;
 }
-
-}  // namespace
 
 void StepCosts::Add(const Stretch& stretch) {
   steps += stretch.count;
@@ -54,7 +50,7 @@ JobSteps::JobSteps(std::shared_ptr<const JobLog> of_rank) : log(std::move(of_ran
     if (stretch.role == Stretch::Role::kTraced) traced.Add(stretch);
     if (IsUntraced(stretch)) untraced.push_back(&stretch);
   }
-  median = MedianOf(untraced);
+  median = MedianStep(untraced);
   for (const Stretch* stretch : untraced) (IsSlow(*stretch) ? slow : usual).Add(*stretch);
 }
 

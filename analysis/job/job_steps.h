@@ -52,6 +52,9 @@ struct JobSteps {
   std::optional<double> TracingFactor() const;
 };
 
+// 0 if there are none.
+Nanos MedianStep(std::vector<const Stretch*> stretches);
+
 bool IsSameLine(const Symbols& symbols, StackId a, StackId b);
 
 }  // namespace oplens

@@ -25,8 +25,21 @@ std::shared_ptr<const JobLog> LinkJobLog(JobLog log, SymbolMap& ids) {
   for (Stretch& stretch : log.stretches) {
     for (JobCost& cost : stretch.costs) cost.stack = ids.Stack(cost.stack);
   }
+  log.vitals.pulses.clear();
   if (log.failed_allocation) log.failed_allocation->stack = ids.Stack(log.failed_allocation->stack);
   return std::make_shared<const JobLog>(std::move(log));
+}
+
+std::shared_ptr<const FlightDump> LinkFlightDump(FlightDump dump, SymbolMap& ids) {
+  for (FlightEntry& entry : dump.entries) {
+    for (StringId* const text :
+         {&entry.group, &entry.description, &entry.collective, &entry.sizes, &entry.types})
+      *text = ids.String(*text);
+    entry.stack = ids.Stack(entry.stack);
+  }
+  for (auto& [group, ranks] : std::exchange(dump.members, {}))
+    dump.members[ids.String(group)] = std::move(ranks);
+  return std::make_shared<const FlightDump>(std::move(dump));
 }
 
 void FindFeatures(Profile& profile, const std::vector<uint8_t>& has_run) {
@@ -72,6 +85,8 @@ void Linker::Add(Shard shard) {
   if (!shard.graph.ops.empty()) parts_.graph = LinkGraph(std::move(shard.graph), ids, op_ids_);
   std::ranges::move(shard.notices, std::back_inserter(parts_.notices));
   if (shard.job_log) parts_.job_logs.push_back(LinkJobLog(*std::move(shard.job_log), ids));
+  if (shard.flight_dump)
+    parts_.flight_dumps.push_back(LinkFlightDump(*std::move(shard.flight_dump), ids));
   if (shard.facts.recorder != nullptr) AddFile(shard, ids);
 }
 
@@ -187,6 +202,7 @@ Profile Linker::Assemble(Symbols symbols, Parts parts) const {
   profile.dataflow = std::move(parts.dataflow);
   profile.summary_records = std::move(parts.summary_records);
   profile.job_logs = std::move(parts.job_logs);
+  profile.flight_dumps = std::move(parts.flight_dumps);
   profile.execution_count = executions_;
   for (const TraceFile& file : profile.files) profile.launch_count += file.shard->summary.launches;
   for (auto& [key, linked] : parts.allocators) {

@@ -29,6 +29,9 @@ class Linker {
 
   // A profile of the shards so far, after which more may be added.
   Profile Snapshot() const;
+  // For what is read straight into the profile, with no shard.
+  SymbolTable& symbols() { return symbols_; }
+  UserCode& user_code() { return user_code_; }
   Profile Finish() &&;
 
  private:
@@ -53,6 +56,7 @@ class Linker {
     Dataflow dataflow;
     std::vector<SummaryRecord> summary_records;
     std::vector<std::shared_ptr<const JobLog>> job_logs;
+    std::vector<std::shared_ptr<const FlightDump>> flight_dumps;
     std::vector<uint8_t> has_run;  // By site.
   };
 

@@ -60,10 +60,35 @@ struct FailedAllocation {
   std::string message = {};
 };
 
+// What a watched process did in about a second, inside its steps or not.
+using Pulse = std::vector<JobCost>;
+
+// What a process has made of the last request for a recording.
+struct SnapAnswer {
+  int64_t id = 0;
+  std::string state = {};  // "accepted", "saved", "late" or "failed".
+};
+
+// What only the log of a watched process has.
+struct Vitals {
+  std::string host = {};
+  int64_t process = 0;
+  uint64_t thread = 0;     // Python's id of the one that trains.
+  bool is_joined = false;  // With --pid, so nothing outside the process vouches for it.
+  int64_t steps = 0;
+  bool is_stalled = false;
+  std::optional<int64_t> host_bytes = {};
+  std::optional<int64_t> device_bytes = {};
+  std::vector<Pulse> pulses = {};  // The last few.
+  std::string ending = {};         // "exited" or "lost"; empty while it runs.
+  SnapAnswer snap = {};
+};
+
 struct JobLog {
   std::optional<int64_t> rank = {};
-  bool runs_ahead =
-      false;  // A step ends before its work does, and on no device that a trace shows.
+  // A step ends before its work does, and on no device that a trace shows.
+  bool runs_ahead = false;
+  Vitals vitals = {};
   std::vector<Stretch> stretches = {};
   std::optional<FailedAllocation> failed_allocation = {};
 };

@@ -27,6 +27,14 @@ void Profile::RefuseForLackOf(Feature feature) const {
   const auto index = static_cast<size_t>(feature);
   std::string subject = files.empty() ? "the profile" : std::string(strings[files.front().path]);
   if (files.size() > 1) subject += " and " + CountOf(files.size() - 1, "other file");
+  if (is_watched) {
+    throw InputError("{}: a watched job has no trace. `oplens snap`, or S in `top`, records one",
+                     paths.front());
+  }
+  if (files.empty() && !flight_dumps.empty()) {
+    throw InputError("{}: no {} in a flight recorder's dump. `oplens hang` reads it",
+                     flight_dumps.front()->path, kFeatureNames.at(index));
+  }
   if (files.empty() && !job_logs.empty()) {
     throw InputError("{}: it has a light log and no trace. `oplens advise` reads that alone",
                      paths.empty() ? subject : paths.front());

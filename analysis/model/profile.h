@@ -11,6 +11,7 @@
 
 #include "analysis/model/linked_shard.h"
 #include "analysis/model/shard.h"
+#include "analysis/model/watched_rank.h"
 #include "analysis/text/units.h"
 
 namespace oplens {
@@ -49,6 +50,10 @@ struct Profile : Symbols {
   std::vector<SummaryRecord> summary_records;  // In file order.
 
   std::vector<std::shared_ptr<const JobLog>> job_logs;
+  std::vector<std::shared_ptr<const FlightDump>> flight_dumps;
+  bool is_watched =
+      false;  // The path is a folder of `oplens watch`, which changes as the job runs.
+  std::vector<std::shared_ptr<const WatchedRank>> watched_ranks;
 
   std::vector<std::string> paths;     // As the user gave them, for suggesting commands.
   std::unique_ptr<Profile> baseline;  // For `diff`. An Analyzer takes it out.

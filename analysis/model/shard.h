@@ -9,6 +9,7 @@
 
 #include "analysis/model/dataflow.h"
 #include "analysis/model/detail.h"
+#include "analysis/model/flight_dump.h"
 #include "analysis/model/graph.h"
 #include "analysis/model/job_log.h"
 #include "analysis/model/notice.h"
@@ -110,7 +111,9 @@ struct Shard : Symbols {
   DetailSource detail_source;
   std::optional<Summary> summary;
 
-  std::optional<JobLog> job_log;  // The shard of a light log has nothing else, and no recorder.
+  // A shard with one of these has nothing else, and no recorder.
+  std::optional<JobLog> job_log;
+  std::optional<FlightDump> flight_dump;
 
   // TensorFlow's other readings of a trace.
   Graph graph;

@@ -145,7 +145,8 @@ class OverviewTypesetter {
     constexpr int kNarrowestChart = 12;
     const std::string words = JobInProse(*overview_.job, overview_.query.time_unit);
     const int width = std::max(room_ - Width(words) - 1, kNarrowestChart);
-    Add("Job", fmt::format("{} {}", JobChart(*overview_.job->log, width), words), To("steps"));
+    Add("Job", fmt::format("{} {}", JobChart(overview_.job->log->stretches, width), words),
+        To("steps"));
   }
 
   void AddCompute() {

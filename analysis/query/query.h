@@ -99,6 +99,7 @@ inline constexpr std::array<std::string_view, 4> kViewsWithPeaks = {"roofline", 
 
 struct Query {
   std::string view = "lp";
+  bool is_view_open = false;  // None was named, so a profile that is no trace's picks its own.
   OutputFormat format = OutputFormat::kTable;
   std::string outfile;  // For `export` and for a tree's output.
   LoadOptions load;

@@ -53,8 +53,9 @@ struct Heading {
 struct Query;
 
 struct Table {
-  std::string title;              // For people; printed above the rows.
-  std::vector<Heading> headings;  // With no titles, the rows are printed as plain lines.
+  std::string title;                 // For people; printed above the rows.
+  std::vector<std::string> preface;  // For people; sentences that come before the rows.
+  std::vector<Heading> headings;     // With no titles, the rows are printed as plain lines.
   size_t size = 0;
   // Values are made on demand, since a table may have a row for every execution.
   std::function<Value(size_t row, size_t column)> cell;

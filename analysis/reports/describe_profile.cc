@@ -54,6 +54,10 @@ Table DescribeProfile(const ViewInput& input) {
                     file.rank ? Value(*file.rank) : Null(), steps[index],
                     int64_t{std::ranges::count(profile.notices, path, &Notice::path)}});
   }
+  for (const auto& dump : profile.flight_dumps) {
+    rows.push_back({dump->path, std::string(kFlightFormat), dump->recorded_entries,
+                    OrNull(dump->rank), int64_t{0}, int64_t{0}});
+  }
   Table table = Table::FromRows({{"path", "Path", Unit::kPath},
                                  {"format", "Format", Unit::kName},
                                  {"events", "Events", Unit::kCount},

@@ -53,7 +53,7 @@ Table ReportSteps(const ViewInput& input) {
     table.notes.push_back(fmt::format("The whole job{}: {}",
                                       rank ? fmt::format(" on rank {}", *rank) : "",
                                       JobInProse(jobs.front(), input.query.time_unit)));
-    table.notes.push_back(JobChart(*jobs.front().log, kChartWidth));
+    table.notes.push_back(JobChart(jobs.front().log->stretches, kChartWidth));
   }
   const bool has_ranks = profile.Ranks().size() > 1;
   table.follow = [rows, has_ranks](size_t index, Query& query) {

@@ -20,5 +20,11 @@ Table ReportOverview(const ViewInput& input);
 Table ReportDiff(const ViewInput& input);
 Table ReportRoofline(const ViewInput& input);
 Table ReportCollectives(const ViewInput& input);
+Table ReportTop(const ViewInput& input);
+Table ReportHang(const ViewInput& input);
+
+// Whether `ps` shows a light log's samples or a dump's lines, for lack of a trace.
+bool HasOnlySampledSource(const Profile& profile);
+Table PrintSampledSource(const ViewInput& input);
 
 }  // namespace oplens

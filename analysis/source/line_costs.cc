@@ -68,6 +68,10 @@ std::shared_ptr<const Listing> ListBy(Dimension dimension, Analyzer& analyzer, Q
 std::vector<StringId> FindSourceFiles(const Profile& profile, std::string_view name) {
   profile.Require(Feature::kTimings);
   profile.Require(Feature::kStacks);
+  return FilesInStacks(profile, name);
+}
+
+std::vector<StringId> FilesInStacks(const Profile& profile, std::string_view name) {
   while (name.starts_with("./")) name.remove_prefix(2);
   std::map<std::string_view, StringId> recorded;
   for (const Frame& frame : profile.stacks) {

@@ -13,6 +13,8 @@ namespace oplens {
 // The recorded paths that end in `name` or, failing that, that `name` ends in. Whole components
 // must match. Throws an InputError that lists the recorded files if there is none.
 std::vector<StringId> FindSourceFiles(const Profile& profile, std::string_view name);
+// The same for a profile that need have no timings.
+std::vector<StringId> FilesInStacks(const Profile& profile, std::string_view name);
 
 // The cost that `ps` shows unless told otherwise.
 Cost DefaultSourceCost(const Profile& profile);

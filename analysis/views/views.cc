@@ -102,6 +102,16 @@ std::span<const ViewSpec> Views() {
        .example = "oplens collectives logs/ --filter rank:0",
        .options = {"time_unit"},
        .run = ReportCollectives},
+      {.name = "top",
+       .summary = "Show a watched job live: each rank's state, steps, memory and hottest line",
+       .example = "oplens top job/",
+       .options = {"time_unit"},
+       .run = ReportTop,
+       .is_live = true},
+      {.name = "hang",
+       .summary = "Say which rank stopped a job, why, and on which line",
+       .example = "oplens hang job/",
+       .run = ReportHang},
       {.name = "diff",
        .operand = kBaselineOperand,
        .summary = "Compare two runs, per step, and mark what is within noise",
@@ -131,6 +141,13 @@ std::span<const ViewSpec> Views() {
        .run = DescribeProfile},
   };
   return kViews;
+}
+
+std::string_view UsualView(const Profile& profile) {
+  if (profile.is_watched) return "top";
+  if (profile.Has(Feature::kTimings)) return {};
+  if (!profile.flight_dumps.empty()) return "hang";
+  return profile.job_logs.empty() ? "" : "overview";
 }
 
 const ViewSpec* FindView(std::string_view name) {

@@ -22,8 +22,9 @@ struct ViewSpec {
   std::vector<std::string_view> options = {};  // Beyond those that every view takes.
   Table (*run)(const ViewInput&);              // Null if it has no rows.
   bool is_picture = false;                     // It exists only in the interface.
-  bool is_export = false;                      // It writes a file, and no rows.
-  std::vector<Dimension> groupings = {};       // What `--by` may name; empty for anything.
+  bool is_live = false;    // On a terminal it opens the interface, unless a format is given.
+  bool is_export = false;  // It writes a file, and no rows.
+  std::vector<Dimension> groupings = {};  // What `--by` may name; empty for anything.
   std::vector<Dimension> (*grouping)(const Query&) = nullptr;  // If it has a default of its own.
 
   // Its operand is another run, which is loaded as the baseline.
@@ -42,6 +43,9 @@ struct ViewSpec {
 };
 
 std::span<const ViewSpec> Views();
+
+// What to show when no view is named, for a profile that is no trace's. Empty for one that is.
+std::string_view UsualView(const Profile& profile);
 
 // Null if there is none of that name or alias.
 const ViewSpec* FindView(std::string_view name);

@@ -27,6 +27,7 @@ void Apply(const GivenFlag& flag, const ViewSpec& view, Command& command) {
   } catch (const UsageError& error) {
     throw UsageError("--{}: {}", option.name, error.what());
   }
+  command.names_format |= option.name == "format";
   command.has_own_flag |= !option.common;
   command.sets_filter |= option.name == "filter" || !command.query.filter.empty();
 }

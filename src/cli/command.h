@@ -13,6 +13,7 @@ struct Command {
   Query query;
   bool names_view = false;
   bool has_own_flag = false;  // One that not every view takes.
+  bool names_format = false;
   bool sets_filter = false;
   std::vector<std::string> operands;  // What follows the view's name: its operand, then the paths.
   bool interactive = false;

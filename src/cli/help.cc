@@ -38,6 +38,8 @@ std::string ProgramHelp() {
       "oplens shows which line, op or device costs the time in a machine-learning trace.\n\n"
       "Usage:\n"
       "  oplens record -- COMMAND...   run a Python program, and record some of its steps\n"
+      "  oplens watch -- COMMAND...    run one so that top, hang and snap can see it\n"
+      "  oplens snap DIR               make a watched program record its next steps\n"
       "  oplens PATH...                open the interface\n"
       "  oplens VIEW PATH... [FLAGS]   print one view; with -i, open the interface on it\n"
       "  oplens VIEW --help            list that view's flags\n"

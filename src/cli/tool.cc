@@ -10,6 +10,8 @@
 #include "analysis/text/strings.h"
 #include "src/pack/request.h"
 #include "src/record/request.h"
+#include "src/watch/snap.h"
+#include "src/watch/watch.h"
 
 namespace oplens {
 namespace {
@@ -24,7 +26,8 @@ namespace {
 }  // namespace
 
 std::span<const Tool* const> Tools() {
-  static const std::array kTools = {&record::RecordTool(), &pack::PackTool()};
+  static const std::array kTools = {&record::RecordTool(), &watch::WatchTool(), &watch::SnapTool(),
+                                    &pack::PackTool()};
   return kTools;
 }
 

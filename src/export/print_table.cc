@@ -46,22 +46,28 @@ std::string JsonValue(const Value& value, Unit unit) {
   return text == nullptr ? NumberText(value, unit, "null") : JsonString(*text);
 }
 
-void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width, Output& output) {
-  const TableLayout layout(table, time_unit, width);
-  if (!table.title.empty()) output.WriteLine(Printable(table.title));
-  if (table.has_header()) output.WriteLine(layout.Header());
-  for (size_t row = 0; row < table.size; ++row) {
-    output.WriteLine(layout.Line(row));
-    for (const std::string& line : layout.LinesUnder(row)) output.WriteLine(line);
-  }
-  for (const std::string& note : table.notes) {
-    const std::string text = Printable(note);
+void PrintSentences(const std::vector<std::string>& sentences, std::optional<int> width,
+                    Output& output) {
+  for (const std::string& sentence : sentences) {
+    const std::string text = Printable(sentence);
     if (!width || Width(text) <= *width) {
       output.WriteLine(text);
       continue;
     }
     for (const std::string& line : Wrap(text, *width)) output.WriteLine(line);
   }
+}
+
+void PrintText(const Table& table, TimeUnit time_unit, std::optional<int> width, Output& output) {
+  const TableLayout layout(table, time_unit, width);
+  if (!table.title.empty()) output.WriteLine(Printable(table.title));
+  PrintSentences(table.preface, width, output);
+  if (table.has_header()) output.WriteLine(layout.Header());
+  for (size_t row = 0; row < table.size; ++row) {
+    output.WriteLine(layout.Line(row));
+    for (const std::string& line : layout.LinesUnder(row)) output.WriteLine(line);
+  }
+  PrintSentences(table.notes, width, output);
   for (const Table& sequel : table.sequels) {
     output.WriteLine("");
     PrintText(sequel, time_unit, width, output);

@@ -6,6 +6,7 @@
 #include "src/import/chrome/chrome.h"
 #include "src/import/chrome/dialects/dialects.h"
 #include "src/import/chrome/json/reader.h"
+#include "src/import/flight/flight.h"
 #include "src/import/importer.h"
 #include "src/import/light/light_log.h"
 #include "src/import/lines/line_log.h"
@@ -24,6 +25,10 @@ namespace tf = tensorflow;
 // The first that fits wins. Protobufs come before JSON, since one can begin "\n{".
 constexpr std::array kFormats = std::to_array<Format>({
     {.name = pack::kFormatName, .recognises = pack::IsPack, .read_trace = pack::ReadPack},
+    {.name = kFlightFormat,
+     .recognises = flight::IsFlightDump,
+     .read_companion = ReadLater<flight::ReadDumpAsShard>,
+     .stands_alone = true},
     {.name = "tf-events", .recognises = tf::IsEventFile, .read_companion = tf::ReadEventFile},
     {.name = "saved-model", .recognises = tf::IsSavedModel, .read_companion = tf::ReadSavedModel},
     {.name = "meta-graph", .recognises = tf::IsMetaGraph, .read_companion = tf::ReadMetaGraph},
@@ -41,7 +46,8 @@ constexpr std::array kFormats = std::to_array<Format>({
     {.name = "oplens-lines", .recognises = lines::IsLineLog, .read_companion = lines::NoteLineLog},
     {.name = "oplens-light",
      .recognises = light::IsLightLog,
-     .read_companion = light::NoteLightLog},
+     .read_companion = ReadLater<light::ReadLightLog>,
+     .stands_alone = true},
     {.name = "chrome",
      .recognises = chrome::MayBeTraceJson,
      .read_trace = chrome::ReadTraceJson,

@@ -75,7 +75,19 @@ struct Format {
   // For a file that can be opened again: reads on where the head cannot tell, in constant memory,
   // and throws NotATrace if it is none.
   void (*confirm)(Input&) = nullptr;
+  bool stands_alone = false;  // It is a companion that changes no trace.
 };
+
+// A companion that no trace needs. Its reading is left until the traces are read, side by side.
+template <void (*kRead)(Input&, const LoadContext&, const ShardSink&)>
+Format::Deferred ReadLater(Input& input, LoadContext& /*load*/, const Format& /*format*/) {
+  const Opener opener = input.opener() ? input.opener() : OpenerOfBytes(input.ReadUpTo(SIZE_MAX));
+  return [name = input.name(), opener](const LoadContext& load, const ShardSink& sink) {
+    Progress uncounted;
+    Input again(name, opener, uncounted, load.work);
+    kRead(again, load, sink);
+  };
+}
 
 // The format of a file that starts with `head`. Throws NotATrace, saying what the file is instead.
 const Format& Recognise(const std::string& name, std::string_view head);

@@ -13,7 +13,6 @@
 #include "src/cli/tell.h"
 #include "src/export/destination.h"
 #include "src/import/file_set.h"
-#include "src/import/light/light_log.h"
 #include "src/import/lines/line_log.h"
 #include "src/import/source_files.h"
 #include "src/import/tensorflow/step.h"
@@ -94,8 +93,7 @@ class Packer {
       if (!file.size)
         throw UsageError("pack reads files and folders, and not a pipe. Save it to a file first");
       if (file.failure) continue;
-      // A light log changes no trace, and may still be growing.
-      if (!file.is_trace() && file.format->read_companion != light::NoteLightLog)
+      if (!file.is_trace() && !file.format->stands_alone)
         companions_ += fmt::format(" {}:{}", *file.size, file.head_checksum);
       // A trace's pack has the lines themselves.
       if (file.format->read_companion == lines::NoteLineLog || !share_.Has(count++)) continue;

@@ -61,6 +61,7 @@ void HookFolder::Export(const Request& request, const std::filesystem::path& rec
   set("OPLENS_RECORD_DELAY", request.delay ? fmt::format("{}", *request.delay) : "");
   set("OPLENS_RECORD_STEP_ON", request.step_function);
   set("OPLENS_RECORD_SECONDS", request.seconds ? fmt::format("{}", *request.seconds) : "");
+  set("OPLENS_RECORD_STALL", request.watches ? fmt::format("{}", request.least_stall) : "");
   set("OPLENS_RECORD_STOP", request.stops ? "1" : "0");
 }
 

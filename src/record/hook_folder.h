@@ -18,6 +18,8 @@ class HookFolder {
   HookFolder& operator=(const HookFolder&) = delete;
   ~HookFolder() { Remove(); }
 
+  const std::filesystem::path& path() const { return path_; }
+
   // Sets the environment that the command inherits.
   void Export(const Request& request, const std::filesystem::path& recording) const;
 

@@ -1,79 +1,21 @@
 #include "src/record/record.h"
 
-#include <fmt/chrono.h>
 #include <poll.h>
-#include <re2/re2.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <chrono>
-#include <filesystem>
 #include <memory>
 
 #include "analysis/base/error.h"
-#include "analysis/query/command_text.h"
-#include "analysis/views/views.h"
 #include "src/cli/tell.h"
 #include "src/record/child.h"
 #include "src/record/hook_folder.h"
+#include "src/record/recording_folder.h"
 #include "src/record/roll_call.h"
 
 namespace oplens::record {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::vector<fs::path> EntriesNamed(const fs::path& folder, const RE2& name) {
-  std::vector<fs::path> found;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::end(entry);
-       entry.increment(error)) {
-    if (RE2::PartialMatch(entry->path().filename().string(), name)) found.push_back(entry->path());
-  }
-  return found;
-}
-
-// Two recordings in one folder would be read as one run.
-void RefuseEarlierRecording(const std::string& folder) {
-  static const RE2 kRecorded(
-      R"(trace\.json|\.xplane\.pb$|step_\d+\.pb$|oplens-(lines|light|sources)$|^restart-\d+$)");
-  if (EntriesNamed(folder, kRecorded).empty()) return;
-  throw InputError("{}: it holds an earlier recording. Name another folder with -O, or remove it",
-                   folder);
-}
-
-class RecordingFolder {
- public:
-  explicit RecordingFolder(const std::string& named) : path_(named) {
-    std::error_code error;
-    if (!named.empty()) is_ours_ = fs::create_directories(path_, error);
-    const std::string stem =
-        fmt::format("oplens-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
-    for (int attempt = 1; named.empty() && !is_ours_ && !error; ++attempt) {
-      path_ = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
-      is_ours_ = fs::create_directory(path_, error);
-    }
-    if (error) throw InputError("cannot write to {}: {}", path_.string(), error.message());
-  }
-
-  const fs::path& path() const { return path_; }
-
-  // Removes the drafts of ranks that were killed, and a folder of our making that stayed empty.
-  void Tidy(const std::set<pid_t>& ranks) const {
-    std::error_code ignored;
-    for (const pid_t rank : ranks) {
-      for (const fs::path& draft :
-           EntriesNamed(path_, RE2(fmt::format(R"(^\.partial-{}-)", rank)))) {
-        fs::remove_all(draft, ignored);
-      }
-    }
-    if (is_ours_) fs::remove(path_, ignored);
-  }
-
- private:
-  fs::path path_;
-  bool is_ours_ = false;
-};
 
 class Supervisor {
  public:
@@ -108,15 +50,12 @@ class Supervisor {
 
   void Announce() {
     announced_at_ = Clock::now();
-    Tell(
-        fmt::format("recorded {}. To open it: oplens {}", roll_call_.WhatWasSaved(), PathToType()));
+    Tell(fmt::format("recorded {}. To open it: oplens {}", roll_call_.WhatWasSaved(),
+                     FolderToType()));
   }
 
-  std::string PathToType() const {
-    const std::string path = roll_call_.own_folder().value_or(folder_.path());
-    const bool reads_as_word =
-        path.starts_with('-') || FindView(path) != nullptr || FindTool(path) != nullptr;
-    return QuoteForShell(reads_as_word ? "./" + path : path);
+  std::string FolderToType() const {
+    return PathToType(roll_call_.own_folder().value_or(folder_.path()));
   }
 
   // The ranks exit by themselves, which lets their launcher end quietly. Signals are the fallback.
@@ -146,7 +85,7 @@ class Supervisor {
       const std::string reason = roll_call_.WhyNothingWasSaved(has_failed);
       Tell(roll_call_.has_light_log()
                ? fmt::format("no step was traced: {}. For what was logged, run: oplens advise {}",
-                             reason, PathToType())
+                             reason, FolderToType())
                : "nothing was recorded: " + reason);
     }
   }

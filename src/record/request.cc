@@ -13,15 +13,6 @@
 namespace oplens::record {
 namespace {
 
-double SecondsFrom(int64_t least_millis, std::string_view text) {
-  constexpr int64_t kYearInMillis = 365LL * 24 * 3600 * 1000;
-  const std::optional<int64_t> millis = ParseScaled(text, 3);
-  if (!millis || *millis < least_millis || *millis > kYearInMillis) {
-    throw UsageError("'{}' is not a number of seconds, such as 2.5", text);
-  }
-  return static_cast<double>(*millis) / 1000;
-}
-
 constexpr std::array kRecordFlags = std::to_array<ToolFlag<Request>>({
     {{"outdir", 'O', "DIR", "Write the recording here; by default, in oplens-DATE-TIME"},
      [](Request& request, std::string_view value) { request.folder = value; }},
@@ -30,12 +21,7 @@ constexpr std::array kRecordFlags = std::to_array<ToolFlag<Request>>({
     {{"steps", 0, "N", "Record this many steps; 3 by default"},
      [](Request& request, std::string_view value) { request.steps = CountFrom(1, value); }},
     {{"step_on", 0, "FUNCTION", "Take each call of the function of this name for a step"},
-     [](Request& request, std::string_view value) {
-       static const RE2 kName(R"([\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*)");
-       if (!RE2::FullMatch(value, kName))
-         throw UsageError("'{}' is not the name of a function, such as Trainer.step", value);
-       request.step_function = value;
-     }},
+     TakeStepFunction},
     {{"seconds", 0, "S", "Record for this long, and not by steps; 5 by default"},
      [](Request& request, std::string_view value) { request.seconds = SecondsFrom(1, value); }},
     {{"delay", 0, "S", "Record by time, from this long after the framework starts"},
@@ -54,6 +40,22 @@ int RunRecord(const std::vector<std::string>& words) {
 }
 
 }  // namespace
+
+double SecondsFrom(int64_t least_millis, std::string_view text) {
+  constexpr int64_t kYearInMillis = 365LL * 24 * 3600 * 1000;
+  const std::optional<int64_t> millis = ParseScaled(text, 3);
+  if (!millis || *millis < least_millis || *millis > kYearInMillis) {
+    throw UsageError("'{}' is not a number of seconds, such as 2.5", text);
+  }
+  return static_cast<double>(*millis) / 1000;
+}
+
+void TakeStepFunction(Request& request, std::string_view name) {
+  static const RE2 kName(R"([\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*)");
+  if (!RE2::FullMatch(name, kName))
+    throw UsageError("'{}' is not the name of a function, such as Trainer.step", name);
+  request.step_function = name;
+}
 
 const Tool& RecordTool() {
   static const Tool kTool = {.name = "record",

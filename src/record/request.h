@@ -19,7 +19,16 @@ struct Request {
   bool stops = false;
   bool prints_module = false;
   std::vector<std::string> command;
+
+  // For `oplens watch`, which traces only on request.
+  bool watches = false;
+  double least_stall = 20;  // Seconds.
+  std::optional<int64_t> process;
 };
+
+// A flag's value. These throw a UsageError.
+double SecondsFrom(int64_t least_millis, std::string_view text);
+void TakeStepFunction(Request& request, std::string_view name);
 
 const Tool& RecordTool();
 

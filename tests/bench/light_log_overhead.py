@@ -1,6 +1,6 @@
 """Times steps of 50 ms with the light log on and off, by turns within one process.
 
-usage: PYTHON light_log_overhead.py [PAIRS], with a Python that has PyTorch
+usage: PYTHON light_log_overhead.py [PAIRS [record | watch]], with a Python that has PyTorch
 """
 
 import gc
@@ -79,5 +79,7 @@ if __name__ == "__main__":
         measure(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
     else:
         with tempfile.TemporaryDirectory() as folder:
-            flags = ["-O", folder, "--skip", "999999999"]
-            subprocess.run([OPLENS, "record", *flags, "--", sys.executable, *sys.argv], check=True)
+            tool = ["watch"] if "watch" in sys.argv[2:] else ["record", "--skip", "999999999"]
+            subprocess.run(
+                [OPLENS, *tool, "-O", folder, "--", sys.executable, *sys.argv], check=True
+            )

@@ -105,6 +105,7 @@ def seeds() -> dict[str, list[bytes]]:
         "shapes": [*graphs(), *files("model-*/*")],
         "side-file": list(side_files()),
         "light-log": files("faults/*/*.oplens-light"),
+        "flight": files("hang-*/*rank_*"),
         "filter": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),
         "prompt": [
             re.sub(rb" examples/\S+", b"", line) for line in documented(r"^oplens (\w+ .*)$")

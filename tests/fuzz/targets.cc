@@ -161,6 +161,12 @@ void LightLogFile(std::string_view bytes) {
   for (const char* view : {"advise", "steps", "overview"}) PrintIfItCan(analyzer, view);
 }
 
+void FlightDumpFile(std::string_view bytes) {
+  Analyzer analyzer(LoadOnOneThread(
+      {FileOf(bytes, "dump_1"), Fixture("hang-chain/rank_0"), Fixture("hang-chain/rank_3")}));
+  PrintIfItCan(analyzer, "hang --limit 20");
+}
+
 // No mutation would pass the checksums or zstd, so the input is a list of changes to the columns of
 // a sound pack. Each has four bytes: which column, where in it, and the new byte.
 void PackColumns(std::string_view changes) {
@@ -222,6 +228,7 @@ std::span<const Target> Targets() {
       {"shapes", Shapes},
       {"side-file", SideFile},
       {"light-log", LightLogFile},
+      {"flight", FlightDumpFile},
       {"filter", FilterTerm},
       {"prompt", PromptLine},
   });

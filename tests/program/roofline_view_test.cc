@@ -36,16 +36,16 @@ TEST(RooflineView, DrawsTheRoofsAndAMarkForEachRow) {
    1T┤▁▁▁──▔▔▔
      │ •
      └───────────┬1────────────────┬10──────────────┬100───────────── FLOP/byte
-    Gain    Time Of peak   Bound Calls  Op type         Shapes
-  461 us  600 us     23% compute     1  aten::mm        [[4096,4096],[4096,409…
- 40.0 us 60.0 us     33%  memory     1  aten::relu      [[4096,4096]]
- 20.0 us 40.0 us     50%  memory     1  aten::_softmax  [[4096,4096]]
+    Gain    Time Of peak   Bound  Op type         Shapes
+  461 us  600 us     23% compute  aten::mm        [[4096,4096],[4096,4096]]
+ 40.0 us 60.0 us     33%  memory  aten::relu      [[4096,4096]]
+ 20.0 us 40.0 us     50%  memory  aten::_softmax  [[4096,4096]]
 
  ──────────────────────────────────────────────────────────────────────────────
- [[4096,4096],[4096,4096]]
- Compute: 229 TFLOP/s  Memory: 168 GB/s  Type: bfloat16
+ Calls: 1  Compute: 229 TFLOP/s  Memory: 168 GB/s  Type: bfloat16
  model.py:1 forward
  100% of the 700 us is rated, at 26% of the peak. Gain is the most to be won.
+ Peaks of NVIDIA H100 80GB HBM3: 3.35 TB/s, 989 TFLOP/s in bfloat16.
  3 rows, 700 us in all, 100% rated        Enter open  v source  t chart  ? help
 )");
 }

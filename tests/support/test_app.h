@@ -13,6 +13,7 @@ namespace oplens::test {
 // A line at the prompt is "lp KEYS", "ps FILE" or "info", and perhaps "> PATH".
 class FakeHost : public ui::Host {
  public:
+  std::string Snap(const Work& /*work*/) const override { return "job/snap-1"; }
   std::string Title() const override { return "run/"; }
   ui::PromptCommand Parse(std::string_view line, const Query& current) const override;
   std::vector<std::string> Complete(std::string_view line, const Profile& profile) const override;

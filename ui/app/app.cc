@@ -182,6 +182,13 @@ bool App::Adjust(Request request) {
         dialog_ = RunMenu(session_);
       }
       break;
+    case Action::kSnap:
+      if (profile->is_watched) {
+        session_.Snap();
+      } else {
+        Say("S records a job that runs under oplens watch, and this is none");
+      }
+      break;
     case Action::kTogglePython:
       if (!query.python && !profile->Has(Feature::kPythonFrames)) {
         Say("This profile has no Python frames");

@@ -173,6 +173,7 @@ void DrawAbsence(Canvas& canvas, Rect area, const Session& session) {
 std::string FooterSummary(const Session& session) {
   if (!session.saving().empty())
     return Printable(fmt::format("saving {}{}", session.saving(), kEllipsis));
+  if (session.is_snapping()) return fmt::format("recording{}", kEllipsis);
   std::string summary = session.view() ? session.view()->Summary() : "";
   if (!session.busy() || session.progress() != nullptr) return summary;
   return fmt::format("{}{}", summary.empty() ? "working" : summary + " ", kEllipsis);

@@ -120,6 +120,19 @@ void Session::Save(const Query& query, const std::string& path, const std::strin
   save_ticket_ = query_worker_.Submit(find_rows, on_failure);
 }
 
+void Session::Refresh() {
+  if (is_live() && !busy() && Clock::now() - loaded_at_ >= std::chrono::seconds(1)) Load();
+}
+
+void Session::Snap() {
+  if (snap_ticket_.pending()) return;
+  const auto job = [this](const Work& work) -> Delivery {
+    return [this, path = host_.Snap(work)] { message = {"Recorded. To open it: oplens " + path}; };
+  };
+  snap_ticket_ =
+      save_worker_.Submit(job, [this](const std::string& error) { message = {error, kError}; });
+}
+
 bool Session::CancelSave() {
   if (!save_ticket_.pending()) return false;
   save_ticket_ = {};
@@ -131,6 +144,7 @@ std::optional<std::string> Session::FinishSaving() {
   const auto await = [this](const Ticket& ticket) {
     while (ticket.pending()) mailbox_.Deliver(std::chrono::seconds(1));
   };
+  snap_ticket_ = {};
   const bool was_saving = save_ticket_.pending();
   await(save_ticket_);
   await(save_worker_.Submit([](const Work&) { return Delivery(); }, {}));
@@ -138,7 +152,7 @@ std::optional<std::string> Session::FinishSaving() {
 }
 
 bool Session::CancelLoad() {
-  return load_ticket_.pending() && analyzer_ && !is_first_look() && Step(-1);
+  return load_ticket_.pending() && analyzer_ && !is_first_look() && !is_live() && Step(-1);
 }
 
 void Session::Leave() {
@@ -165,7 +179,7 @@ void Session::Enter() {
 }
 
 void Session::Load() {
-  asked_at_ = Clock::now();
+  asked_at_ = loaded_at_ = Clock::now();
   progress_ = std::make_shared<Progress>();
   loading_with_ = query().load;
   const auto job = [this, options = loading_with_, progress = progress_,
@@ -196,6 +210,9 @@ Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
     Leave();
     analyzer_ = analyzer;
     headline_ = headline;
+    Query& start = places_.front().query;
+    const std::string_view usual = UsualView(*profile());
+    if (std::exchange(start.is_view_open, false) && !usual.empty()) start.view = usual;
     loaded_with_ = options;
     stale_view_ = std::move(shown);
     Enter();

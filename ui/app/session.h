@@ -67,11 +67,17 @@ class Session {
   std::string_view saving() const {
     return save_ticket_.pending() ? std::string_view(save_name_) : "";
   }
+  bool is_snapping() const { return snap_ticket_.pending(); }
   // False if there was nothing to cancel.
   bool CancelSave();
   // Lets a save end, or a cancelled one remove its temporary file. Returns why it failed, if it
   // did.
   std::optional<std::string> FinishSaving();
+
+  // A watched job's profile is read again each second. The input loop calls Refresh for that.
+  bool is_live() const { return analyzer_ && profile()->is_watched; }
+  void Refresh();
+  void Snap();
 
   // Tests wait on both.
   Worker& query_worker() { return query_worker_; }
@@ -121,11 +127,13 @@ class Session {
   std::string view_error_;
   std::optional<std::string> failure_;
   std::chrono::steady_clock::time_point asked_at_;
+  std::chrono::steady_clock::time_point loaded_at_;
 
   Ticket load_ticket_;
   Ticket query_ticket_;
   Ticket index_ticket_;
   Ticket save_ticket_;
+  Ticket snap_ticket_;
   std::string save_name_;
 };
 

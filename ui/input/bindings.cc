@@ -122,6 +122,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"i"}, {kToggleDetail}, "Detail pane on or off"},
            {{"p"}, {kTogglePython}, "Python frames on or off"},
            {{"R"}, {kPickRun}, "Pick a run of the folder"},
+           {{"S"}, {kSnap}, "Record a watched job's steps"},
            {{"y"}, {kCopy}, "Copy the name or location"},
            {{"r"}, {kReset}, "Reset the filter and view"},
            {{"M"}, {kToggleMouse}, "Mouse on or off"},

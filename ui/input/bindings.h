@@ -51,6 +51,7 @@ enum class Action : uint8_t {
   kNextCost,
   kTogglePython,
   kPickRun,
+  kSnap,
   kPreviousStep,
   kNextStep,
   kCopy,

@@ -20,7 +20,9 @@ bool Wait(const CursesTerminal& terminal, Session& session, const sigset_t& whil
   constexpr timespec kProgressInterval = {.tv_sec = 0, .tv_nsec = 100'000'000};
   std::array<pollfd, 2> sources = {
       {{terminal.descriptor(), POLLIN, 0}, {session.mailbox().descriptor(), POLLIN, 0}}};
-  ppoll(sources.data(), sources.size(), session.progress() ? &kProgressInterval : nullptr,
+  constexpr timespec kLiveInterval = {.tv_sec = 0, .tv_nsec = 500'000'000};
+  const timespec* const longest = session.is_live() ? &kLiveInterval : nullptr;
+  ppoll(sources.data(), sources.size(), session.progress() ? &kProgressInterval : longest,
         &while_waiting);
   return (sources[0].revents & (POLLHUP | POLLERR | POLLNVAL)) == 0;
 }
@@ -78,6 +80,7 @@ std::optional<std::string> Interface::RunInTerminal() {
       if (!event) break;
       app_->Handle(*event);
     }
+    session.Refresh();
     if (!app_->done()) session.AwaitAnswer(kFramePatience);
     session.mailbox().Deliver();
     if (app_->done()) return session.failure();

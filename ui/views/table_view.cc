@@ -18,6 +18,9 @@ namespace {
 Style StyleOfCell(const Heading& heading, std::string_view text) {
   if (heading.name == "severity" && text != "info") return text == "severe" ? kError : kWarning;
   if (heading.unit == Unit::kShareOfPeak && text.ends_with(kOverPeakMark)) return kWarning;
+  if (heading.name == "at_fault" || (heading.name == "state" && IsAnyOf(text, {"stalled", "lost"})))
+    return kError;
+  if (heading.name == "note") return kWarning;
   return text == kUnknown ? kMuted : Style();
 }
 
@@ -192,7 +195,22 @@ std::vector<Line> TableView::PaneLines(const Grid& grid, int width, int most_lin
 
 void TableView::Draw(Canvas& canvas, Rect area) { DrawTable(canvas, area, (area.height - 1) / 3); }
 
+Rect TableView::DrawPreface(Canvas& canvas, Rect area) const {
+  int lines_left = area.height / 3;
+  for (const std::string& sentence : section().table.preface) {
+    if (lines_left <= 0) break;
+    for (const std::string& line :
+         WrapWithin(Printable(sentence), Content(area).width, lines_left)) {
+      canvas.Put(Content(area).Row(0), line, kBold);
+      area = {area.x, area.y + 1, area.width, area.height - 1};
+      --lines_left;
+    }
+  }
+  return area;
+}
+
 void TableView::DrawTable(Canvas& canvas, Rect area, int most_pane_lines) {
+  area = DrawPreface(canvas, area);
   const Grid grid(Layout(area.width), Content(area));
   if (section().table.has_header()) {
     grid.DrawHeader(canvas, area.y);

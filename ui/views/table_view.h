@@ -27,6 +27,9 @@ class TableView : public View {
   static Delivery Present(TableView* view, Table table, const Query& for_people, const Work& work);
   // The table's row on that line.
   size_t RowAt(size_t line) const { return section().order[line]; }
+  // The table that was delivered, and then its sequels.
+  size_t section_count() const { return sections_->size(); }
+  const Table& TableAt(size_t index) const { return (*sections_)[index].table; }
   Outcome Act(Request request, const Query& query) override;
   // The pane under the rows has at most `most_pane_lines`, or what a short table leaves.
   void DrawTable(Canvas& canvas, Rect area, int most_pane_lines);
@@ -47,6 +50,8 @@ class TableView : public View {
   const Section& section() const { return (*sections_)[position_.section]; }
   std::string TextAt(size_t line, size_t column) const;
 
+  // Returns the part of `area` that is left.
+  Rect DrawPreface(Canvas& canvas, Rect area) const;
   std::vector<GridColumn> Layout(int screen_width) const;
   std::vector<Line> PaneLines(const Grid& grid, int width, int most_lines) const;
   void DrawRow(Canvas& canvas, const Grid& grid, const std::vector<ShortNames>& names, size_t line,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/reports/reports.h"
 #include "ui/views/files_view.h"
 #include "ui/views/overview_view.h"
 #include "ui/views/page_view.h"
@@ -13,6 +14,7 @@
 #include "ui/views/profile_view.h"
 #include "ui/views/source_view.h"
 #include "ui/views/table_view.h"
+#include "ui/views/top_view.h"
 #include "ui/views/tree_view.h"
 
 namespace oplens::ui {
@@ -27,6 +29,8 @@ std::unique_ptr<View> Make(const Query& /*query*/, const Environment& environmen
 
 std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& environment,
                                         const Position& position) {
+  if (!query.source.file.empty() && HasOnlySampledSource(environment.analyzer->profile()))
+    return Make<SampledSourceView>(query, environment, position);
   return (query.source.file.empty() ? Make<FilesView> : Make<SourceView>)(query, environment,
                                                                           position);
 }
@@ -35,6 +39,7 @@ std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& e
 constexpr auto kOwnViews = std::to_array<std::pair<std::string_view, decltype(Tab::make)>>({
     {"info", Make<PageView>},
     {kHelpView, Make<PageView>},
+    {"top", Make<TopView>},
     {"roofline", Make<RooflineView>},
 });
 

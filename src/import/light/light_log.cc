@@ -10,8 +10,7 @@ namespace {
 using Json = simdjson::simdjson_result<simdjson::dom::element>;
 
 constexpr int64_t kLightLogVersion = 1;
-// Eight times what the recorder writes. With the next two, it keeps every sum in range.
-constexpr size_t kLargestLightLog = 32 << 20;
+// These two keep every sum in range.
 constexpr int64_t kLargestAmount = int64_t{1} << 56;
 constexpr int64_t kLargestTotal = int64_t{1} << 58;
 
@@ -31,16 +30,19 @@ std::string_view WordsOf(Json json) {
 
 class LogReader::Parser {
  public:
-  Parser(std::string name, SymbolTable& symbols, JobLog& log)
-      : name_(std::move(name)), symbols_(symbols), log_(log) {}
+  Parser(std::string name, UserCode& user_code, JobLog& log)
+      : name_(std::move(name)), user_code_(user_code), log_(log) {}
 
   // A record of a kind that this release does not know is passed over.
   bool Take(std::string_view line) {
-    const Json record = json_.parse(line.data(), line.size());
+    thread_local simdjson::dom::parser json;
+    const Json record = json.parse(line.data(), line.size());
     if (!record.is_object()) return false;
     if (!record["format"].error()) return TakeHeader(record);
     if (!record["frame"].error()) return TakeFrame(record["frame"]);
     if (!record["steps"].error()) return TakeStretch(record);
+    if (!record["now"].error()) return TakePulse(record["now"]);
+    TakeVitals(record);
     if (!record["rank"].error()) log_.rank = AmountOf(record["rank"]);
     if (!record["steps_from"].error()) log_.runs_ahead = WordsOf(record["steps_from"]) == "jit";
     if (const Json failure = record["out_of_memory"]; !failure.error()) {
@@ -51,7 +53,34 @@ class LogReader::Parser {
   }
 
  private:
-  bool TakeHeader(Json header) const {
+  void TakeVitals(Json record) {
+    Vitals& vitals = log_.vitals;
+    if (const Json watched = record["watched"]; !watched.error()) {
+      vitals.thread = static_cast<uint64_t>(AmountOf(watched["thread"]).value_or(0));
+      vitals.is_joined = AmountOf(watched["joined"]) == 1;
+    }
+    if (!record["ended"].error()) vitals.ending = WordsOf(record["ended"]);
+    if (const Json snap = record["snap"]; !snap.error())
+      vitals.snap = {AmountOf(snap.at(0)).value_or(0), std::string(WordsOf(snap.at(1)))};
+  }
+
+  bool TakePulse(Json now) {
+    constexpr size_t kPulsesKept = 4;
+    Pulse pulse;
+    if (!TakeCosts(now["costs"], pulse)) return false;
+    Vitals& vitals = log_.vitals;
+    vitals.steps = AmountOf(now["steps"]).value_or(0);
+    vitals.is_stalled = AmountOf(now["stalled"]) == 1;
+    vitals.host_bytes = AmountOf(now["memory"]["host"]);
+    vitals.device_bytes = AmountOf(now["memory"]["device"]);
+    if (vitals.pulses.size() == kPulsesKept) vitals.pulses.erase(vitals.pulses.begin());
+    vitals.pulses.push_back(std::move(pulse));
+    return true;
+  }
+
+  bool TakeHeader(Json header) {
+    log_.vitals.host = WordsOf(header["host"]);
+    log_.vitals.process = AmountOf(header["pid"]).value_or(0);
     const std::optional<int64_t> version = AmountOf(header["version"]);
     if (version <= kLightLogVersion) return version.has_value();
     throw NewerFormat(
@@ -60,17 +89,18 @@ class LogReader::Parser {
         name_, version.value_or(0), kLightLogVersion);
   }
 
-  StackId StackOf(Json number) const {
+  StackId StackOf(Json number) const { return PartialStackOf(number).Reduced(); }
+
+  PartialStack PartialStackOf(Json number) const {
     const auto index = static_cast<size_t>(AmountOf(number).value_or(0));
-    return index < stacks_.size() ? stacks_[index] : kNoStack;
+    return index < stacks_.size() ? stacks_[index] : PartialStack();
   }
 
   bool TakeFrame(Json frame) {
     const std::optional<int64_t> line = AmountOf(frame.at(3));
     if (!line) return false;
-    stacks_.push_back(
-        symbols_.Intern(Frame{StackOf(frame.at(0)), symbols_.Intern(WordsOf(frame.at(1))),
-                              symbols_.Intern(WordsOf(frame.at(2))), LineNumber(*line)}));
+    stacks_.push_back(user_code_.Push(PartialStackOf(frame.at(0)), WordsOf(frame.at(1)), *line,
+                                      WordsOf(frame.at(2))));
     return true;
   }
 
@@ -79,8 +109,7 @@ class LogReader::Parser {
     const std::optional<int64_t> last = AmountOf(record["steps"].at(1));
     const std::optional<int64_t> count = AmountOf(record["steps"].at(2));
     const std::optional<int64_t> time = AmountOf(record["ns"]);
-    simdjson::dom::array costs;
-    if (!first || !last || !count || !time || record["costs"].get(costs)) return false;
+    if (!first || !last || !count || !time) return false;
     if (*count == 0 || *count > *last - *first + 1 || !Spend(*time + *count)) return false;
 
     Stretch stretch = {*first, *last, *count, *time, AmountOf(record["end"]).value_or(0)};
@@ -88,14 +117,21 @@ class LogReader::Parser {
     if (WordsOf(record["role"]) == "traced") stretch.role = Stretch::Role::kTraced;
     stretch.host_bytes = AmountOf(record["memory"]["host"]);
     stretch.device_bytes = AmountOf(record["memory"]["device"]);
+    if (!TakeCosts(record["costs"], stretch.costs)) return false;
+    log_.stretches.push_back(std::move(stretch));
+    return true;
+  }
+
+  bool TakeCosts(Json list, std::vector<JobCost>& taken) {
+    simdjson::dom::array costs;
+    if (list.get(costs)) return false;
     for (const simdjson::dom::element cost : costs) {
       const std::optional<int64_t> nanos = AmountOf(cost.at(2));
       const std::optional<int64_t> times = AmountOf(cost.at(3));
       if (!nanos || !times || !Spend(*nanos + *times)) return false;
       const auto doing = std::ranges::find(kDoingNames, WordsOf(cost.at(1))) - kDoingNames.begin();
-      stretch.costs.push_back({StackOf(cost.at(0)), static_cast<Doing>(doing), *nanos, *times});
+      taken.push_back({StackOf(cost.at(0)), static_cast<Doing>(doing), *nanos, *times});
     }
-    log_.stretches.push_back(std::move(stretch));
     return true;
   }
 
@@ -106,28 +142,26 @@ class LogReader::Parser {
   }
 
   std::string name_;
-  SymbolTable& symbols_;
+  UserCode& user_code_;
   JobLog& log_;
-  simdjson::dom::parser json_;
-  std::vector<StackId> stacks_ = {kNoStack};  // By their numbers in the file.
+  std::vector<PartialStack> stacks_ = {PartialStack()};  // By their numbers in the file.
   int64_t total_ = 0;
 };
 
-LogReader::LogReader(std::string name, SymbolTable& symbols)
-    : parser_(std::make_unique<Parser>(std::move(name), symbols, log_)) {}
+LogReader::LogReader(std::string name, UserCode& user_code)
+    : parser_(std::make_unique<Parser>(std::move(name), user_code, log_)) {}
 LogReader::~LogReader() = default;
 
 bool LogReader::Take(std::string_view line) { return parser_->Take(line); }
 
-namespace {
-
 // A job that is running or was killed leaves its last line cut, and that is no fault.
-Shard ReadLightLog(Input& input, const Work& work) {
+void ReadLightLog(Input& input, const LoadContext& load, const ShardSink& sink) {
   const std::string text = input.ReadUpTo(kLargestLightLog + 1);
   if (text.size() > kLargestLightLog)
     throw InputError("{}: over 32 MB, which no light log is. Move it away", input.name());
   ShardBuilder builder(input.name());
-  LogReader reader(input.name(), builder);
+  UserCode user_code(builder, load.options);
+  LogReader reader(input.name(), user_code);
   const std::vector<std::string_view> lines = Split(WithoutByteOrderMark(text), '\n');
   const auto damaged = std::ranges::find_if_not(
       lines, [&](std::string_view line) { return Trim(line).empty() || reader.Take(line); });
@@ -138,32 +172,16 @@ Shard ReadLightLog(Input& input, const Work& work) {
          .message = fmt::format("line {} is damaged, so the steps after it are left out",
                                 damaged - lines.begin() + 1)});
   }
-  JobLog log = std::move(reader.log());
-  Shard shard = std::move(builder).Finish(work);
-  shard.job_log = std::move(log);
-  return shard;
+  Shard shard = std::move(builder).Finish(load.work);
+  shard.job_log = reader.log();
+  sink(std::move(shard));
 }
-
-}  // namespace
 
 bool IsLightLog(std::string_view head) {
   constexpr std::string_view kStart = R"({"format": "oplens-light")";
   head = WithoutByteOrderMark(head);
   constexpr size_t kLeastToTell = 22;  // A shorter start is a line log's too, and reads as one.
   return head.starts_with(kStart) || (head.size() >= kLeastToTell && kStart.starts_with(head));
-}
-
-// Companions are opened one at a time, so the reading is left until the traces are read.
-Format::Deferred NoteLightLog(Input& input, LoadContext& /*load*/, const Format& /*format*/) {
-  const bool can_return = input.can_seek() && input.opener();
-  return
-      [name = input.name(),
-       opener = can_return ? input.opener() : OpenerOfBytes(input.ReadUpTo(kLargestLightLog + 1))](
-          const LoadContext& load, const ShardSink& sink) {
-        Progress uncounted;
-        Input again(name, opener, uncounted, load.work);
-        sink(ReadLightLog(again, load.work));
-      };
 }
 
 }  // namespace oplens::light

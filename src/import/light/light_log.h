@@ -7,17 +7,20 @@
 
 namespace oplens::light {
 
+// Eight times what the recorder writes.
+inline constexpr size_t kLargestLightLog = 32 << 20;
+
 // Takes a log's lines one by one, so that one that is still growing can be followed.
 class LogReader {
  public:
   // `name` is the file's, for messages.
-  LogReader(std::string name, SymbolTable& symbols);
+  LogReader(std::string name, UserCode& user_code);
   ~LogReader();
 
   // False for a line that is damaged, which changes nothing. Throws NewerFormat.
   bool Take(std::string_view line);
 
-  JobLog& log() { return log_; }
+  const JobLog& log() const { return log_; }
 
  private:
   class Parser;
@@ -28,6 +31,6 @@ class LogReader {
 
 bool IsLightLog(std::string_view head);
 
-Format::Deferred NoteLightLog(Input& input, LoadContext& load, const Format& format);
+void ReadLightLog(Input& input, const LoadContext& load, const ShardSink& sink);
 
 }  // namespace oplens::light

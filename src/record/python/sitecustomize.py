@@ -1,4 +1,4 @@
-"""Python runs this as it starts, because `oplens record` puts its folder first on PYTHONPATH."""
+"""Python runs this as it starts, because oplens puts its folder first on PYTHONPATH."""
 
 import os
 import sys

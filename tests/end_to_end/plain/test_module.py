@@ -80,6 +80,19 @@ class Module(ProgramTest):
             with mock.patch.dict(os.environ, under_srun | inner):
                 self.assertEqual(self.module.process_rank(), rank)
 
+    def test_a_request_is_numbers_in_a_file_that_only_the_owner_can_change(self):
+        def read(text, mode=0o644):
+            self.write("snap-request", text)
+            (self.folder / "snap-request").chmod(mode)
+            return self.module.read_request(str(self.folder))
+
+        self.assertEqual(
+            vars(read("1 7 100 3 0 2")), {"id": 7, "first_step": 100, "steps": 3, "ranks": [0, 2]}
+        )
+        self.assertIsNone(read("1 7 100 3", 0o664))
+        for text in ("1 ../7 100 3", "1 7 100", "2 7 100 3", "1 7 100 0"):
+            self.assertIsNone(read(text), text)
+
     def test_a_restart_has_a_folder_of_its_own(self):
         with mock.patch.dict(os.environ, {"TORCHELASTIC_RESTART_COUNT": "2"}):
             self.assertEqual(self.module.Folder("out").path, "out/restart-2")

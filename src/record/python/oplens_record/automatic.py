@@ -64,6 +64,13 @@ class Automatic:
             }
         ).install()
 
+    def join_late(self) -> None:
+        """The program has made its optimizers already."""
+        self.keeper = StepKeeper(self.settings)
+        self.install()
+        if self.optimizers is not None:
+            self.optimizers.watch_existing()
+
     def switch_off(self) -> None:
         self.keeper.switch_off()
         if self.modules is not None:
@@ -110,7 +117,7 @@ class Automatic:
         )
 
     def offer_window(self, capture: Capture) -> None:
-        if self.keeper.may_trace and not self.keeper.is_off:
+        if self.keeper.may_trace and not self.keeper.is_off and self.keeper.watch is None:
             # Its length is fixed, so there is no telling how many calls it would have to hold.
             capture.traces_python = not isinstance(capture, TorchCapture)
             # JAX's programs load their data with the other frameworks.

@@ -55,6 +55,23 @@ def install() -> None:
     AUTOMATIC.install()
 
 
+def join_running_job(hook_folder: str) -> None:
+    """`oplens watch --pid` makes the program call this."""
+    own_launcher, LAUNCHER.folder = LAUNCHER.folder, hook_folder
+    if protect_program.cache_info().currsize > 0:
+        LAUNCHER.tell("taken")
+        LAUNCHER.folder = own_launcher
+        return
+    settings = AUTOMATIC.settings
+    with open(os.path.join(hook_folder, "settings"), "rb") as file:
+        settings.folder, settings.step_function, stall = os.fsdecode(file.read()).split("\0")
+    settings.least_stall, settings.is_joined = float(stall), True
+    protect_program()
+    AUTOMATIC.join_late()
+    LAUNCHER.tell("attached")
+    LAUNCHER.folder = None
+
+
 @contextlib.contextmanager
 def record(
     folder: str | os.PathLike[str] | None = None,
@@ -68,7 +85,8 @@ def record(
     `framework` is "torch", "jax" or "tensorflow"; by default, the one in use. Under
     `oplens record`, this takes the place of the automatic recording, and has its folder by default.
     """
-    AUTOMATIC.switch_off()
+    if AUTOMATIC.keeper.watch is None:
+        AUTOMATIC.switch_off()
     protect_program()
     settings = Settings()
     settings.folder = os.path.abspath(settings.folder if folder is None else folder)

@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType, TracebackType
 
 from .accelerators import MemoryGauge
@@ -44,6 +44,7 @@ class Job:
         self.activities = Activities()
         self.sampler = Sampler(self.sample)
         self.gauge: MemoryGauge | None = None
+        self.memory: dict[str, int] = {}  # As it was last read.
         self.writing = threading.RLock()
         self.is_worth_a_log = False  # However few its steps.
 
@@ -52,11 +53,14 @@ class Job:
         self.step_began: int | None = None  # None between two steps, while the recorder works.
         self.costs: Costs = {}  # Of the step at hand.
         self.unwritten: collections.deque[Stretch] = collections.deque()
+        self.recent: Costs | None = None  # Since the last pulse, if it is watched.
+        self.latest_lengths: collections.deque[int] = collections.deque(maxlen=101)
         self.last_step_ns = 0
         self.last_step_compiled = False
         self.samples_of_ops = 0  # Since the program last did anything to start up.
 
-        self.sampled_until = self.memory_read_at = 0
+        self.sampled_until = time.perf_counter_ns()
+        self.memory_read_at = 0
         self.paused_ns = 0  # By the collector, since the last sample.
         self.written_at = time.monotonic()
 
@@ -76,23 +80,29 @@ class Job:
         if began is None:
             return
         self.last_step_ns = now - began
+        self.latest_lengths.append(self.last_step_ns)
         self.last_step_compiled = any(activity == "compile" for _, activity in list(self.costs))
         if self.log is None:
             return
         stretch = Stretch(self.steps - 1, now - began, role, self.costs)
         if now - self.memory_read_at > LEAST_NS_BETWEEN_MEMORY_READS:
             self.memory_read_at = now
-            with contextlib.suppress(OSError, ValueError):  # The program may close any file.
-                self.gauge = self.gauge or MemoryGauge()
-                stretch.memory = self.gauge.read()
+            stretch.memory = self.read_memory()
         self.costs = {}
         self.unwritten.append(stretch)
+
+    def read_memory(self) -> dict[str, int]:
+        with contextlib.suppress(OSError, ValueError):  # The program may close any file.
+            self.gauge = self.gauge or MemoryGauge()
+            self.memory = self.gauge.read()
+        return self.memory
 
     def forget_steps(self) -> None:
         """What was taken for steps was only a part of the start."""
         with self.writing:
             self.steps, self.step_began = 0, None
             self.unwritten.clear()
+            self.latest_lengths.clear()
             if self.log is not None:
                 self.log.forget_steps()
 
@@ -106,6 +116,8 @@ class Job:
         if self.step_began is not None:
             stack = self.activities.of(frame)[0] if frame is not None else ()
             add_cost(self.costs, (stack, activity), nanos, count)
+            if self.recent is not None and activity != "compile":  # Samples have that.
+                add_cost(self.recent, (stack, activity), nanos, count)
 
     def sample(self) -> None:
         """A sample stands for the time since the last, which a call that holds the lock makes long."""
@@ -118,11 +130,14 @@ class Job:
         for stack, activity in self.look():
             if is_in_step and weight > 0:
                 add_cost(costs, (stack, activity), weight)
+            if self.recent is not None and weight > 0:
+                add_cost(self.recent, (stack, activity), weight)
             if activity == STARTING:
                 self.samples_of_ops = 0
             self.samples_of_ops += activity in (CALL, FRAMEWORK) and bool(stack)
         self.chore()
-        if self.unwritten and time.monotonic() - self.written_at > SECONDS_BETWEEN_WRITES:
+        is_due = self.recent is None and bool(self.unwritten)  # A pulse writes them otherwise.
+        if is_due and time.monotonic() - self.written_at > SECONDS_BETWEEN_WRITES:
             self.write()
 
     def look(self) -> list[tuple[Stack, str]]:
@@ -145,16 +160,25 @@ class Job:
             stretches = [self.unwritten.popleft() for _ in range(len(self.unwritten))]
             if self.log is None:
                 return
-            try:
+            with self.guarded():
                 is_new = self.log.path is None
                 self.log.add(stretches)
                 if is_new:
                     LAUNCHER.tell("logging")
                     self.copy_sources(self.log)
-            except OSError as error:
-                cause, self.log = cannot_write(self.log.folder, error), None
-                self.sampler.is_exact = False
-                self.sampler.restore_switch()
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """A failure to write ends the log, with one warning."""
+        try:
+            yield
+        except OSError as error:
+            log, self.log, self.recent = self.log, None, None
+            self.sampler.is_exact = False
+            self.sampler.restore_switch()
+            if log is not None:
+                LAUNCHER.tell("unwatched")
+                cause = cannot_write(log.folder, error)
                 LAUNCHER.warn(f"recording failed, and the program goes on: {cause}")
 
     def copy_sources(self, log: LightLog) -> None:

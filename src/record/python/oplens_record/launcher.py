@@ -14,6 +14,9 @@ class Settings:
     def __init__(self) -> None:
         seconds = os.environ.get("OPLENS_RECORD_SECONDS")
         delay = os.environ.get("OPLENS_RECORD_DELAY")
+        stall = os.environ.get("OPLENS_RECORD_STALL")
+        self.least_stall = float(stall) if stall else None  # Set under `oplens watch`.
+        self.is_joined = False  # By `oplens watch --pid`.
         self.folder = os.environ.get("OPLENS_RECORD_FOLDER", "oplens-recording")
         self.skip = int(os.environ.get("OPLENS_RECORD_SKIP", "0"))
         self.steps = int(os.environ.get("OPLENS_RECORD_STEPS", "0"))  # 0 has no end.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import json
 import os
 import time
@@ -11,10 +12,11 @@ from .activities import Stack
 from .folder import Folder, process_rank
 
 LIGHT_LOG_VERSION = 1
-# These bound the file at under 4 MB.
+# These bound the file at under 5 MB.
 MOST_STRETCHES = 1024
 MOST_COSTS = 24  # Of a stretch. The smaller ones lose their stacks.
 MOST_FRAMES = 4096
+MOST_PULSES = 600
 LONGEST_NAME = 200
 MOST_WRITTEN_AT_ONCE = 64  # Steps that come faster are merged as they are written.
 
@@ -25,6 +27,13 @@ def add_cost(costs: Costs, key: tuple[Stack, str], nanos: int, count: int = 1) -
     cost = costs.setdefault(key, [0, 0])
     cost[0] += nanos
     cost[1] += count
+
+
+def trim_costs(costs: Costs) -> None:
+    if len(costs) <= MOST_COSTS:
+        return
+    for key in sorted(costs, key=lambda key: -costs[key][0])[MOST_COSTS // 2 :]:
+        add_cost(costs, ((), key[1]), *costs.pop(key))
 
 
 class Stretch:
@@ -46,12 +55,6 @@ class Stretch:
         self.memory = later.memory or self.memory
         for key, (nanos, count) in later.costs.items():
             add_cost(self.costs, key, nanos, count)
-
-    def trim(self) -> None:
-        if len(self.costs) <= MOST_COSTS:
-            return
-        for key in sorted(self.costs, key=lambda key: -self.costs[key][0])[MOST_COSTS // 2 :]:
-            add_cost(self.costs, ((), key[1]), *self.costs.pop(key))
 
 
 def merged(stretches: list[Stretch], most: int) -> list[Stretch]:
@@ -84,6 +87,15 @@ class LightLog:
         self.frames: dict[Stack, int] = {}
         self.written_facts: dict[str, str] = {}
         self.must_rewrite = True
+        # A watched process's last few seconds.
+        self.pulses: collections.deque[tuple[dict[str, Any], Costs]] = collections.deque(maxlen=4)
+        self.unwritten_pulses = self.pulses_in_file = 0
+
+    def add_pulse(self, facts: dict[str, Any], costs: Costs) -> None:
+        self.pulses.append((facts, costs))
+        self.unwritten_pulses += 1
+        self.pulses_in_file += 1
+        self.must_rewrite |= self.pulses_in_file > MOST_PULSES
 
     def forget_steps(self) -> None:
         self.stretches, self.must_rewrite = [], True
@@ -104,6 +116,7 @@ class LightLog:
 
     def rewrite(self) -> None:
         self.frames, self.written_facts, self.must_rewrite = {}, {}, False
+        self.unwritten_pulses = self.pulses_in_file = len(self.pulses)
         name = os.urandom(8).hex()
         header = {"format": "oplens-light", "version": LIGHT_LOG_VERSION, "id": name}
         header |= {"start_ns": self.start_ns, "host": os.uname().nodename, "pid": os.getpid()}
@@ -117,16 +130,16 @@ class LightLog:
     def text_of(self, stretches: list[Stretch]) -> str:
         records: list[Any] = []
         for stretch in stretches:
-            stretch.trim()
-            costs = [
-                [self.frame_of(stack, records), activity, *cost]
-                for (stack, activity), cost in stretch.costs.items()
-            ]
+            costs = self.list_of(stretch.costs, records)
             records.append(
                 {"steps": [stretch.first, stretch.last, stretch.count], "ns": stretch.nanos}
                 | {"end": stretch.end_ns - self.start_ns, "role": stretch.role}
                 | {"memory": stretch.memory, "costs": costs}
             )
+        for facts, sampled in list(self.pulses)[len(self.pulses) - self.unwritten_pulses :]:
+            costs = self.list_of(sampled, records)
+            records.append({"now": facts | {"costs": costs}})
+        self.unwritten_pulses = 0
         for name, fact in list(self.facts.items()):
             if self.written_facts.get(name) == repr(fact):
                 continue
@@ -135,6 +148,13 @@ class LightLog:
                 fact = fact | {"stack": self.frame_of(fact["stack"], records)}
             records.append({name: fact})
         return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
+
+    def list_of(self, costs: Costs, records: list[Any]) -> list[Any]:
+        trim_costs(costs)
+        return [
+            [self.frame_of(stack, records), activity, *cost]
+            for (stack, activity), cost in list(costs.items())
+        ]
 
     def frame_of(self, stack: Stack, records: list[Any]) -> int:
         """The number of its innermost frame, which is defined in `records` if it is new."""

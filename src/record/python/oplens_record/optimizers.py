@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import sys
 import threading
 import weakref
@@ -84,6 +85,19 @@ class OptimizerWatch:
         setattr(autograd, name, self.watched_backward(getattr(autograd, name)))
         scaler = getattr(self.torch.amp, "GradScaler", None) or self.torch.cuda.amp.GradScaler
         scaler.step = self.watched_scaler(scaler.step)
+
+    def watch_existing(self) -> None:
+        base = self.torch.optim.Optimizer
+        for optimizer in [each for each in gc.get_objects() if base in type(each).__mro__]:
+            if "step" in vars(optimizer):
+                self.watch_own_step(optimizer)
+            self.on_new(optimizer)
+
+    def watch_own_step(self, optimizer: Any) -> None:
+        """A scheduler has given it one, which calls the class's as that was then."""
+        own = optimizer.step
+        step = self.watched(lambda _, *arguments, **keywords: own(*arguments, **keywords))
+        optimizer.step = functools.update_wrapper(functools.partial(step, optimizer), own)
 
     def watch_class_of(self, optimizer: Any) -> None:
         kind = type(optimizer)

@@ -12,8 +12,9 @@ from collections.abc import Callable
 from .compiler import uncompiled
 from .job import Job
 from .launcher import LAUNCHER, Settings
-from .recording import Capture, Recording
+from .recording import Capture, Recording, Stage
 from .traced_steps import TracedSteps
+from .watch import Watch
 from .window import Window
 
 # About a second and a half of ops, with nothing that looks like the program's start among them.
@@ -43,6 +44,9 @@ class StepKeeper:
         self.traced: TracedSteps | None = None
         self.expects_steps = False  # The program has something that usually makes them.
         self.may_trace = True
+        self.watch: Watch | None = None
+        if settings.least_stall is not None:
+            self.watch = Watch(self.job, settings, settings.least_stall)
         self.is_off = False
         self.has_begun = False
         self.process = os.getpid()
@@ -57,12 +61,16 @@ class StepKeeper:
         if self.traced is not None:
             self.traced.end_if_overdue()
         self.note_saved_trace()
+        if self.watch is not None:
+            self.watch.tick()
 
     def note_saved_trace(self) -> None:
         recordings = [*self.window.candidates, *filter(None, [self.recording()])]
         self.job.is_worth_a_log |= any(each.files for each in recordings)
 
     def switch_off(self) -> None:
+        if self.watch is not None and not self.is_off:
+            self.watch.finish()
         self.is_off = True
         self.window.cancel()
         self.job.sampler.stop()
@@ -93,6 +101,9 @@ class StepKeeper:
         if self.process == os.getpid() and not self.is_off:
             self.is_off = True
             self.note_saved_trace()
+            if self.watch is not None:
+                self.answer_request(self.watch)
+                self.watch.finish()
             self.job.finish()
 
     def recording(self) -> Recording | None:
@@ -109,6 +120,8 @@ class StepKeeper:
         self.job.forget_steps()
         self.job.note("steps_from", source.name.lower())
         self.drop_traced_steps()
+        if self.watch is not None:
+            self.watch.mark_children()
 
     @uncompiled
     def on_steps(self, source: Source, make_capture: Callable[[], Capture], count: int) -> None:
@@ -132,11 +145,37 @@ class StepKeeper:
         if count > 0:
             self.job.end_step(self.role_of_step())
             self.job.steps += count - 1
-        if self.traced is None and self.may_trace and not self.settings.is_by_time:
+        if self.watch is not None:
+            self.follow_request(self.watch, make_capture, count)
+        elif self.traced is None and self.may_trace and not self.settings.is_by_time:
             self.window.cancel()
             if not self.window.is_running():
                 self.traced = TracedSteps(Recording(make_capture(), self.settings), self.job)
                 self.traced.recording.steps_passed = self.job.steps - count
         if self.traced is not None:
             self.traced.step(count)
+        if self.watch is not None:
+            self.answer_request(self.watch)
         self.job.begin_step()
+        if self.watch is not None and count > 0:
+            self.watch.on_step()
+
+    def follow_request(self, watch: Watch, make_capture: Callable[[], Capture], count: int) -> None:
+        request = watch.request
+        if request is None or self.traced is not None:
+            return
+        if self.job.steps > request.first_step:
+            watch.answer("late")
+        elif not self.may_trace:
+            watch.answer("failed")
+        else:
+            recording = Recording(make_capture(), request.settings(self.settings))
+            recording.steps_passed = self.job.steps - count
+            self.traced = TracedSteps(recording, self.job)
+            self.traced.is_punctual = True
+
+    def answer_request(self, watch: Watch) -> None:
+        if self.traced is not None and self.traced.recording.stage is Stage.OVER:
+            traced, self.traced = self.traced, None
+            traced.cancel_counting()
+            watch.answer("saved" if traced.recording.files else "failed")

@@ -19,6 +19,7 @@ MOST_TRACED_CALLS = 200_000
 STEPS_OF_STEADY_COMPILING = 4
 LEAST_PATIENCE = 4.0  # Seconds, for a traced step to end.
 PATIENCE_WITH_NO_MEASURE = 600.0
+LEAST_NS_OF_SNAPPED_STEP = 2_000_000_000
 
 
 class CallCounter:
@@ -45,6 +46,7 @@ class TracedSteps:
     def __init__(self, recording: Recording, job: Job) -> None:
         self.recording = recording
         self.job = job
+        self.is_punctual = False  # It starts at its step whatever happens, as the other ranks do.
         self.counter: CallCounter | None = None
         self.compiling_steps = 0  # In a row.
         self.untraced_ns = 0  # The last such step's.
@@ -77,6 +79,8 @@ class TracedSteps:
             most_calls = self.untraced_ns // (2 * NS_PER_TRACED_CALL)
             most_calls = min(max(most_calls, FEWEST_CALLS_THAT_SWAMP), MOST_TRACED_CALLS)
             self.counter = CallCounter(most_calls)
+        if self.is_punctual:  # A step may wait for ranks that start their profilers.
+            self.untraced_ns = max(self.untraced_ns, LEAST_NS_OF_SNAPPED_STEP)
         if MAIN_THREAD.listen() and recording.thread == threading.main_thread().ident:
             patience = max(LEAST_PATIENCE, 10 * self.untraced_ns / 1e9)
             is_measured = self.untraced_ns > 0
@@ -91,7 +95,7 @@ class TracedSteps:
             self.counter = None
         self.untraced_ns = self.job.last_step_ns
         self.compiling_steps = self.compiling_steps + 1 if self.job.last_step_compiled else 0
-        is_settling = 0 < self.compiling_steps < STEPS_OF_STEADY_COMPILING
+        is_settling = not self.is_punctual and 0 < self.compiling_steps < STEPS_OF_STEADY_COMPILING
         # The first step always compiles, so that says nothing of the second.
         self.recording.may_start = not is_settling or self.recording.steps_passed == 0
 
@@ -106,7 +110,7 @@ class TracedSteps:
             return
         self.cancel_counting()
         was_recording = self.recording.is_recording()
-        if self.recording.stage is Stage.WARMING:
+        if self.recording.stage is Stage.WARMING and not self.is_punctual:
             self.start_anew()
         else:
             self.recording.finish()

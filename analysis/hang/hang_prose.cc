@@ -1,0 +1,98 @@
+// Says in sentences which ranks stopped a job, and why.
+#include <fmt/core.h>
+
+#include "analysis/hang/verdict.h"
+#include "analysis/link/settle.h"
+#include "analysis/source/places.h"
+
+namespace oplens {
+namespace {
+
+std::string CollectiveInProse(const Profile& profile, const FlightEntry& entry) {
+  return fmt::format("{} #{} of group {} ({})", profile.strings[entry.collective], entry.number,
+                     profile.strings[entry.group], profile.strings[entry.description]);
+}
+
+std::string InputsInProse(const Profile& profile, const FlightEntry& entry) {
+  return fmt::format("{} of {}", profile.strings[entry.sizes], profile.strings[entry.types]);
+}
+
+std::string AbsenceInProse(const Profile& profile, const HangVerdict& verdict) {
+  const std::string missed =
+      verdict.entry == nullptr
+          ? ""
+          : fmt::format("never arrived at {}, and ", CollectiveInProse(profile, *verdict.entry));
+  const std::string at = AtPlace(profile, verdict.stack);
+  const std::string last_seen = at.empty() ? "" : ". Last seen" + at;
+  if (verdict.watched == nullptr)
+    return fmt::format("{}got busy elsewhere or left the loop{}.", missed, last_seen);
+  if (verdict.watched->state == RankState::kExited)
+    return fmt::format("{}exited while others wait. Look at the job's output.", missed);
+  if (verdict.watched->state == RankState::kLost)
+    return fmt::format("{}died, by a kill, a crash or a failed host{}.", missed, last_seen);
+  return fmt::format("{}stalled{}.", missed, at.empty() ? " outside your code" : at);
+}
+
+// What follows "Rank 3".
+std::string FaultInProse(const Profile& profile, const HangVerdict& verdict) {
+  if (verdict.state == HangState::kNeverArrived) return AbsenceInProse(profile, verdict);
+  const std::string collective = CollectiveInProse(profile, *verdict.entry);
+  const std::string at = AtPlace(profile, verdict.owns_entry ? verdict.entry->stack : kNoStack);
+  switch (verdict.state) {
+    case HangState::kOtherCollective:
+      return fmt::format(
+          "called {}{}, where the others called {}.", collective, at,
+          verdict.usual == nullptr ? "something else" : profile.strings[verdict.usual->collective]);
+    case HangState::kOtherSize:
+      return fmt::format(
+          "gave {} to {}{}, where the others gave {}.", InputsInProse(profile, *verdict.entry),
+          collective, at,
+          verdict.usual == nullptr ? "something else" : InputsInProse(profile, *verdict.usual));
+    case HangState::kStalled:
+      return fmt::format("queued {}{}, and the device stopped. Look for an error of that GPU.",
+                         collective, at);
+    case HangState::kNoDump:
+      return fmt::format("left no dump, and others wait in {}. Look for a crash or a kill.",
+                         collective);
+    default:
+      return fmt::format("entered {}{} in another order than the ranks that it waits for.",
+                         collective, at);
+  }
+}
+
+std::string NoFaultInProse(const Profile& profile, const std::vector<HangVerdict>& verdicts) {
+  const auto any_is = [&](HangState state) {
+    return std::ranges::count(verdicts, state, &HangVerdict::state) > 0;
+  };
+  if (any_is(HangState::kWaiting) && (any_is(HangState::kRunning) || any_is(HangState::kStarting)))
+    return "Some ranks wait, and others have not stalled yet. Look again in a moment.";
+  if (any_is(HangState::kAllArrived)) {
+    return "No rank is at fault. All arrived at the collective, which points to the network or the "
+           "communication library.";
+  }
+  if (any_is(HangState::kWaiting))
+    return "Ranks wait, and nothing shows for whom. Record dumps with TORCH_FR_BUFFER_SIZE=2000.";
+  return profile.is_watched ? "No rank is waiting, and none has stalled." : "No rank is waiting.";
+}
+
+}  // namespace
+
+std::vector<std::string> HangInProse(const Profile& profile,
+                                     const std::vector<HangVerdict>& verdicts) {
+  std::map<std::string, std::vector<int64_t>> ranks_of;
+  std::vector<std::string> faults;
+  for (const HangVerdict& verdict : verdicts) {
+    if (!verdict.is_at_fault) continue;
+    const auto [entry, is_new] = ranks_of.try_emplace(FaultInProse(profile, verdict));
+    if (is_new) faults.push_back(entry->first);
+    if (verdict.rank) entry->second.push_back(*verdict.rank);
+  }
+  for (std::string& fault : faults) {
+    const std::vector<int64_t>& ranks = ranks_of[fault];
+    const std::string subject = ranks.size() > 1 ? "Ranks " : "Rank ";
+    fault.insert(0, ranks.empty() ? "The process " : subject + RangesText(ranks) + " ");
+  }
+  return faults.empty() ? std::vector{NoFaultInProse(profile, verdicts)} : faults;
+}
+
+}  // namespace oplens

@@ -1,0 +1,51 @@
+// Joins what a watched job's dumps say with where each of its ranks is now.
+#include "analysis/hang/verdict.h"
+
+namespace oplens {
+namespace {
+
+// Until a rank has stalled, it may yet arrive. One that has left never will.
+HangState StateByStack(const WatchedRank& rank, bool is_awaited) {
+  using enum HangState;
+  if (rank.state == RankState::kStarting) return kStarting;
+  if (rank.state == RankState::kRunning) return kRunning;
+  if (rank.state == RankState::kExited && !is_awaited) return kExited;
+  return rank.is_in_collective ? kWaiting : kNeverArrived;
+}
+
+}  // namespace
+
+std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& work) {
+  std::vector<HangVerdict> verdicts = JudgeDumps(profile, work);
+  // Gloo's dumps lack sends and receives, so where they show no wait, the stacks know better.
+  if (std::ranges::none_of(verdicts, &HangVerdict::owns_entry)) verdicts.clear();
+  const auto dumped_ranks = std::ssize(verdicts);
+  const bool does_any_wait = std::ranges::any_of(
+      profile.watched_ranks, [](const auto& each) { return each->is_in_collective; });
+
+  bool has_other_faults = dumped_ranks == 0;
+  for (const auto& rank : profile.watched_ranks) {
+    const int64_t number = rank->rank.value_or(dumped_ranks);
+    const bool is_judged = number < dumped_ranks && verdicts[number].watched == nullptr;
+    HangVerdict& verdict =
+        is_judged ? verdicts[number] : verdicts.emplace_back(HangVerdict{.rank = rank->rank});
+    verdict.watched = rank.get();
+    verdict.stack = rank->stack;
+    if (is_judged && verdict.state != HangState::kNoDump) continue;
+    verdict.state = StateByStack(*rank, is_judged ? verdict.is_at_fault : does_any_wait);
+    has_other_faults |= verdict.is_at_fault != (verdict.state == HangState::kNeverArrived);
+    verdict.is_at_fault = verdict.state == HangState::kNeverArrived;
+  }
+
+  std::vector<int64_t> faults;
+  for (const HangVerdict& each : verdicts) {
+    if (each.is_at_fault && each.rank) faults.push_back(*each.rank);
+  }
+  const auto cause = SharedListText(faults);
+  for (HangVerdict& each : verdicts) {
+    if (each.state == HangState::kWaiting && (has_other_faults || !each.cause)) each.cause = cause;
+  }
+  return verdicts;
+}
+
+}  // namespace oplens

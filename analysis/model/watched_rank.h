@@ -1,0 +1,41 @@
+// How one process of a watched job is doing now.
+#pragma once
+
+#include "analysis/model/job_log.h"
+
+namespace oplens {
+
+enum class RankState : uint8_t { kStarting, kRunning, kStalled, kExited, kLost };
+inline constexpr std::array<std::string_view, 5> kRankStateNames = {"starting", "running",
+                                                                    "stalled", "exited", "lost"};
+
+struct Slowdown {
+  Nanos earlier_step = 0;
+  StackId stack = kNoStack;  // The line that grew most.
+  Nanos growth = 0;          // Of that line, in a step.
+};
+
+struct WatchedRank {
+  std::optional<int64_t> rank = {};
+  std::string host = {};
+  int64_t process = 0;
+  RankState state = RankState::kStarting;
+  int64_t steps = 0;  // Those that are done.
+  SnapAnswer snap = {};
+
+  // These are of the last few seconds or, once it has exited, of the whole job.
+  Nanos step_time = 0;
+  std::string chart = {};
+  std::vector<JobCost> costs = {};
+  Nanos sampled_time = 0;  // Their sum.
+  std::optional<Slowdown> slowdown = {};
+  std::optional<int64_t> host_bytes = {};
+  std::optional<int64_t> device_bytes = {};
+
+  StackId stack = kNoStack;       // Where it has stalled, or else its costliest line.
+  bool is_in_collective = false;  // It has stalled inside one.
+
+  bool has_ended() const { return state == RankState::kExited || state == RankState::kLost; }
+};
+
+}  // namespace oplens

@@ -1,0 +1,107 @@
+// Reads a Python pickle as plain data. Nothing in one is ever imported, built or called.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "src/import/bytes/input.h"
+
+namespace oplens::pickle {
+
+// The first key of the dict that a pickle starts with; empty if `head` starts no such pickle.
+std::string_view FirstKey(std::string_view head);
+
+// Four bytes, since a large file has a hundred million of them.
+class Item {
+ public:
+  enum class Type : uint8_t { kNone, kBool, kSmallInteger, kInteger, kFloat, kText, kList, kDict };
+  static constexpr uint32_t kMostOfType = 1 << 29;
+
+  Item() = default;
+  Item(Type type, uint32_t index) : bits_(index << 3 | static_cast<uint32_t>(type)) {}
+
+  Type type() const { return static_cast<Type>(bits_ & 7); }
+  // Its place among those of its type. For a truth or a small integer, the value itself.
+  uint32_t index() const { return bits_ >> 3; }
+  bool is_none() const { return type() == Type::kNone; }
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+// All the values of one file. Containers are shared and may hold themselves, so they are only ever
+// referred to. A tuple is a list, and a dict is its keys and values by turns.
+class Data {
+ public:
+  // `name` is the file's, for messages.
+  explicit Data(std::string name) : name_(std::move(name)) {}
+
+  Item root() const { return root_; }
+  uint64_t file_bytes() const { return file_bytes_; }
+
+  // None if the dict has no such key.
+  Item Member(Item dict, std::string_view key) const;
+
+  // These throw an InputError that names `field` if the item is of another type.
+  int64_t Integer(Item item, std::string_view field) const;
+  std::string_view Text(Item item, std::string_view field) const;
+  // None is empty.
+  std::span<const Item> List(Item item, std::string_view field) const;
+  std::span<const Item> Pairs(Item item, std::string_view field) const;
+
+  int64_t IntegerAt(Item dict, std::string_view key) const {
+    return Integer(Member(dict, key), key);
+  }
+  std::string_view TextAt(Item dict, std::string_view key) const {
+    return Text(Member(dict, key), key);
+  }
+  std::span<const Item> ListAt(Item dict, std::string_view key) const {
+    return List(Member(dict, key), key);
+  }
+  std::optional<int64_t> IntegerIfAt(Item dict, std::string_view key) const;
+  bool IsTrueAt(Item dict, std::string_view key) const;
+
+  // Counts work against the file's size, since shared containers could make it endless.
+  void Spend(size_t items) const;
+  [[noreturn]] void Refuse(std::string_view field) const;
+
+  // For the readers.
+  Item AddInteger(int64_t number);
+  Item AddText(std::string_view text);
+  Item AddContainer(Item::Type type);
+  void Append(Item container, std::span<const Item> items);
+  void Finish(Item root, uint64_t file_bytes);
+
+ private:
+  struct Container {
+    uint32_t block = 0;
+    uint32_t start = 0;
+    uint32_t size = 0;
+  };
+
+  Item Numbered(Item::Type type, size_t index) const;
+  std::span<const Item> ItemsOf(Item container) const;
+
+  std::string name_;
+  Item root_;
+  uint64_t file_bytes_ = 0;
+  mutable uint64_t spent_ = 0;
+  std::deque<int64_t> integers_;
+  std::string letters_;
+  std::deque<uint64_t> text_ends_ = {0};
+  std::deque<Container> containers_;
+  // The first filling of a container goes in a shared block. After more it has one to itself.
+  std::vector<std::vector<Item>> blocks_ = std::vector<std::vector<Item>>(1);
+  std::vector<bool> is_shared_ = {true};
+  uint32_t open_block_ = 0;
+};
+
+// Both throw an InputError that says what is damaged.
+Data ReadPickle(Input& input, const Work& work);
+Data ReadJsonAsPickle(Input& input);
+
+}  // namespace oplens::pickle

@@ -1,0 +1,59 @@
+// Follows the files of one watched process, and reads only what is new in them.
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "analysis/link/linker.h"
+#include "src/import/light/light_log.h"
+#include "src/import/light/stall_stacks.h"
+
+namespace oplens::watch {
+
+inline constexpr std::string_view kLogEnding = ".oplens-light";
+inline constexpr std::string_view kStacksEnding = ".oplens-stacks";
+
+class FollowedProcess {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  // `stem` is the path of its log, less the ending.
+  FollowedProcess(std::string stem, Linker& linker) : stem_(std::move(stem)), linker_(linker) {}
+
+  // Throws NewerFormat.
+  void Refresh(const Work& work);
+  // Null until its log has said that it is watched.
+  const std::shared_ptr<const WatchedRank>& rank() const { return rank_; }
+  // Null unless it has stalled and made one.
+  const std::shared_ptr<const FlightDump>& dump() const { return dump_; }
+  // Its log looks old, which may only be a matter of clocks. Looking again soon will tell.
+  bool is_in_doubt() const { return !is_known_alive_ && rank_ && !rank_->has_ended(); }
+
+  // A copy of its log, which is renewed only while `stretches_left` lasts.
+  std::shared_ptr<const JobLog> History(int64_t& stretches_left);
+
+ private:
+  bool ReadLog();
+  void ReadStall(const Work& work);
+  void ReadDump(const Work& work);
+  bool IsLost() const;
+
+  std::string stem_;
+  Linker& linker_;
+  std::unique_ptr<light::LogReader> reader_;
+  std::string first_bytes_;  // They change when the log is replaced by a coarser one.
+  size_t bytes_read_ = 0;
+  int64_t modified_ns_ = 0;
+  Clock::time_point changed_at_ = Clock::now();
+  bool is_known_alive_ = false;
+
+  std::optional<light::Stall> stall_;
+  int64_t stacks_modified_ns_ = 0;
+  int64_t dump_modified_ns_ = 0;
+  std::shared_ptr<const FlightDump> dump_;
+  std::shared_ptr<const WatchedRank> rank_;
+  std::shared_ptr<const JobLog> history_;
+  bool is_history_behind_ = true;
+};
+
+}  // namespace oplens::watch
