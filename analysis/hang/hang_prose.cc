@@ -92,6 +92,14 @@ std::vector<std::string> HangInProse(const Profile& profile,
     const std::string subject = ranks.size() > 1 ? "Ranks " : "Rank ";
     fault.insert(0, ranks.empty() ? "The process " : subject + RangesText(ranks) + " ");
   }
+  const auto any_is = [&](RankState state) {
+    return std::ranges::count(profile.watched_ranks, state, &WatchedRank::state) > 0;
+  };
+  if (!faults.empty() && any_is(RankState::kLost) && any_is(RankState::kExited)) {
+    faults.emplace_back(
+        "Others have exited. A launcher kills the rest when one rank fails, so the job's output "
+        "has to say which came first.");
+  }
   return faults.empty() ? std::vector{NoFaultInProse(profile, verdicts)} : faults;
 }
 

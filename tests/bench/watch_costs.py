@@ -75,9 +75,7 @@ def take_steps(steps: int) -> None:
                 "SC_PAGE_SIZE"
             )
             stored = sum(each.stat().st_size for each in folder.glob("*.oplens-*"))
-            print(
-                f"step {step}: {resident / 1e6:.1f} MB resident, {stored / 1e3:.0f} kB in the folder"
-            )
+            print(f"step {step}: {resident / 1e6:.1f} MB resident, {stored / 1e3:.0f} kB stored")
 
 
 if __name__ == "__main__":
@@ -89,5 +87,5 @@ if __name__ == "__main__":
         if mode == "top":
             simulate(Path(scratch), int(size[0]) if size else 1000)
         else:
-            watch = [OPLENS, "watch", "-O", scratch, "--"]
+            watch: list[Any] = [OPLENS, "watch", "-O", scratch, "--"]
             subprocess.run([*watch, sys.executable, *sys.argv], check=True)

@@ -61,7 +61,8 @@ class PyTorch(ProgramTest):
 
     def test_a_scaler_that_skips_every_step(self):
         main = """
-            optimizer, scaler = torch.optim.SGD(net.parameters(), lr=1e-3), torch.amp.GradScaler("cpu")
+            optimizer = torch.optim.SGD(net.parameters(), lr=1e-3)
+            scaler = torch.amp.GradScaler("cpu")
             for _ in range(9):
                 scaler.scale(net(batch).sum() * float("inf")).backward()
                 scaler.step(optimizer)

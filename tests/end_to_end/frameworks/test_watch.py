@@ -81,7 +81,15 @@ class WatchTest(ProgramTest):
         """Makes `out` that recording, and gives the steps of each rank."""
         (self.folder / "out").unlink(missing_ok=True)
         (self.folder / "out").symlink_to(self.output("snap", "job", *flags).removesuffix("\n"))
-        listing = "lp out --by rank,step,line --filter op=aten::addmm --format=json".split()
+        listing = [
+            "lp",
+            "out",
+            "--by",
+            "rank,step,line",
+            "--filter",
+            "op=aten::addmm",
+            "--format=json",
+        ]
         rows = json.loads(self.run_command(OPLENS, *listing).stdout)
         calls = [(row["rank"], row["step"], row["line"]) for row in rows]
         self.assertEqual({line for _, _, line in calls}, {self.line_of("loss = net")})

@@ -9,7 +9,8 @@ STAND_IN = """
     import os, sys, types
     bridge = sys.modules["jax._src.xla_bridge"] = types.SimpleNamespace(_backends={"cpu": 1})
     sys.modules["jax._src.lib"] = types.SimpleNamespace(_jax=types.SimpleNamespace(pjit=None))
-    sys.modules["jax._src.api"] = types.SimpleNamespace(_post_hook_state=types.SimpleNamespace(value=1))
+    hooks = types.SimpleNamespace(value=1)
+    sys.modules["jax._src.api"] = types.SimpleNamespace(_post_hook_state=hooks)
     monitoring = types.SimpleNamespace(register_event_duration_secs_listener=lambda listener: None)
     config = None
 

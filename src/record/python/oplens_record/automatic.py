@@ -24,7 +24,6 @@ from .step_keeper import Source, StepKeeper
 from .torch_capture import TorchCapture, is_loader_worker
 from .xplane_capture import JaxCapture, TensorFlowCapture
 
-
 CAPTURES: dict[str, type[Capture]] = {
     "jax": JaxCapture,
     "torch": TorchCapture,

@@ -18,7 +18,7 @@ MOST_CALLS = 20_000
 
 
 class CallLog:
-    """A function that is called very often drops out, and its work goes to the line that calls it."""
+    """A function that is called very often drops out, and its work goes to the calling line."""
 
     def __init__(self, keeps_frames: bool) -> None:
         self.module = sys.modules["torch"].nn.Module
@@ -98,7 +98,7 @@ class CallLog:
         return self.labels[id(module)]
 
     def module_paths(self) -> dict[str, str]:
-        """Each module's path from the outermost that holds it, which need never be called itself."""
+        """Each module's path from the outermost that holds it, even one that is never called."""
         alive = [each for each in gc.get_objects() if self.module in type(each).__mro__]
         alive = [each for each in alive if "_modules" in vars(each)]
         held = {id(child) for each in alive for child in each._modules.values()}

@@ -120,7 +120,7 @@ class Job:
                 add_cost(self.recent, (stack, activity), nanos, count)
 
     def sample(self) -> None:
-        """A sample stands for the time since the last, which a call that holds the lock makes long."""
+        """A sample stands for the time since the last. A call that holds the lock makes it long."""
         if Pauses.is_collecting:  # The pause would count twice.
             return
         now = time.perf_counter_ns()

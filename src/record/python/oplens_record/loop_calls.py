@@ -87,7 +87,7 @@ class ModuleSteps:
 
 
 class JitSteps:
-    """A step is one call of the loop's jitted function. The functions themselves stay as they are."""
+    """A step is one call of the loop's jitted function. The functions stay as they are."""
 
     def __init__(
         self, on_made: Callable[[], None], on_steps: OnSteps, on_result: Callable[[Any], None]

@@ -49,6 +49,12 @@ def is_loader_worker() -> bool:
     return getattr(process, "_inheriting", False) or target.startswith("torch.utils.data")
 
 
+def is_torchrun() -> bool:
+    main = getattr(sys.modules.get("__main__"), "__spec__", None)
+    name = "torch.distributed.run"
+    return name in sys.modules or getattr(main, "name", None) == name
+
+
 class TorchCapture(Capture):
     """It drives the profiler under torch.profiler, which would import the compiler as it starts."""
 
@@ -74,7 +80,7 @@ class TorchCapture(Capture):
         self.lines: LineLog | None = None
 
     def is_in_use(self) -> bool:
-        if "torch.distributed.run" in sys.modules or is_loader_worker():
+        if is_torchrun() or is_loader_worker():
             return False
         has_waited = time.monotonic() - self.made_at > LONGEST_WAIT_FOR_DEVICE
         return bool(torch_accelerator()) or has_waited or not torch_may_start_accelerator()

@@ -12,7 +12,7 @@ from .job import SECONDS_BETWEEN_WRITES, Job
 from .launcher import LAUNCHER, Settings
 from .snaps import SnapRequest, read_request
 from .stalls import STACK_TIMER, StallFiles
-from .torch_capture import is_loader_worker
+from .torch_capture import is_loader_worker, is_torchrun
 
 MEDIANS_OF_STALL = 10
 STALLS_OF_FIRST_STEP = 30  # It may compile for minutes.
@@ -40,8 +40,7 @@ class Watch:
         os.environ[RANK_VARIABLE] = str(os.getpid())
 
     def is_rank(self) -> bool:
-        is_launcher = "torch.distributed.run" in sys.modules
-        return self.job.steps > 0 or not (self.is_helper or is_launcher or is_loader_worker())
+        return self.job.steps > 0 or not (self.is_helper or is_torchrun() or is_loader_worker())
 
     def seconds_until_stall(self) -> float | None:
         """None before the first step has begun, when nothing says what is usual."""
@@ -121,7 +120,8 @@ class Watch:
         with self.job.writing, self.job.guarded():
             self.is_over = True
             STACK_TIMER.cancel()
-            if self.stalls is None and self.job.steps == 0:
+            is_wanted = self.job.steps > 0 or (self.is_rank() and process_rank() is not None)
+            if self.stalls is None and not is_wanted:
                 return
             has_failed = (getattr(sys, "last_value", None) or sys.exc_info()[1]) is not None
             if self.stalls is not None and not has_failed:
