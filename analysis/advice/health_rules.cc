@@ -108,14 +108,25 @@ Findings FindWarmUpStep(const Inquiry& inquiry, double /*threshold*/) {
   const Nanos at_stake = (length - others) / steps;
   Query evidence = inquiry.Evidence("steps");
   evidence.filter = WithoutTerm(evidence.filter, "!" + ExactTerm(Field::kStep, step));
+  // An earlier step that was quick shows that the job itself had warmed up.
+  const auto had_warmed_up = [first = *inquiry.warm_up](const RankJob& job) {
+    return job.is_logged && std::ranges::any_of(job.log->stretches, [&](const Stretch& each) {
+             return each.last < first.step && 2 * each.mean() < first.length;
+           });
+  };
+  const bool is_jobs = inquiry.jobs.empty() || !std::ranges::all_of(inquiry.jobs, had_warmed_up);
   return {{.value = Percent(at_stake, others + at_stake),
            .at_stake = at_stake,
            .message = fmt::format(
-               "The first step, step {}, takes {} and the others {}, so it looks like a warm-up. "
-               "The other findings leave it out. Skip more steps before you record.",
-               step, FormatTime(length), FormatTime(others)),
+               "The first step, step {}, takes {} and the others {}, {}", step, FormatTime(length),
+               FormatTime(others),
+               is_jobs ? "so it looks like a warm-up. The other findings leave it out. Skip more "
+                         "steps before you record."
+                       : "though earlier steps were quick. That is the profiler's start or chance, "
+                         "and the other findings leave it out."),
            .evidence = std::move(evidence),
-           .step_time = others + at_stake}};
+           .step_time = others + at_stake,
+           .urgency = is_jobs ? Urgency::kWarning : Urgency::kInfo}};
 }
 
 }  // namespace oplens

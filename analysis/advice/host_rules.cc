@@ -1,6 +1,8 @@
 // The rules on the user's own code: Python that is slow, and ops too small to be worth calling.
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "analysis/advice/line_ops.h"
 #include "analysis/advice/rules.h"
 #include "analysis/query/derived.h"
@@ -99,11 +101,16 @@ Findings FindTinyOps(const Inquiry& inquiry, double threshold) {
     const OpsOfLines ops(profile, rank);
     const std::vector<LineTime> sampled =
         job.usual.Lines(profile, {Doing::kPython, Doing::kCall, Doing::kFramework});
-    const bool has_samples = job.is_logged && !sampled.empty();
+    constexpr Nanos kLeastSampled = 1'000'000'000;  // Some dozens of samples.
+    const bool has_samples = job.is_logged && job.usual.time >= kLeastSampled && !sampled.empty();
+    // Without those, the line is taken to have the same share of any step as of a traced one.
+    const double shrinking = Percent(job.UsualStep(), job.UsualStep() + job.Inflation()) / 100;
     const auto per_step = [&](const LineOps& line) -> Nanos {
       if (!HasManyTinyOps(&line, rank)) return 0;
-      if (!has_samples)
-        return rank.total.PerStep(line.stack == kNoStack ? line.tiny_time : line.time);
+      if (!has_samples) {
+        const Nanos traced = line.stack == kNoStack ? line.tiny_time : line.time;
+        return std::llround(shrinking * static_cast<double>(rank.total.PerStep(traced)));
+      }
       const auto own = std::ranges::find_if(
           sampled, [&](LineTime each) { return IsSameLine(profile, each.stack, line.stack); });
       return own == sampled.end() ? 0 : job.usual.PerStep(own->time);

@@ -12,7 +12,7 @@ std::span<const AdviceRule> AdviceRules() {
   using enum Urgency;
   static constexpr std::array kRules = std::to_array<AdviceRule>({
       {"trace-health", kWarning, {}, {}, FindDamage, true},
-      {"warm-up", kWarning, {}, {}, FindWarmUpStep},
+      {"warm-up", kInfo, {}, {}, FindWarmUpStep},
       {"profiler-overhead", kWarning, 5, {}, FindProfilerOverhead},
       {"device-idle", kWarning, 15, 50, FindIdleDevices},
       {"input-wait", kWarning, 5, 20, FindInputWaits},

@@ -47,6 +47,15 @@ class PyTorch(FindingTest):
         """
         self.assert_found("python-time", "lengths =", TORCH, main)
 
+    def test_python_in_steps_that_are_shorter_than_the_time_between_samples(self):
+        main = """
+            net, batch = nn.Linear(4, 4), torch.ones(4)
+            def each(step):
+                squares = [number * number for number in range(30_000)]
+            train(2000, each)
+        """
+        self.assert_found("python-time", "squares =", TORCH, main)
+
     def test_python_in_a_library(self):
         main = """
             import copy

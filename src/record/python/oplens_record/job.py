@@ -51,6 +51,7 @@ class Job:
         self.thread = threading.main_thread().ident  # The one that took the last step.
         self.steps = 0
         self.step_began: int | None = None  # None between two steps, while the recorder works.
+        self.step_ended = 0
         self.costs: Costs = {}  # Of the step at hand.
         self.unwritten: collections.deque[Stretch] = collections.deque()
         self.recent: Costs | None = None  # Since the last pulse, if it is watched.
@@ -70,12 +71,13 @@ class Job:
         self.sampler.is_exact = self.log is not None
         self.sampler.start()
         now = time.perf_counter_ns()
-        self.sampled_until = max(self.sampled_until, now - self.last_step_ns)
+        # What the recorder did between two steps, such as saving, is no part of the next sample.
+        self.sampled_until = min(self.sampled_until + now - self.step_ended, now)
         self.step_began = now
 
     def end_step(self, role: str) -> None:
         now = time.perf_counter_ns()
-        began, self.step_began = self.step_began, None
+        began, self.step_began, self.step_ended = self.step_began, None, now
         self.steps += 1
         if began is None:
             return
