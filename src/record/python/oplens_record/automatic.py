@@ -85,7 +85,7 @@ class Automatic:
         """The child may be a rank. But a profiler that has run does not survive a fork."""
         parent, self.keeper = self.keeper, StepKeeper(self.settings)
         parent.job.sampler.stop()
-        inherited = [*parent.window.candidates, *filter(None, [parent.recording()])]
+        inherited = parent.all_recordings()
         self.keeper.may_trace = parent.may_trace and all(each.thread is None for each in inherited)
         self.keeper.is_off, self.keeper.expects_steps = parent.is_off, parent.expects_steps
         if parent.traced is not None:

@@ -65,8 +65,7 @@ class StepKeeper:
             self.watch.tick()
 
     def note_saved_trace(self) -> None:
-        recordings = [*self.window.candidates, *filter(None, [self.recording()])]
-        self.job.is_worth_a_log |= any(each.files for each in recordings)
+        self.job.is_worth_a_log |= any(each.files for each in self.all_recordings())
 
     def switch_off(self) -> None:
         if self.watch is not None and not self.is_off:
@@ -108,6 +107,10 @@ class StepKeeper:
 
     def recording(self) -> Recording | None:
         return self.traced.recording if self.traced is not None else None
+
+    def all_recordings(self) -> list[Recording]:
+        """Those by time, and the one by steps."""
+        return [*self.window.candidates, *filter(None, [self.recording()])]
 
     def role_of_step(self) -> str:
         if Recording.current is not None and Recording.current is not self.recording():

@@ -16,9 +16,8 @@ from .torch_capture import is_loader_worker, is_torchrun
 
 MEDIANS_OF_STALL = 10
 STALLS_OF_FIRST_STEP = 30  # It may compile for minutes.
-RANK_VARIABLE = (
-    "OPLENS_RECORD_RANK_PID"  # A rank's children are its helpers, until they take steps.
-)
+# A rank's children are its helpers, until they take steps.
+RANK_VARIABLE = "OPLENS_RECORD_RANK_PID"
 
 
 class Watch:
@@ -45,9 +44,9 @@ class Watch:
     def seconds_until_stall(self) -> float | None:
         """None before the first step has begun, when nothing says what is usual."""
         job, began = self.job, self.job.step_began
-        if began is None:
-            return None if job.steps == 0 else STALLS_OF_FIRST_STEP * self.least_stall
         limit = STALLS_OF_FIRST_STEP * self.least_stall
+        if began is None:
+            return None if job.steps == 0 else limit
         if lengths := list(job.latest_lengths):
             limit = max(self.least_stall, MEDIANS_OF_STALL * statistics.median_low(lengths) / 1e9)
         return limit - (time.perf_counter_ns() - began) / 1e9
