@@ -53,6 +53,7 @@ ui = declare_dependency(
     'views/pictures/timeline_moves.cc',
     'views/pictures/timeline_plot.cc',
     'views/pictures/timeline_view.cc',
+    'views/plain_source_view.cc',
     'views/profile_columns.cc',
     'views/profile_view.cc',
     'views/python_syntax.cc',

@@ -5,6 +5,8 @@
 #include "analysis/query/filter_text.h"
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"
+#include "analysis/memory/out_of_memory.h"
+#include "analysis/text/strings.h"
 
 namespace oplens {
 namespace {
@@ -213,6 +215,22 @@ Findings FindFailedAllocations(const Inquiry& inquiry, double /*threshold*/) {
              inquiry.profile.Has(Feature::kAllocations) ? "memory" : "overview", job.log->rank),
          .ends_job = true,
          .urgency = Urgency::kSevere});
+  }
+  // A snapshot knows why it failed, which says more than either of the others.
+  for (const Allocator& allocator : inquiry.profile.allocators) {
+    const OutOfMemory* const failure = allocator.out_of_memory();
+    if (failure == nullptr || inquiry.scope.segments[allocator.peaks.front().level.segment] == 0) continue;
+    const bool ended_job = std::ranges::any_of(findings, [&](const Finding& each) {
+      return each.rank == allocator.rank && each.urgency == Urgency::kSevere;
+    });
+    std::erase_if(findings, [&](const Finding& each) { return each.rank == allocator.rank; });
+    findings.push_back(
+        {.rank = allocator.rank,
+         .location = failure->stack,
+         .message = Join(ExplainOutOfMemory(inquiry.profile, allocator, *failure), " "),
+         .evidence = inquiry.Evidence("memory", allocator.rank),
+         .ends_job = true});
+    if (ended_job) findings.back().urgency = Urgency::kSevere;
   }
   return findings;
 }

@@ -89,6 +89,8 @@ class FlamePlacer {
       const std::string_view text = name == kNoString ? kUnknown : profile_.strings[name];
       frame = draft_.Child(frame, {.role = role, .name = names_.Intern(text), .site = id});
     };
+    // A snapshot names no ops, so a block's line is all that there is to say of it.
+    if (site.node == kNoString && frame != kFlameRoot && !profile_.Has(Feature::kTimings)) return frame;
     if (site.op_type != kNoString) descend(Role::kOp, site.op_type);
     if (site.op_type == kNoString ||
         (site.on_accelerator && site.node != kNoString && site.node != site.op_type))
@@ -145,7 +147,8 @@ class FlamePlacer {
 }  // namespace
 
 std::optional<Cost> FlameCost(const Profile& profile, const Query& query) {
-  if (query.flame.by_bytes) return std::nullopt;
+  const bool has_only_bytes = profile.Has(Feature::kAllocations) && !profile.Has(Feature::kTimings);
+  if (query.flame.by_bytes || has_only_bytes) return std::nullopt;
   return AdditiveCost(profile, query.cost.value_or(MainCost(profile)));
 }
 

@@ -49,6 +49,8 @@ void FindFeatures(Profile& profile, const std::vector<uint8_t>& has_run) {
   note(Feature::kTimings, profile.execution_count > 0);
   note(Feature::kAllocations, !profile.allocators.empty());
   note(Feature::kGraph, profile.graph.defined_ops > 0);
+  if (profile.Has(Feature::kAllocations) && !profile.Has(Feature::kTimings))
+    note(Feature::kStacks, profile.stacks.size() > 1);
   for (SiteId id = 0; id < has_run.size(); ++id) {
     if (has_run[id] == 0) continue;
     const Site& site = profile.sites[id];
@@ -63,14 +65,14 @@ void FindFeatures(Profile& profile, const std::vector<uint8_t>& has_run) {
   }
 }
 
-// With no executions, times count from the first level of memory.
+// With no executions, times count from the first level of memory. A snapshot has its own clock.
 Nanos OriginOf(const Profile& profile) {
   Nanos origin = kMaxMagnitude;
   for (const TraceFile& file : profile.files) {
-    if (file.executions > 0 || profile.execution_count == 0)
+    if (file.executions > 0 || (profile.execution_count == 0 && !file.snapshot_entries))
       origin = std::min(origin, file.shard->summary.origin);
   }
-  return origin;
+  return origin == kMaxMagnitude ? 0 : origin;
 }
 
 }  // namespace
@@ -123,7 +125,7 @@ void Linker::AddFile(Shard& shard, SymbolMap& ids) {
     parts_.has_run[ids.SiteOf(site)] |= summary.has_run[site];
   for (const Lane& lane : shard.lanes)
     parts_.lanes.push_back({ids.String(lane.device), ids.String(lane.name), file});
-  AddAllocators(shard, linked, ids);
+  AddAllocators(shard, *linked, ids);
 
   for (NodeRuns& runs : shard.node_runs)
     LinkNodeRuns(std::move(runs), linked->first_segment, ids, symbols_, op_ids_, parts_.graph);
@@ -135,56 +137,17 @@ void Linker::AddFile(Shard& shard, SymbolMap& ids) {
   }
 }
 
-void Linker::AddAllocators(const Shard& shard, const std::shared_ptr<LinkedShard>& linked,
-                           SymbolMap& ids) {
+void Linker::AddAllocators(const Shard& shard, LinkedShard& linked, SymbolMap& ids) {
   if (shard.allocators.empty()) return;
   // Blocks name strings of their own, and are not read now.
-  for (StringId id = 0; id < shard.strings.size(); ++id) linked->strings.push_back(ids.String(id));
-
+  for (StringId id = 0; id < shard.strings.size(); ++id) linked.strings.push_back(ids.String(id));
   for (size_t index = 0; index < shard.allocators.size(); ++index) {
-    const AllocatorFacts& facts = shard.allocators[index];
-    LinkedAllocator& whole =
-        parts_.allocators[{shard.facts.rank, std::string(shard.strings[facts.name])}];
-    Allocator& allocator = whole.allocator;
-    allocator.rank = shard.facts.rank;
-    allocator.name = ids.String(facts.name);
-    allocator.is_estimate |= facts.is_estimate;
-    allocator.omits_earlier_blocks |= facts.omits_earlier_blocks;
-    allocator.lifetime_peak_bytes =
-        std::max(allocator.lifetime_peak_bytes, facts.lifetime_peak_bytes);
-    if (facts.capacity_bytes) allocator.capacity_bytes = facts.capacity_bytes;
-    for (SegmentPeak peak : linked->summary.peaks[index]) {
-      peak.id += whole.levels;
-      peak.level.segment += linked->first_segment;
-      allocator.peaks.push_back(peak);
-    }
-    whole.levels += linked->summary.level_counts[index];
-    whole.parts.push_back({linked, index});
+    AllocatorPart part = {shard.allocators[index], static_cast<FileId>(parts_.files.size() - 1), index};
+    part.name = ids.String(part.name);
+    if (part.snapshot && part.snapshot->out_of_memory)
+      part.snapshot->out_of_memory->stack = ids.Stack(part.snapshot->out_of_memory->stack);
+    parts_.allocators.push_back(part);
   }
-}
-
-MemoryHistory Linker::HistoryOf(const std::vector<AllocatorPart>& parts) {
-  MemoryHistory whole;
-  for (const auto& [shard, index] : parts) {
-    const std::shared_ptr<const Detail> detail = shard->Expanded({});
-    const MemoryHistory& part = detail->memory[index];
-    const auto first_level = static_cast<LevelId>(whole.levels.size());
-    for (size_t id = 0; id < part.levels.size(); ++id) {
-      MemoryLevel level = part.levels[id];
-      level.segment += shard->first_segment;
-      whole.levels.push_back(level);
-    }
-    for (size_t id = 0; id < part.blocks.size(); ++id) {
-      MemoryBlock block = part.blocks[id];
-      block.start += first_level;
-      block.end += first_level;
-      block.site = shard->sites[block.site];
-      block.top_op = shard->strings[block.top_op];
-      block.tensor = shard->strings[block.tensor];
-      whole.blocks.push_back(block);
-    }
-  }
-  return whole;
 }
 
 Profile Linker::Assemble(Symbols symbols, Parts parts) const {
@@ -205,12 +168,9 @@ Profile Linker::Assemble(Symbols symbols, Parts parts) const {
   profile.flight_dumps = std::move(parts.flight_dumps);
   profile.execution_count = executions_;
   for (const TraceFile& file : profile.files) profile.launch_count += file.shard->summary.launches;
-  for (auto& [key, linked] : parts.allocators) {
-    Allocator& allocator = profile.allocators.emplace_back(std::move(linked.allocator));
-    allocator.read_history = std::bind_front(HistoryOf, std::move(linked.parts));
-    allocator.history = std::make_shared<Lazy<MemoryHistory>>();
-  }
   profile.origin = OriginOf(profile);
+  SettleRanks(profile);
+  JoinAllocators(parts.allocators, profile);
   SettleSteps(profile);
   FindFeatures(profile, parts.has_run);
   CompleteSites(profile, parts.has_run);

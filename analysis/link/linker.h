@@ -1,12 +1,12 @@
 // The one place that sees several files. It reads sites and summaries, and never executions.
 #pragma once
 
-#include <map>
 #include <memory>
 
 #include "analysis/base/error.h"
 #include "analysis/link/user_code.h"
 #include "analysis/model/profile.h"
+#include "analysis/link/allocators.h"
 
 namespace oplens {
 
@@ -35,23 +35,13 @@ class Linker {
   Profile Finish() &&;
 
  private:
-  // One file's share of a rank's allocator.
-  struct AllocatorPart {
-    std::shared_ptr<const LinkedShard> shard;
-    size_t index;  // Among the shard's.
-  };
-  struct LinkedAllocator {
-    Allocator allocator;
-    std::vector<AllocatorPart> parts;
-    LevelId levels = 0;
-  };
   // A profile before its steps are numbered.
   struct Parts {
     std::vector<Lane> lanes;
     std::vector<Segment> segments;
     std::vector<TraceFile> files;
     std::vector<Notice> notices;
-    std::map<std::pair<std::optional<int64_t>, std::string>, LinkedAllocator> allocators;
+    std::vector<AllocatorPart> allocators;
     Graph graph;
     Dataflow dataflow;
     std::vector<SummaryRecord> summary_records;
@@ -61,10 +51,8 @@ class Linker {
   };
 
   void AddFile(Shard& shard, SymbolMap& ids);
-  void AddAllocators(const Shard& shard, const std::shared_ptr<LinkedShard>& linked,
-                     SymbolMap& ids);
+  void AddAllocators(const Shard& shard, LinkedShard& linked, SymbolMap& ids);
   Profile Assemble(Symbols symbols, Parts parts) const;
-  static MemoryHistory HistoryOf(const std::vector<AllocatorPart>& parts);
 
   SymbolTable symbols_;
   UserCode user_code_;

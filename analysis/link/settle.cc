@@ -7,6 +7,7 @@
 #include <map>
 
 #include "analysis/text/strings.h"
+#include "analysis/text/decimal.h"
 
 namespace oplens {
 namespace {
@@ -80,6 +81,23 @@ std::string AbsentRanks(std::vector<int64_t> present, int64_t world_size) {
 }
 
 }  // namespace
+
+void SettleRanks(Profile& profile) {
+  std::vector<TraceFile*> workers;
+  Span shared = {-kMaxMagnitude, kMaxMagnitude};
+  for (TraceFile& file : profile.files) {
+    if (!file.process || !file.process->is_worker) continue;
+    workers.push_back(&file);
+    shared = shared.Within(file.process->recording);
+  }
+  const bool is_one_job = shared.start <= shared.end;
+  std::map<StringId, int64_t> workers_of_job;  // By path, or all under one key.
+  for (TraceFile* const worker : workers) {
+    const int64_t place = workers_of_job[is_one_job ? kNoString : worker->path]++;
+    if (!worker->rank && (is_one_job ? std::ssize(workers) : worker->process->workers) > 1)
+      worker->rank = place;
+  }
+}
 
 void SettleSteps(Profile& profile) {
   DropFrontEndSteps(profile);

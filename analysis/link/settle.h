@@ -19,4 +19,8 @@ void NoteMissingRanks(Profile& profile, const std::string& place, bool is_folder
 // "2, 5-7", for ascending numbers.
 std::string RangesText(std::span<const int64_t> numbers);
 
+// Numbers the workers that state no rank. Recordings that all share an instant are one job, and
+// otherwise each is a job of its own. A job's only worker needs no rank.
+void SettleRanks(Profile& profile);
+
 }  // namespace oplens

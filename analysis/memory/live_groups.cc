@@ -19,9 +19,9 @@ uint64_t GroupKeyOf(const Profile& profile, const MemoryBlock& block, Dimension 
   if (by == Dimension::kOp) return OpOf(profile, block);
   const Site& site = profile.sites[block.site];
   if (by == Dimension::kScope) return site.scope;
-  constexpr int kLineBits = 32;
   const Frame& location = profile.Location(site);
-  return uint64_t{location.file} << kLineBits | static_cast<uint32_t>(location.line);
+  if (by == Dimension::kFile) return location.file;
+  return Paired(location.file, by == Dimension::kFunction ? location.function : location.line);
 }
 
 }  // namespace

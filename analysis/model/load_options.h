@@ -14,6 +14,7 @@ struct LoadOptions {
   std::vector<std::string> library_patterns = {};
   std::vector<std::string> collective_patterns = {};
   std::vector<std::string> source_folders = {};
+  std::string step_marker = {};  // A regex; empty for each format's own markers.
   std::string run = {};         // Empty for the last by name.
   bool library_frames = false;  // Stacks keep every frame.
   OpSpan op_span = OpSpan::kSchedule;

@@ -41,12 +41,40 @@ struct MemoryHistory {
   BlockVector<MemoryBlock> blocks = {};
 };
 
+// The last allocation that failed, and the allocator's state at that moment.
+struct OutOfMemory {
+  int64_t count = 0;  // Of all failures. Programs catch them and try again.
+  LevelId level = 0;
+  StackId stack = kNoStack;
+  int64_t request_bytes = 0;
+  int64_t device_free_bytes = 0;  // What the device had left to give the allocator.
+  int64_t allocated_bytes = 0;
+  int64_t reserved_bytes = 0;
+  int64_t unallocated_bytes = 0;  // The gaps in what was reserved.
+  int64_t largest_free_bytes = 0;
+  bool has_expandable_segments = false;
+};
+
+// A snapshot is an allocator's own account of itself, and its times count from its own start. The
+// blocks that start at its first level are older than its history.
+struct SnapshotFacts {
+  bool has_times = false;  // Otherwise each level counts as a nanosecond.
+  std::optional<OutOfMemory> out_of_memory = {};
+};
+
 struct AllocatorFacts {
   StringId name = kNoString;
   bool is_estimate = false;           // Worked out from tensors' lifetimes, not recorded.
   bool omits_earlier_blocks = false;  // Its level starts from zero when the recording does.
   std::optional<int64_t> lifetime_peak_bytes = {};  // Covers the time before the recording too.
   std::optional<int64_t> capacity_bytes = {};
+  std::optional<SnapshotFacts> snapshot = {};
+
+  bool has_times() const { return !snapshot || snapshot->has_times; }
+  bool IsOlderThanHistory(const MemoryBlock& block) const { return snapshot && block.start == 0; }
+  const OutOfMemory* out_of_memory() const {
+    return snapshot && snapshot->out_of_memory ? &*snapshot->out_of_memory : nullptr;
+  }
 };
 
 // The first of an allocator's highest levels in one segment.

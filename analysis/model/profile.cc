@@ -26,7 +26,10 @@ void Profile::Require(Feature feature) const {
 void Profile::RefuseForLackOf(Feature feature) const {
   const auto index = static_cast<size_t>(feature);
   std::string subject = files.empty() ? "the profile" : std::string(strings[files.front().path]);
-  if (files.size() > 1) subject += " and " + CountOf(files.size() - 1, "other file");
+  std::set<StringId> distinct_paths;
+  for (const TraceFile& file : files) distinct_paths.insert(file.path);
+  if (distinct_paths.size() > 1)
+    subject += " and " + CountOf(distinct_paths.size() - 1, "other file");
   if (is_watched) {
     throw InputError("{}: a watched job has no trace. `oplens snap`, or S in `top`, records one",
                      paths.front());

@@ -52,6 +52,13 @@ struct DeviceModel {
   int64_t peak_bandwidth = 0;  // Bytes a second.
 };
 
+// One process of a recording that may hold several, and that may state no ranks.
+struct ProcessFacts {
+  bool is_worker = false;  // Only a worker gets a rank, and steps.
+  int64_t workers = 0;     // These two are of the whole recording.
+  Span recording = {};
+};
+
 struct FileFacts {
   std::string_view format;             // It and the recorder outlive every profile.
   const Recorder* recorder = nullptr;  // Null for a shard that is no file's.
@@ -65,6 +72,10 @@ struct FileFacts {
   std::vector<DeviceModel> device_models = {};
   bool has_joined_replays = false;  // Some have the ops and lines of a capture.
   bool lacks_workloads = false;     // It is a pack from before they were kept.
+  bool has_final_steps = false;     // `--step_marker` has been applied to it, or does not apply.
+  bool is_named = false;            // It is itself a PATH, and was not found in one.
+  std::optional<ProcessFacts> process = {};
+  std::optional<int64_t> snapshot_entries = {};  // For a memory snapshot: how long its history is.
 };
 
 // One step of one rank, or what a file has outside its steps.
@@ -110,6 +121,10 @@ struct Shard : Symbols {
   std::shared_ptr<Detail> detail;
   DetailSource detail_source;
   std::optional<Summary> summary;
+
+  void ExpandDetail(const Work& work) {
+    if (!detail) detail = std::make_shared<Detail>(detail_source(work));
+  }
 
   // A shard with one of these has nothing else, and no recorder.
   std::optional<JobLog> job_log;

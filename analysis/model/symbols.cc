@@ -21,4 +21,12 @@ SiteId OpAround(const SymbolTable& symbols, SiteId site) {
   return site;
 }
 
+SiteId OutermostOp(const SymbolTable& symbols, SiteId site) {
+  SiteId outermost = kNoSite;
+  for (; site != kNoSite; site = symbols.site(site).parent) {
+    if (symbols.site(site).kind == Kind::kOp) outermost = site;
+  }
+  return outermost;
+}
+
 }  // namespace oplens

@@ -65,4 +65,7 @@ class SymbolTable {
 // The nearest op among a site and the events around it; kNoSite if there is none.
 SiteId OpAround(const SymbolTable& symbols, SiteId site);
 
+// The same for the outermost.
+SiteId OutermostOp(const SymbolTable& symbols, SiteId site);
+
 }  // namespace oplens

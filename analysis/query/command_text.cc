@@ -38,6 +38,7 @@ std::string CommandText(const Profile& profile, const Query& query) {
     if (query.peaks.bandwidth) add("--peak_bandwidth", fmt::format("{:g}", *query.peaks.bandwidth));
   }
   add("--run", query.load.run);
+  add("--step_marker", query.load.step_marker);
   for (const std::string& pattern : query.load.library_patterns) add("--library", pattern);
   for (const std::string& pattern : query.load.collective_patterns) add("--collective", pattern);
   for (const std::string& folder : query.load.source_folders) add("--source", folder);

@@ -64,6 +64,7 @@ struct ExportOptions {
 struct SourceOptions {
   std::string file;
   bool inclusive = false;
+  bool by_bytes = false;  // The cost is what is live at the allocators' peaks.
   int64_t initial_line = 0;
 };
 

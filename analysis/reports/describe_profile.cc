@@ -2,6 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <fmt/ranges.h>
 
 #include "analysis/reports/reports.h"
 #include "analysis/steps/headline.h"
@@ -9,6 +12,24 @@
 
 namespace oplens {
 namespace {
+
+// Devices that are alike share a line.
+std::vector<std::string> DeviceNotes(const Profile& profile) {
+  std::map<std::string, std::set<std::string>> devices_of_model;
+  for (const TraceFile& file : profile.files) {
+    for (const DeviceModel& model : file.device_models) {
+      std::vector<std::string> facts = {model.name.empty() ? std::string(kUnknown) : model.name};
+      if (model.processors > 0) facts.push_back(fmt::format("{} SMs", model.processors));
+      if (model.memory_bytes > 0) facts.push_back(FormatBytes(model.memory_bytes));
+      devices_of_model[Join(facts, ", ")].insert(model.device);
+    }
+  }
+  std::vector<std::string> notes;
+  notes.reserve(devices_of_model.size());
+  for (const auto& [model, devices] : devices_of_model)
+    notes.push_back(fmt::format("{}: {}", fmt::join(devices, ", "), model));
+  return notes;
+}
 
 std::vector<std::string> Notes(const Profile& profile) {
   std::vector<std::string> facts = Headline(profile);
@@ -29,6 +50,7 @@ std::vector<std::string> Notes(const Profile& profile) {
   }
 
   std::vector<std::string> notes = {"", Join(facts, ", ")};
+  std::ranges::copy(DeviceNotes(profile), std::back_inserter(notes));
   if (!present.empty()) notes.push_back("Has: " + Join(present, ", "));
   if (!absent.empty()) notes.push_back("Lacks: " + Join(absent, ", "));
   notes.insert(notes.end(), hints.begin(), hints.end());
@@ -39,20 +61,32 @@ std::vector<std::string> Notes(const Profile& profile) {
   return notes;
 }
 
+std::vector<Value> RowOfFile(const Profile& profile, std::span<const TraceFile> parts) {
+  const TraceFile& file = parts.front();
+  int64_t events = file.snapshot_entries.value_or(0);
+  int64_t steps = 0;
+  for (const TraceFile& part : parts) {
+    events += static_cast<int64_t>(part.executions);
+    for (SegmentId id = part.first_segment(); id < part.end_segment(); ++id)
+      steps += profile.segments[id].step ? 1 : 0;
+  }
+  const std::string path(profile.strings[file.path]);
+  const bool has_several_ranks = file.process && file.process->workers > 1;
+  return {path, std::string(file.format), events, has_several_ranks ? Null() : OrNull(file.rank), steps,
+          int64_t{std::ranges::count(profile.notices, path, &Notice::path)}};
+}
+
 }  // namespace
 
 Table DescribeProfile(const ViewInput& input) {
   const Profile& profile = input.analyzer.profile();
-  std::vector<int64_t> steps(profile.files.size(), 0);
-  for (const Segment& segment : profile.segments) steps[segment.file] += segment.step ? 1 : 0;
-
   std::vector<std::vector<Value>> rows;
-  for (size_t index = 0; index < profile.files.size(); ++index) {
-    const TraceFile& file = profile.files[index];
-    const std::string path(profile.strings[file.path]);
-    rows.push_back({path, std::string(file.format), static_cast<int64_t>(file.executions),
-                    file.rank ? Value(*file.rank) : Null(), steps[index],
-                    int64_t{std::ranges::count(profile.notices, path, &Notice::path)}});
+  for (size_t first = 0, end = 1; first < profile.files.size(); first = end++) {
+    // The processes of one recording are one row.
+    while (end < profile.files.size() && profile.files[end].process &&
+           profile.files[end].path == profile.files[first].path)
+      ++end;
+    rows.push_back(RowOfFile(profile, std::span(profile.files).subspan(first, end - first)));
   }
   for (const auto& dump : profile.flight_dumps) {
     rows.push_back({dump->path, std::string(kFlightFormat), dump->recorded_entries,

@@ -7,27 +7,29 @@
 
 namespace oplens {
 
+// `field` is the file, the line or the function.
+inline Value PlaceValue(const Profile& profile, StackId stack, Field field) {
+  const Frame& frame = profile.stacks[stack];
+  if (field == Field::kLine) return frame.line > 0 ? Value(int64_t{frame.line}) : Value();
+  return TextOrNull(profile.strings[field == Field::kFile ? frame.file : frame.function]);
+}
+
 // `file`, `line` and `function` for programs, and the three as `place` for people.
 template <typename Item>
 void AddPlaceColumns(const Profile& profile, bool for_people, StackId (*stack_of)(const Item&),
                      std::vector<TableColumn<Item>>& columns) {
-  const auto add = [&](Heading heading, auto value_of) {
-    columns.push_back({heading, [&profile, stack_of, value_of](const Item& item) -> Value {
-                         const StackId stack = stack_of(item);
-                         return stack == kNoStack ? Value() : value_of(profile.stacks[stack]);
-                       }});
-  };
   if (for_people) {
-    add({"place", "Line", Unit::kCode},
-        [&profile](const Frame& frame) { return Value(PlaceName(profile, frame)); });
+    columns.push_back({{"place", "Line", Unit::kCode}, [&profile, stack_of](const Item& item) {
+                         const StackId stack = stack_of(item);
+                         return stack == kNoStack ? Value() : Value(PlaceName(profile, profile.stacks[stack]));
+                       }});
     return;
   }
-  add(Spec(Field::kFile).heading,
-      [&profile](const Frame& frame) { return TextOrNull(profile.strings[frame.file]); });
-  add(Spec(Field::kLine).heading,
-      [](const Frame& frame) { return frame.line > 0 ? Value(int64_t{frame.line}) : Value(); });
-  add(Spec(Field::kFunction).heading,
-      [&profile](const Frame& frame) { return TextOrNull(profile.strings[frame.function]); });
+  for (const Field field : {Field::kFile, Field::kLine, Field::kFunction}) {
+    columns.push_back({Spec(field).heading, [&profile, stack_of, field](const Item& item) {
+                         return PlaceValue(profile, stack_of(item), field);
+                       }});
+  }
 }
 
 }  // namespace oplens

@@ -54,8 +54,7 @@ Table PrintSampledSource(const ViewInput& input) {
     for (const auto& [line, share] : shares) rows.push_back({path, int64_t{line}, share});
     Table table = Table::FromRows({Spec(Field::kFile).heading, Spec(Field::kLine).heading, percent},
                                   std::move(rows));
-    table.notes = {
-        fmt::format("The text of {} was not found. Give its folder with --source.", path)};
+    table.notes = {NoSourceHint(path)};
     return table;
   }
   for (int32_t line = 1; line <= std::ssize(text->lines); ++line) {

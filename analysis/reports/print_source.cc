@@ -145,6 +145,7 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
 }  // namespace
 
 Table PrintSource(const ViewInput& input) {
+  if (ShowsSourceBytes(input.analyzer.profile(), input.query)) return PrintSourceBytes(input);
   if (HasOnlySampledSource(input.analyzer.profile())) return PrintSampledSource(input);
   std::vector<FileCosts> files;
   for (const StringId file : FindSourceFiles(input.analyzer.profile(), input.query.source.file)) {

@@ -27,4 +27,8 @@ Table ReportHang(const ViewInput& input);
 bool HasOnlySampledSource(const Profile& profile);
 Table PrintSampledSource(const ViewInput& input);
 
+// `ps` by bytes. A profile with allocations and no timings has that by default.
+bool ShowsSourceBytes(const Profile& profile, const Query& query);
+Table PrintSourceBytes(const ViewInput& input);
+
 }  // namespace oplens

@@ -40,6 +40,10 @@ SourceText SourceText::FromBytes(std::string path, std::string_view bytes) {
   return text;
 }
 
+std::string NoSourceHint(std::string_view recorded_path) {
+  return fmt::format("No source text: name the folder of {} with --source DIR.", BaseName(recorded_path));
+}
+
 AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
                          const std::optional<SourceText>& text) {
   std::map<int32_t, AnnotatedLine> lines;
@@ -60,8 +64,7 @@ AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
     source.lines.push_back(std::move(line));
   }
   if (!text) {
-    source.hints.push_back(fmt::format("No source text: name the folder of {} with --source DIR.",
-                                       BaseName(profile.strings[costs.file])));
+    source.hints.push_back(NoSourceHint(profile.strings[costs.file]));
   } else if (!costs.lines.empty() && costs.lines.back().line > text_lines) {
     source.hints.push_back(fmt::format(
         "{} is shorter than the file that ran; name that one with --source DIR.", text->path));

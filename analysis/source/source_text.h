@@ -22,6 +22,9 @@ struct SourceText {
 using SourceReader = std::function<std::optional<SourceText>(
     std::string_view recorded_path, const std::vector<std::string>& folders)>;
 
+// What to say when it finds none.
+std::string NoSourceHint(std::string_view recorded_path);
+
 struct AnnotatedLine {
   int32_t number = 0;  // 0 for costs whose line is unknown.
   std::string text;

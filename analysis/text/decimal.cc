@@ -3,8 +3,6 @@
 namespace oplens {
 namespace {
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-
 std::string_view TakeDigits(std::string_view& text) {
   size_t length = 0;
   while (length < text.size() && IsDigit(text[length])) ++length;

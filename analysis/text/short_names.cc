@@ -8,6 +8,7 @@
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
 #include "analysis/text/strings.h"
+#include "analysis/text/decimal.h"
 
 namespace oplens {
 namespace {
@@ -26,8 +27,6 @@ struct LookAlike {
   std::string_view WordAt(size_t place) const { return place < words.size() ? words[place] : ""; }
 };
 
-bool IsNumeral(char c) { return c >= '0' && c <= '9'; }
-
 // Namespaces are left out. Plain numbers come last, since a type or a functor says more.
 std::vector<std::string_view> WordsOf(std::string_view name) {
   const auto is_in_word = [](char c) {
@@ -42,14 +41,14 @@ std::vector<std::string_view> WordsOf(std::string_view name) {
     begin = std::find_if(end, name.end(), is_in_word);
   }
   std::ranges::stable_partition(
-      words, [](std::string_view word) { return !std::ranges::all_of(word, IsNumeral); });
+      words, [](std::string_view word) { return !std::ranges::all_of(word, IsDigit); });
   return words;
 }
 
 // It stops short of a number or a character that both only begin alike.
 size_t SharedStart(std::string_view a, std::string_view b) {
   auto size = static_cast<size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
-  while (size > 0 && (IsNumeral(a[size - 1]) || static_cast<unsigned char>(a[size - 1]) >= 0x80))
+  while (size > 0 && (IsDigit(a[size - 1]) || static_cast<unsigned char>(a[size - 1]) >= 0x80))
     --size;
   return size;
 }

@@ -32,8 +32,13 @@ Choices TimeUnitChoices() { return {"auto", "us", "ms", "s"}; }
 Choices SectionChoices() { return {"run_order", "top_time", "top_memory", "node_type", "totals"}; }
 Choices OpSpanChoices() { return {"schedule", "gpu", "all"}; }
 Choices ExportChoices() { return {"chrome", "pprof", "folded"}; }
-Choices CostChoices() { return NamesOf(Costs()); }
 Choices DimensionChoices() { return NamesOf(Dimensions()); }
+
+Choices CostChoices() {
+  Choices names = NamesOf(Costs());
+  names.emplace_back("bytes");
+  return names;
+}
 
 void AddTerm(Query& query, Text term) { query.filter = WithTerm(query.filter, term); }
 
@@ -97,6 +102,22 @@ void AddCollective(Query& query, Text pattern) {
   query.load.collective_patterns.emplace_back(pattern);
 }
 
+void SetStepMarker(Query& query, Text pattern) {
+  if (pattern.empty()) throw UsageError("it needs a regex, such as '^iteration'");
+  CompileRegex(pattern);
+  query.load.step_marker = pattern;
+}
+
+// Bytes are no cost of an execution's, so only the views that read blocks can show them.
+void SetCost(Query& query, Text value) {
+  const bool is_bytes = value == "bytes";
+  if (is_bytes && query.view != "ps" && query.view != "flame")
+    throw UsageError("only ps and flame can show bytes. For a table, run: oplens memory --by line");
+  query.source.by_bytes = is_bytes;
+  query.flame.by_bytes |= is_bytes;
+  if (!is_bytes) query.cost = Choose<Cost>(value, CostChoices());
+}
+
 void SetGate(Query& query, Text value) {
   constexpr int kDecimals = 6;
   constexpr double kScale = 1e6;
@@ -123,7 +144,7 @@ std::vector<Option> MainOptions() {
       {.name = "by",
        .value = "KEY,...",
        .help = "Group by these keys; node by default, op in diff, and op,shape in roofline. In "
-               "steps, only device",
+               "steps, only device. In memory, line, function or file",
        .apply = SetGrouping,
        .choices = DimensionChoices},
       {.name = "sort_by",
@@ -185,7 +206,7 @@ std::vector<Option> MainOptions() {
       {.name = "cost_type",
        .value = "COST",
        .help = "The figure to show",
-       .apply = [](Query& query, Text value) { query.cost = Choose<Cost>(value, CostChoices()); },
+       .apply = SetCost,
        .choices = CostChoices},
       {.name = "init_line",
        .value = "N",
@@ -295,6 +316,11 @@ std::vector<Option> MainOptions() {
        .value = "RE",
        .help = "Count kernels whose name or op matches as communication",
        .apply = AddCollective,
+       .common = true},
+      {.name = "step_marker",
+       .value = "RE",
+       .help = "Take each host event whose name matches for a step",
+       .apply = SetStepMarker,
        .common = true},
       {.name = "run",
        .value = "NAME",

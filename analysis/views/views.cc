@@ -3,6 +3,7 @@
 #include "analysis/diff/comparison.h"
 #include "analysis/efficiency/roofline.h"
 #include "analysis/reports/reports.h"
+#include "analysis/memory/live_groups.h"
 
 namespace oplens {
 
@@ -67,8 +68,9 @@ std::span<const ViewSpec> Views() {
       {.name = "memory",
        .summary = "List each allocator's peak, and what was live then",
        .example = "oplens memory logs/ --allocator gpu:0 --limit 20",
-       .options = {"allocator", "op_span", "time_unit"},
-       .run = ReportMemory},
+       .options = {"by", "allocator", "op_span", "time_unit"},
+       .run = ReportMemory,
+       .groupings = {kPlaceGroupings.begin(), kPlaceGroupings.end()}},
       {.name = "overview",
        .summary = "Show the run on one screen: steps, top ops and lines, memory, findings",
        .example = "oplens overview logs/",
@@ -147,6 +149,8 @@ std::string_view UsualView(const Profile& profile) {
   if (profile.is_watched) return "top";
   if (profile.Has(Feature::kTimings)) return {};
   if (!profile.flight_dumps.empty()) return "hang";
+  if (std::ranges::any_of(profile.files, [](const TraceFile& file) { return file.snapshot_entries.has_value(); }))
+    return "memory";
   return profile.job_logs.empty() ? "" : "overview";
 }
 

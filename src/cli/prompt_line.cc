@@ -90,6 +90,7 @@ void KeepUnsetOptions(const Command& command, const Query& current, Query& query
   if (query.load.library_patterns.empty()) {
     query.load.library_patterns = current.load.library_patterns;
   }
+  if (query.load.step_marker.empty()) query.load.step_marker = current.load.step_marker;
   if (query.load.collective_patterns.empty()) {
     query.load.collective_patterns = current.load.collective_patterns;
   }

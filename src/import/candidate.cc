@@ -42,6 +42,7 @@ void Candidate::Identify(Input& input, const Work& work) {
 void Candidate::ReadShards(const LoadContext& load, Progress& progress, const ShardSink& sink) {
   const ShardSink with_rank = [&](Shard shard) {
     if (rank) shard.facts.rank = rank;
+    shard.facts.is_named = !folder;
     sink(std::move(shard));
   };
   if (is_trace()) format->read_trace(*Open(progress, load.work), load, *format, with_rank);

@@ -33,12 +33,12 @@ const Candidate* PartOfMerged(const Candidate& file, const ByPath& files) {
 }
 
 // Of a trace and its packs, all but one. A pack stands for its trace unless that was touched since.
-std::set<const Candidate*> PackedTwice(const ByPath& files) {
+std::set<const FoundFile*> PackedTwice(const ByPath& files) {
   using Content = std::tuple<uint64_t, uint32_t, std::string_view>;
   const auto content_of = [](const pack::Origin& origin) {
     return Content(origin.size, origin.head_checksum, BaseName(origin.path));
   };
-  std::set<const Candidate*> copies;
+  std::set<const FoundFile*> copies;
   std::map<std::string_view, std::vector<const Candidate*>> by_path;
   std::map<Content, std::vector<const Candidate*>> by_content;
   std::map<pack::Origin, const Candidate*> by_origin;
@@ -64,6 +64,22 @@ std::set<const Candidate*> PackedTwice(const ByPath& files) {
   return copies;
 }
 
+void AskFormats(const std::vector<Candidate>& candidates, std::set<const FoundFile*>& copies,
+                std::vector<Notice>& notes) {
+  std::vector<const FoundFile*> all;
+  std::map<const Format*, std::vector<const FoundFile*>> by_format;
+  for (const Candidate& each : candidates) {
+    all.push_back(&each);
+    if (!each.failure && !copies.contains(&each) && each.format->passes_over != nullptr)
+      by_format[each.format].push_back(&each);
+  }
+  for (const auto& [format, own] : by_format) {
+    const PassedOver passed = format->passes_over(own, all);
+    copies.insert(passed.files.begin(), passed.files.end());
+    notes.insert(notes.end(), passed.notices.begin(), passed.notices.end());
+  }
+}
+
 }  // namespace
 
 std::vector<Notice> DropCopies(std::vector<Candidate>& candidates) {
@@ -71,7 +87,7 @@ std::vector<Notice> DropCopies(std::vector<Candidate>& candidates) {
   for (const Candidate& each : candidates) {
     if (!each.failure) files[each.path] = &each;
   }
-  std::set<const Candidate*> copies = PackedTwice(files);
+  std::set<const FoundFile*> copies = PackedTwice(files);
   std::vector<Notice> notes;
   for (const Candidate& each : candidates) {
     if (each.failure) continue;
@@ -85,6 +101,7 @@ std::vector<Notice> DropCopies(std::vector<Candidate>& candidates) {
                      .message = fmt::format("passed over, as a copy of what {} holds",
                                             BaseName(original->path))});
   }
+  AskFormats(candidates, copies, notes);
 
   std::vector<Candidate> kept;
   for (Candidate& each : candidates) {

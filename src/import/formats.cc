@@ -15,6 +15,8 @@
 #include "src/import/tensorflow/marks.h"
 #include "src/import/tensorflow/readers.h"
 #include "src/import/xplane/xplane.h"
+#include "src/import/nsight/nsight.h"
+#include "src/import/snapshot/snapshot.h"
 
 namespace oplens {
 namespace {
@@ -29,6 +31,16 @@ constexpr std::array kFormats = std::to_array<Format>({
      .recognises = flight::IsFlightDump,
      .read_companion = ReadLater<flight::ReadDumpAsShard>,
      .stands_alone = true},
+    {.name = snapshot::kFormatName,
+     .recognises = snapshot::IsSnapshot,
+     .read_companion = ReadLater<snapshot::ReadSnapshot>,
+     .stands_alone = true,
+     .passes_over = snapshot::EarlierSnapshots},
+    {.name = nsight::kFormatName, .recognises = nsight::IsDatabase, .read_trace = nsight::ReadExport},
+    {.name = nsight::kFormatName,
+     .recognises = nsight::IsReport,
+     .read_trace = nsight::ReadReport,
+     .passes_over = nsight::ExportedReports},
     {.name = "tf-events", .recognises = tf::IsEventFile, .read_companion = tf::ReadEventFile},
     {.name = "saved-model", .recognises = tf::IsSavedModel, .read_companion = tf::ReadSavedModel},
     {.name = "meta-graph", .recognises = tf::IsMetaGraph, .read_companion = tf::ReadMetaGraph},
@@ -59,18 +71,13 @@ struct Foreign {
   std::string_view explanation;
 };
 
-constexpr std::string_view kNsight =
-    "an Nsight Systems report or its export, which oplens does not read. Record with your "
-    "framework's own profiler instead";
 constexpr std::string_view kPickle =
-    "a Python pickle, such as a memory snapshot or a checkpoint, which oplens never loads. Record "
-    "with torch.profiler and export_chrome_trace instead";
+    "a Python pickle, such as a checkpoint, that is no memory snapshot and no flight recorder's "
+    "dump. Record a trace with torch.profiler and export_chrome_trace";
 constexpr std::string_view kUtf16 =
     "UTF-16 text, as PowerShell's > writes. Convert it with: iconv -f UTF-16 -t UTF-8";
 
 constexpr std::array kForeign = std::to_array<Foreign>({
-    {"NVIDIA Tegra Profiler Report", kNsight},
-    {"SQLite format 3", kNsight},
     {"\x80\x02", kPickle},
     {"\x80\x03", kPickle},
     {"\x80\x04", kPickle},
@@ -94,8 +101,8 @@ std::string_view Explain(std::string_view head) {
   if (packet.Varint(8) || packet.Varint(10)) {
     return "a Perfetto protobuf trace, which oplens does not read. Convert it with: traceconv json";
   }
-  return "not a trace that oplens reads. Give it one from PyTorch, JAX, TensorFlow or ONNX "
-         "Runtime, or Chrome trace JSON";
+  return "not a trace that oplens reads. Give it one from PyTorch, JAX, TensorFlow, Nsight "
+         "Systems or ONNX Runtime, or Chrome trace JSON";
 }
 
 }  // namespace
@@ -112,7 +119,7 @@ const Format& Recognise(const std::string& name, std::string_view head) {
 
 const Recorder& RecorderNamed(std::string_view name) {
   for (const Recorder* const recorder :
-       {&chrome::kKinetoRecorder, &chrome::kOnnxRecorder, &xplane::kTensorFlow, &xplane::kJax}) {
+       {&chrome::kKinetoRecorder, &chrome::kOnnxRecorder, &xplane::kTensorFlow, &xplane::kJax, &nsight::kRecorder}) {
     if (recorder->name == name) return *recorder;
   }
   return chrome::kGenericRecorder;

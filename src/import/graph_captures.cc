@@ -3,15 +3,9 @@
 #include "analysis/calls/replays.h"
 
 namespace oplens {
-namespace {
-
-void ExpandDetail(Shard& shard, const Work& work) {
-  if (!shard.detail) shard.detail = std::make_shared<Detail>(shard.detail_source(work));
-}
-
-}  // namespace
 
 bool GraphCaptures::Take(ShardKey key, Shard& shard, const Work& work) {
+  if (shard.facts.process) return true;  // Its rank is not settled, nor are its launches named.
   const std::optional<int64_t> rank = shard.facts.rank;
   const bool has_replays = MayHaveReplays(shard);
   std::vector<const FileCaptures*> usable;
@@ -23,7 +17,7 @@ bool GraphCaptures::Take(ShardKey key, Shard& shard, const Work& work) {
   } else {
     FileCaptures own;
     if (MayHaveCaptures(shard)) {
-      ExpandDetail(shard, work);
+      shard.ExpandDetail(work);
       own = FindCaptures(shard);
     }
     const std::scoped_lock lock(mutex_);
@@ -31,7 +25,7 @@ bool GraphCaptures::Take(ShardKey key, Shard& shard, const Work& work) {
     if (!own.captures.empty()) usable.push_back(&(captures_[key] = std::move(own)));
   }
   if (has_replays && !usable.empty()) {
-    ExpandDetail(shard, work);
+    shard.ExpandDetail(work);
     JoinReplays(shard, usable, work);
   }
   return true;

@@ -10,6 +10,7 @@
 #include "src/import/bytes/input.h"
 #include "src/import/faults.h"
 #include "src/import/tensorflow/companions.h"
+#include "src/import/find_files.h"
 
 namespace oplens {
 
@@ -62,6 +63,13 @@ struct Import {
 
 using ShardSink = std::function<void(Shard)>;
 
+using FoundFiles = std::span<const FoundFile* const>;
+
+struct PassedOver {
+  std::vector<const FoundFile*> files;
+  std::vector<Notice> notices;
+};
+
 struct Format {
   std::string_view name;
   bool (*recognises)(std::string_view head);
@@ -76,6 +84,8 @@ struct Format {
   // and throws NotATrace if it is none.
   void (*confirm)(Input&) = nullptr;
   bool stands_alone = false;  // It is a companion that changes no trace.
+  // Which of its `own` files not to read, because of others among `all` that were found.
+  PassedOver (*passes_over)(FoundFiles own, FoundFiles all) = nullptr;
 };
 
 // A companion that no trace needs. Its reading is left until the traces are read, side by side.

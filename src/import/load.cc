@@ -11,6 +11,7 @@
 #include "src/import/file_set.h"
 #include "src/import/graph_captures.h"
 #include "src/import/pack/shard_columns.h"
+#include "src/import/step_markers.h"
 
 namespace oplens {
 namespace {
@@ -48,6 +49,7 @@ class Loader {
     Profile profile = Labelled(std::move(linker_).Finish());
     NoteMissingRanks(profile, paths_.front(), files_.IsContainer(paths_.front()));
     NoteEmptyTraces(profile);
+    RequireMarkers(profile);
     return profile;
   }
 
@@ -85,10 +87,14 @@ class Loader {
     Candidate& candidate = files_.candidates[index];
     candidate.Attempt([&] {
       candidate.ReadShards(load_, progress_, [&](Shard shard) {
+        const std::string& marker = load_.options.step_marker;
+        if (!marker.empty() && !shard.facts.has_final_steps) MarkStepsAnew(shard, marker, load_.work);
         if (!captures_.Take({index, shards_[index].size()}, shard, load_.work))
           shard = NoteOfLoan(shard);
         SummarizeShard(shard, load_.options, load_.work);
-        if (shard.detail && (has_several || !shards_[index].empty())) pack::PutDetailAway(shard);
+        const bool has_peers = shard.facts.process && shard.facts.process->workers > 1;
+        if (shard.detail && (has_several || has_peers || !shards_[index].empty()))
+          pack::PutDetailAway(shard);
         shards_[index].push_back(std::move(shard));
       });
     });
@@ -138,6 +144,14 @@ class Loader {
     return profile;
   }
 
+  void RequireMarkers(const Profile& profile) const {
+    if (load_.options.step_marker.empty() || !profile.StepNumbers().empty()) return;
+    throw InputError(
+        "{}: --step_marker '{}' matches the name of no event on the host. To list them: oplens lp "
+        "PATH --filter kind:annotation",
+        paths_.front(), load_.options.step_marker);
+  }
+
   // Alone, such a file is an error. Among others it would go unnoticed.
   void NoteEmptyTraces(Profile& profile) const {
     std::set<std::string_view> traces;
@@ -146,7 +160,7 @@ class Loader {
     }
     for (const TraceFile& file : profile.files) {
       const std::string_view path = profile.strings[file.path];
-      if (file.executions > 0 || !traces.contains(path) || !profile.Has(Feature::kTimings))
+      if (file.executions > 0 || (file.process && file.process->workers > 0) || !traces.contains(path) || !profile.Has(Feature::kTimings))
         continue;
       profile.notices.push_back({.counter = "no-timings",
                                  .path = std::string(path),

@@ -11,20 +11,16 @@
 
 #include "analysis/base/error.h"
 #include "src/record/embedded.h"
+#include "src/import/bytes/temporary.h"
 
 namespace oplens::record {
 
-HookFolder::HookFolder() {
-  const char* const stated = std::getenv("TMPDIR");
-  const std::filesystem::path parent = stated != nullptr && *stated != 0 ? stated : "/tmp";
-  std::string pattern = std::filesystem::absolute(parent) / "oplens-XXXXXX";
-  const bool is_made = mkdtemp(pattern.data()) != nullptr;
-  if (is_made) path_ = pattern;
-  if (is_made && Fill()) return;
-
+HookFolder::HookFolder() : path_(MakePrivateFolder()) {
+  if (Fill()) return;
   const std::string cause = std::strerror(errno);
   Remove();
-  throw InputError("cannot write to {}: {}. Set TMPDIR to another folder", parent.string(), cause);
+  throw InputError("cannot write to {}: {}. Set TMPDIR to another folder",
+                   path_.parent_path().string(), cause);
 }
 
 bool HookFolder::Fill() {
@@ -62,6 +58,7 @@ void HookFolder::Export(const Request& request, const std::filesystem::path& rec
   set("OPLENS_RECORD_STEP_ON", request.step_function);
   set("OPLENS_RECORD_SECONDS", request.seconds ? fmt::format("{}", *request.seconds) : "");
   set("OPLENS_RECORD_STALL", request.watches ? fmt::format("{}", request.least_stall) : "");
+  set("OPLENS_RECORD_MEMORY_HISTORY", request.keeps_memory_history ? "1" : "0");
   set("OPLENS_RECORD_STOP", request.stops ? "1" : "0");
 }
 

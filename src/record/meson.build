@@ -2,7 +2,7 @@
 recorder_parts = []
 foreach part : [
   '__init__', 'launcher', 'threads', 'compiler', 'patching', 'user_code', 'folder', 'accelerators',
-  'activities', 'sampler', 'light_log', 'pauses', 'job', 'call_log', 'line_log', 'interrupts',
+  'memory_history', 'activities', 'sampler', 'light_log', 'pauses', 'job', 'call_log', 'line_log', 'interrupts',
   'recording', 'main_thread', 'window', 'torch_trace', 'torch_capture', 'xplane_capture',
   'session_capture', 'optimizers', 'loop_calls', 'named_steps', 'traced_steps', 'stalls',
   'snaps', 'watch', 'step_keeper', 'automatic', 'entry',

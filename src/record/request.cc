@@ -28,6 +28,7 @@ constexpr std::array kRecordFlags = std::to_array<ToolFlag<Request>>({
      [](Request& request, std::string_view value) { request.delay = SecondsFrom(0, value); }},
     {{"stop", 0, "", "End the program, with status 0, once every rank has saved"},
      [](Request& request, std::string_view) { request.stops = true; }},
+    kMemoryHistoryFlag,
     {{"print-module", 0, "", "Print the Python module, to import it and mark the steps yourself"},
      [](Request& request, std::string_view) { request.prints_module = true; }},
 });

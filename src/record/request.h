@@ -17,6 +17,7 @@ struct Request {
   std::optional<double> delay;  // Seconds.
   std::optional<double> seconds;
   bool stops = false;
+  bool keeps_memory_history = false;
   bool prints_module = false;
   std::vector<std::string> command;
 
@@ -29,6 +30,10 @@ struct Request {
 // A flag's value. These throw a UsageError.
 double SecondsFrom(int64_t least_millis, std::string_view text);
 void TakeStepFunction(Request& request, std::string_view name);
+
+inline constexpr ToolFlag<Request> kMemoryHistoryFlag = {
+    {"memory_history", 0, "", "Save PyTorch's CUDA memory snapshot with each trace, and when memory runs out"},
+    [](Request& request, std::string_view) { request.keeps_memory_history = true; }};
 
 const Tool& RecordTool();
 

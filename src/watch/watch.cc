@@ -151,6 +151,7 @@ constexpr std::array kWatchFlags = std::to_array<ToolFlag<Request>>({
      [](Request& request, std::string_view value) {
        request.least_stall = record::SecondsFrom(1000, value);
      }},
+    record::kMemoryHistoryFlag,
     {{"pid", 0, "PID", "Join a job that is already running, on Python 3.14 or later"},
      [](Request& request, std::string_view value) { request.process = CountFrom(1, value); }},
 });

@@ -36,17 +36,4 @@ std::vector<std::string_view> TopView::KeyHints() const {
           "/ filter", "< > sort", "q back"};
 }
 
-Job SampledSourceView::Prepare(const Query& query) {
-  return [this, answer = TableView::Prepare(query),
-          line = query.source.initial_line](const Work& work) -> Delivery {
-    return [this, show = answer(work), line] {
-      show();
-      // It comes back each second, and must then stay where the user has moved to.
-      if (position_.selected || line < 1 || std::cmp_greater(line, line_count())) return;
-      position_.selected = static_cast<RowKey>(line);
-      JumpTo(static_cast<size_t>(line - 1));
-    };
-  };
-}
-
 }  // namespace oplens::ui

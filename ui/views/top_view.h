@@ -14,11 +14,4 @@ class TopView : public TableView {
   std::vector<std::string_view> KeyHints() const override;
 };
 
-class SampledSourceView : public TableView {
- public:
-  using TableView::TableView;
-
-  Job Prepare(const Query& query) override;
-};
-
 }  // namespace oplens::ui

@@ -16,6 +16,7 @@
 #include "ui/views/table_view.h"
 #include "ui/views/top_view.h"
 #include "ui/views/tree_view.h"
+#include "ui/views/plain_source_view.h"
 
 namespace oplens::ui {
 
@@ -29,8 +30,9 @@ std::unique_ptr<View> Make(const Query& /*query*/, const Environment& environmen
 
 std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& environment,
                                         const Position& position) {
-  if (!query.source.file.empty() && HasOnlySampledSource(environment.analyzer->profile()))
-    return Make<SampledSourceView>(query, environment, position);
+  const Profile& profile = environment.analyzer->profile();
+  if (ShowsSourceBytes(profile, query) || (!query.source.file.empty() && HasOnlySampledSource(profile)))
+    return Make<PlainSourceView>(query, environment, position);
   return (query.source.file.empty() ? Make<FilesView> : Make<SourceView>)(query, environment,
                                                                           position);
 }

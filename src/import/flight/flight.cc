@@ -137,8 +137,7 @@ class DumpReader {
 
 bool IsFlightDump(std::string_view head) {
   static const RE2 kFirstKey(R"re(^\s*\{\s*"(\w+)")re", RE2::Latin1);
-  constexpr size_t kBytesThatTell = 4096;
-  head = WithoutByteOrderMark(head).substr(0, kBytesThatTell);
+  head = WithoutByteOrderMark(head).substr(0, pickle::kBytesThatTell);
   std::string key(pickle::FirstKey(head));
   if (key.empty()) RE2::PartialMatch(head, kFirstKey, &key);
   return IsAnyOf(key, {"version", "entries", "pg_config", "comm_lib_version", "nccl_version",

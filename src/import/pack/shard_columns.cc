@@ -152,6 +152,13 @@ constexpr auto kSegments = [](auto table) {
   table.Column("lacks_kernels", &SegmentFacts::lacks_kernels);
 };
 
+constexpr auto kProcesses = [](auto table) {
+  table.Column("is_worker", &ProcessFacts::is_worker);
+  table.Column("workers", &ProcessFacts::workers);
+  table.Column("start", Within(&ProcessFacts::recording, &Span::start));
+  table.Column("end", Within(&ProcessFacts::recording, &Span::end));
+};
+
 constexpr auto kAllocators = [](auto table) {
   table.Column("name", &AllocatorFacts::name);
   table.Column("is_estimate", &AllocatorFacts::is_estimate);
@@ -238,6 +245,7 @@ void WriteShard(const Shard& shard, ColumnWriter& writer) {
                kFacts);
   DescribeShard(writer, shard);
   DescribeWorkloads(writer, shard);
+  if (shard.facts.process) writer.Table("process", std::vector{*shard.facts.process}, kProcesses);
 }
 
 Shard ReadShard(const ColumnReader& reader) {
@@ -258,6 +266,12 @@ Shard ReadShard(const ColumnReader& reader) {
   if (!shard.facts.lacks_workloads) {
     shard.workloads.clear();
     DescribeWorkloads(reader, shard);
+  }
+  if (reader.source("process.is_worker")) {
+    std::vector<ProcessFacts> processes;
+    reader.Table("process", processes, kProcesses);
+    Require(processes.size() == 1);
+    shard.facts.process = processes.front();
   }
   return shard;
 }

@@ -10,7 +10,7 @@ namespace oplens::pickle {
 StackId Stacks::Of(Item frames) {
   if (frames.is_none()) return kNoStack;
   if (frames.type() != Item::Type::kList) data_.Refuse("frames");
-  const auto [entry, is_new] = of_list_.try_emplace(frames.index());
+  const auto [entry, is_new] = of_list_.try_emplace(data_.IdentityOf(frames));
   if (!is_new) return entry->second;
   PartialStack stack;
   for (const Item each : std::views::reverse(data_.List(frames, "frames"))) {

@@ -23,7 +23,7 @@ class Stacks {
   const Data& data_;
   SymbolTable& symbols_;
   UserCode& user_code_;
-  absl::flat_hash_map<uint32_t, StackId> of_list_;
+  absl::flat_hash_map<std::pair<const Item*, size_t>, StackId> of_list_;
   absl::flat_hash_map<uint32_t, Frame> of_dict_;  // With no file if it does not count.
 };
 

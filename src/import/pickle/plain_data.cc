@@ -6,6 +6,8 @@ namespace oplens::pickle {
 
 using Type = Item::Type;
 
+constexpr size_t kItemsOfBlock = 1 << 16;
+
 void Data::Refuse(std::string_view field) const {
   throw InputError("{}: damaged: '{}' is missing or of the wrong type. Dump it again", name_,
                    field);
@@ -15,7 +17,11 @@ void Data::Spend(size_t items) const {
   constexpr uint64_t kMostReadsOfByte = 16;
   spent_ += items;
   if (spent_ > kMostReadsOfByte * file_bytes_)
-    throw InputError("{}: damaged: its shared lists repeat past the limit for its size", name_);
+    RefuseAsPastLimit("its shared lists repeat too often for its size");
+}
+
+void Data::RefuseAsPastLimit(std::string_view cause) const {
+  throw InputError("{}: damaged, and past a limit: {}. Dump it again", name_, cause);
 }
 
 std::span<const Item> Data::ItemsOf(Item container) const {
@@ -95,25 +101,38 @@ Item Data::AddContainer(Type type) {
   return Numbered(type, containers_.size() - 1);
 }
 
+uint32_t Data::AddBlock(std::span<const Item> start, bool is_shared) {
+  std::vector<Item> block(start.begin(), start.end());
+  if (is_shared) block.reserve(kItemsOfBlock);
+  blocks_.push_back(std::move(block));
+  is_shared_.push_back(is_shared);
+  return Numbered(Type::kList, blocks_.size() - 1).index();
+}
+
 void Data::Append(Item container, std::span<const Item> items) {
-  constexpr size_t kItemsOfBlock = 1 << 16;
-  const auto add_block = [&](std::span<const Item> start, bool is_shared) {
-    std::vector<Item> block(start.begin(), start.end());
-    if (is_shared) block.reserve(kItemsOfBlock);
-    blocks_.push_back(std::move(block));
-    is_shared_.push_back(is_shared);
-    return Numbered(Type::kList, blocks_.size() - 1).index();
+  const auto bytes_of = [](std::span<const Item> each) {
+    return std::string_view(reinterpret_cast<const char*>(each.data()), each.size_bytes());
   };
   Container& place = containers_[container.index()];
-  if (place.size == 0 && items.size() <= kItemsOfBlock) {
-    if (blocks_[open_block_].size() + items.size() > kItemsOfBlock)
-      open_block_ = add_block({}, true);
+  const bool goes_in_shared_block = place.size == 0 && items.size() <= kItemsOfBlock;
+  const bool may_be_known = goes_in_shared_block && container.type() == Type::kList;
+  if (const auto known = may_be_known ? known_lists_.find(bytes_of(items)) : known_lists_.end();
+      known != known_lists_.end()) {
+    place = known->second;
+    return;
+  }
+
+  if (goes_in_shared_block) {
+    if (blocks_[open_block_].size() + items.size() > kItemsOfBlock) open_block_ = AddBlock({}, true);
     place = {open_block_, static_cast<uint32_t>(blocks_[open_block_].size())};
   } else if (is_shared_[place.block]) {
-    place = {add_block(ItemsOf(container), false), 0, place.size};
+    place = {AddBlock(ItemsOf(container), false), 0, place.size};
   }
   blocks_[place.block].insert(blocks_[place.block].end(), items.begin(), items.end());
   place.size = Numbered(Type::kList, place.size + items.size()).index();
+  constexpr size_t kMostKnownLists = 1 << 18;
+  if (may_be_known && known_lists_.size() < kMostKnownLists)
+    known_lists_.emplace(bytes_of(ItemsOf(container)), place);
 }
 
 void Data::Finish(Item root, uint64_t file_bytes) {

@@ -77,7 +77,7 @@ std::vector<GridColumn> MemoryRows::Columns() const {
         {.title = "Bytes", .width = 8},
         {.title = "Made", .width = 9, .rank = 1},
         {.title = "Freed", .width = 9, .rank = 2},
-        {.title = "Op", .width = 12, .full_width = 44, .left_aligned = true},
+        {.title = "Op", .width = 12, .full_width = 44, .left_aligned = true, .rank = allocator_->snapshot ? GridColumn::kAbsent : 0},
         {.title = names_tensors ? "Tensor" : "Line",
          .width = 24,
          .full_width = 100,
@@ -94,7 +94,7 @@ std::vector<GridColumn> MemoryRows::Columns() const {
       {.title = "%", .width = 5, .rank = 1},
       {.width = 6, .full_width = 30, .left_aligned = true, .rank = 3},
       {.title = "Blocks", .width = 7, .rank = 2},
-      {.title = "Largest from", .width = 15, .full_width = 60, .left_aligned = true, .rank = 4},
+      {.title = "Largest from", .width = 15, .full_width = 60, .left_aligned = true, .rank = allocator_->snapshot ? GridColumn::kAbsent : 4},
   };
 }
 
@@ -103,7 +103,8 @@ std::vector<Run> MemoryRows::GroupCells(const LiveGroup& group, const Grid& grid
   const Style style = is_selected ? Style() : kMuted;
   const Dimension place = profile_->Has(Feature::kStacks) ? Dimension::kLine : Dimension::kNode;
   const Dimension other = by_ == Dimension::kOp ? place : Dimension::kOp;
-  const std::string largest = is_selected ? SiteLabel(*group.blocks.front(), other) : "";
+  const bool names_other = is_selected && !allocator_->snapshot;
+  const std::string largest = names_other ? SiteLabel(*group.blocks.front(), other) : "";
   return {
       {ElideMiddle(NameOf(group), grid.WidthOf(kGroupNameColumn)), style},
       {FormatBytes(group.bytes), style},
@@ -125,7 +126,7 @@ std::vector<Run> MemoryRows::BlockCells(const MemoryBlock& block, const Grid& gr
                                          : SiteLabel(block, Dimension::kLine);
   return {
       {FormatBytes(block.bytes)},
-      {time_of(block.start)},
+      allocator_->IsOlderThanHistory(block) ? Run{"earlier", kMuted} : Run{time_of(block.start)},
       block.is_freed ? Run{time_of(block.end)} : Run{"not freed", kMuted},
       FittedName(SiteLabel(block, Dimension::kOp), grid.WidthOf(kBlockOpColumn)),
       FittedName(tensor_or_line, grid.WidthOf(kBlockTensorColumn)),

@@ -9,15 +9,23 @@
 #include "ui/views/detail_pane.h"
 #include "ui/views/links.h"
 #include "ui/views/pictures/memory_plot.h"
+#include "analysis/memory/out_of_memory.h"
+#include "analysis/text/strings.h"
 
 namespace oplens::ui {
 namespace {
 
-constexpr std::array kMemoryGroupings = {Dimension::kLine, Dimension::kOp, Dimension::kScope};
+// A snapshot names no ops and no modules.
+std::span<const Dimension> MemoryGroupings(const Allocator& allocator) {
+  static constexpr std::array kOfTrace = {Dimension::kLine, Dimension::kOp, Dimension::kScope};
+  return allocator.snapshot ? std::span(kPlaceGroupings) : std::span(kOfTrace);
+}
 
-Dimension MemoryGroupingOf(const Profile& profile, const Query& query) {
-  if (std::ranges::count(kMemoryGroupings, query.by.front()) > 0) return query.by.front();
-  return profile.Has(Feature::kStacks) ? Dimension::kLine : Dimension::kOp;
+Dimension MemoryGroupingOf(const Profile& profile, const Allocator& allocator, const Query& query) {
+  const Dimension by = query.by.front();
+  if (std::ranges::count(MemoryGroupings(allocator), by) + std::ranges::count(kPlaceGroupings, by) > 0)
+    return by;
+  return profile.Has(Feature::kStacks) || allocator.snapshot ? Dimension::kLine : Dimension::kOp;
 }
 
 }  // namespace
@@ -42,7 +50,6 @@ void MemoryView::Show(const Query& query, std::shared_ptr<const Selection> selec
                       Charts charts) {
   const bool scope_changed = charts_ && charts_ != charts;
   shown_ = query;
-  by_ = MemoryGroupingOf(profile(), query);
   selection_ = std::move(selection);
   charts_ = std::move(charts);
   if (charts_->empty()) {
@@ -55,7 +62,7 @@ void MemoryView::Show(const Query& query, std::shared_ptr<const Selection> selec
   ShowChart(ChartToShow());
 }
 
-// The one that was shown before, else the highest of those named, else the highest.
+// The one that was shown before, else the highest of those named, of those that ran out, or of all.
 size_t MemoryView::ChartToShow() const {
   auto found = std::ranges::find_if(*charts_, [&](const LevelChart& each) {
     const auto index = static_cast<size_t>(&each.allocator() - profile().allocators.data());
@@ -66,6 +73,10 @@ size_t MemoryView::ChartToShow() const {
       return profile().strings[each.allocator().name] == shown_.allocator;
     });
   }
+  if (found == charts_->end()) {
+    found = std::ranges::find_if(
+        *charts_, [](const LevelChart& each) { return each.allocator().out_of_memory() != nullptr; });
+  }
   return found == charts_->end() ? 0 : static_cast<size_t>(found - charts_->begin());
 }
 
@@ -74,7 +85,8 @@ void MemoryView::ShowChart(size_t index) {
   const Allocator& allocator = chart().allocator();
   const auto section = static_cast<size_t>(&allocator - profile().allocators.data());
   if (std::exchange(position_.section, section) != section) position_.window.reset();
-  steps_ = StepsOf(profile(), allocator.rank);
+  by_ = MemoryGroupingOf(profile(), allocator, shown_);
+  steps_ = allocator.snapshot ? std::vector<StepBand>() : StepsOf(profile(), allocator.rank);
   SetTimes(chart().extent(), chart().extent_in_scope(), shown_, selection_->scope);
 
   const bool keeps_level = level() && *level() < allocator.levels().size() &&
@@ -82,7 +94,8 @@ void MemoryView::ShowChart(size_t index) {
   if (keeps_level) {
     RequestRows();
   } else {
-    GoToLevel(*chart().highest().in_scope);
+    const OutOfMemory* const failure = allocator.out_of_memory();
+    GoToLevel(failure != nullptr ? failure->level : *chart().highest().in_scope);
   }
 }
 
@@ -180,9 +193,10 @@ Outcome MemoryView::Act(Request request, const Query& query) {
       ShowChart(std::min(static_cast<size_t>(request.argument), count - 1));
       return {};
     case Action::kNextVariant: {
-      const auto next = std::ranges::find(kMemoryGroupings, MemoryGroupingOf(profile(), query)) + 1;
+      const std::span<const Dimension> all = MemoryGroupings(chart().allocator());
+      const auto current = std::ranges::find(all, MemoryGroupingOf(profile(), chart().allocator(), query));
       Query regrouped = query;
-      regrouped.by = {next == kMemoryGroupings.end() ? kMemoryGroupings.front() : *next};
+      regrouped.by = {all.end() - current <= 1 ? all.front() : *std::next(current)};
       position_.selected.reset();
       position_.zoomed.reset();
       return {.update = regrouped};
@@ -213,7 +227,9 @@ Outcome MemoryView::OpenRow(const Query& query) {
 Outcome MemoryView::OpenSourceOfRow(const Query& query) const {
   const MemoryBlock* const block = rows_->BlockAt(position_.cursor);
   if (block == nullptr) return {.message = "This row has no one place in the source"};
-  return OpenSource(profile(), query, profile().Location(profile().sites[block->site]));
+  Outcome source = OpenSource(profile(), query, profile().Location(profile().sites[block->site]));
+  if (source.open) source.open->source.by_bytes = chart().allocator().snapshot.has_value();
+  return source;
 }
 
 Line MemoryView::Caption() const {
@@ -222,6 +238,7 @@ Line MemoryView::Caption() const {
   Line caption = {{"allocator: ", kMuted}, {AllocatorLabel(profile(), allocator), kAccent}};
   if (allocator.is_estimate) caption.push_back({" (estimate)", {.color = Color::kWarning}});
   if (allocator.omits_earlier_blocks) caption.push_back({" (new blocks only)", kMuted});
+  if (!allocator.has_times()) caption.push_back({" (no times: 1 ns is one change)", kMuted});
   if (allocator.capacity_bytes)
     AddFact(caption, "capacity", FormatBytes(*allocator.capacity_bytes));
   if (rows_ && rows_->opened() != nullptr)
@@ -261,6 +278,9 @@ Line MemoryView::LevelFacts() const {
   if (at.reserved_bytes > 0) AddFact(facts, "reserved", FormatBytes(at.reserved_bytes));
   if (at.reserved_bytes > 0 && ScaleReaches(chart(), chart().most_reserved_bytes()))
     facts.push_back({" ···", kAccent});
+  if (const OutOfMemory* const failure = chart().allocator().out_of_memory();
+      failure != nullptr && failure->level == level())
+    facts.push_back({"  here it ran out", {.color = Color::kError}});
   if (!IsInScope(profile(), at, selection_->scope)) facts.push_back({"  not selected", kMuted});
   facts.push_back({" "});
   return facts;
@@ -277,6 +297,7 @@ void MemoryView::Draw(Canvas& canvas, Rect area) {
     area = {area.x, area.y + 1, area.width, area.height - 1};
   }
 
+  area = DrawVerdict(canvas, area);
   // The axis, the peak's label, a row of columns and the base line.
   constexpr int kLeastPlotHeight = kAxisRows + 3;
   constexpr int kRowsWithoutBlocks = 2;
@@ -289,6 +310,18 @@ void MemoryView::Draw(Canvas& canvas, Rect area) {
              axis());
   canvas.Put(plot().Row(height - 1).Inset(1), LevelFacts());
   DrawRows(canvas, {area.x, area.y + height, area.width, area.height - height});
+}
+
+Rect MemoryView::DrawVerdict(Canvas& canvas, Rect area) const {
+  const OutOfMemory* const failure = chart().allocator().out_of_memory();
+  if (failure == nullptr) return area;
+  const std::vector<std::string> sentences = ExplainOutOfMemory(profile(), chart().allocator(), *failure);
+  std::vector<std::string> lines = Wrap(Join(std::span(sentences).subspan(1), " "), Content(area).width);
+  lines.insert(lines.begin(), sentences.front());
+  const int count = std::min(static_cast<int>(lines.size()), area.height / 3);
+  for (int row = 0; row < count; ++row)
+    canvas.Put(Content(area).Row(row), lines[row], row == 0 ? Style{.color = Color::kError, .bold = true} : Style());
+  return {area.x, area.y + count, area.width, area.height - count};
 }
 
 void MemoryView::DrawRows(Canvas& canvas, Rect area) {

@@ -41,6 +41,8 @@ class MemoryView : public TimeView {
   Outcome OpenSourceOfRow(const Query& query) const;
 
   Line LevelFacts() const;
+  // Says why an allocation failed, if one did. Returns the part of `area` that is left.
+  Rect DrawVerdict(Canvas& canvas, Rect area) const;
   void DrawRows(Canvas& canvas, Rect area);
 
   const LevelChart& chart() const { return (*charts_)[chart_index_]; }

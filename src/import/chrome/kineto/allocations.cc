@@ -87,9 +87,8 @@ class AllocationWriter {
 
   StringId TopOpOf(SiteId site) {
     const auto [entry, is_new] = top_ops_.try_emplace(site, kNoString);
-    for (; is_new && site != kNoSite; site = builder_.site(site).parent) {
-      if (builder_.site(site).kind == Kind::kOp) entry->second = builder_.site(site).node;
-    }
+    if (const SiteId op = is_new ? OutermostOp(builder_, site) : kNoSite; op != kNoSite)
+      entry->second = builder_.site(op).node;
     return entry->second;
   }
 

@@ -6,12 +6,10 @@
 #include <atomic>
 
 #include "analysis/base/parallel_sort.h"
-#include "analysis/model/ancestry.h"
 #include "analysis/text/strings.h"
-#include "src/import/chrome/kineto/collectives.h"
 #include "src/import/chrome/kineto/external_ids.h"
-#include "src/import/chrome/kineto/workloads.h"
 #include "src/import/events/sift.h"
+#include "src/import/chrome/kineto/launch_context.h"
 
 namespace oplens::chrome {
 namespace {
@@ -177,21 +175,6 @@ void Launches::TieByExternalIds(const std::vector<Tie>& ties) {
   }
 }
 
-void Launches::Refine(Site& work, uint32_t label, SiteId call) {
-  ShardBuilder& builder = source_.import.builder;
-  if (call != kNoSite) work.scope = builder.site(call).scope;
-  if (const SiteId op = OpAround(builder, call); op != kNoSite) {
-    work.op_type = builder.site(op).op_type;
-    work.shapes = builder.site(op).shapes;
-  }
-  ClassifyKernel(work, call, source_.Text(source_.labels[label], "args.Collective name"), builder);
-  if (call == kNoSite) return;
-  work.owner = owners_[call];
-  const SiteId describer = collective_describers_[call];
-  CompleteWorkload(work, builder.site(call),
-                   describer == kNoSite ? nullptr : &builder.site(describer), builder);
-}
-
 void Launches::AddWork(const std::vector<Tie>& ties, const StepMap& steps,
                        const Periods& captures) {
   for (const Tie& tie : ties) {
@@ -206,11 +189,12 @@ void Launches::AddWork(const std::vector<Tie>& ties, const StepMap& steps,
     return WorkKind{meaning.site, meaning.lane, has_correlation, !has_correlation};
   };
   ShardBuilder& builder = source_.import.builder;
-  owners_ = OwnersOfLaunches(builder.sites(), builder.workloads());
-  collective_describers_ = CollectiveDescribers(builder);
-  const std::vector<ExecId> calls_with_work = work_.AddTo(
-      builder, steps, {kind_of, std::bind_front(&Launches::Refine, this), lowest_correlation_});
-
+  const LaunchContext context(builder);
+  const auto refine = [&](Site& work, uint32_t label, SiteId call) {
+    context.HandDown(call, source_.Text(source_.labels[label], "args.Collective name"), work);
+  };
+  const std::vector<ExecId> calls_with_work =
+      work_.AddTo(builder, steps, {kind_of, refine, lowest_correlation_});
   for (const Tie& tie : ties) {
     if (tie.purpose != kBareLaunch || std::ranges::binary_search(calls_with_work, tie.execution) ||
         captures.Holds(builder.execution(tie.execution).start)) {

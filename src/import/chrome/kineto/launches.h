@@ -41,7 +41,6 @@ class Launches {
   void FindCorrelatedCalls();
   void ProbeExternalIds(const std::vector<size_t>& orphans, Meanings& meanings, RunWriter& probes);
   void TieByExternalIds(const std::vector<Tie>& ties);
-  void Refine(Site& work, uint32_t label, SiteId call);
 
   Source& source_;
   const Meanings& meanings_;
@@ -52,8 +51,6 @@ class Launches {
   uint64_t lowest_correlation_ = DeviceWork::kNoCorrelation;
   // The device events that want the first op, or the first call, with an External id.
   absl::flat_hash_map<std::pair<uint8_t, uint64_t>, std::vector<size_t>> wanting_id_;
-  std::vector<SiteId> owners_;  // These two are by the site of a launch.
-  std::vector<SiteId> collective_describers_;
 };
 
 }  // namespace oplens::chrome

@@ -31,17 +31,6 @@ bool SavesWeights(std::string_view name) {
          (name.starts_with("torch/") && name.ends_with(": state_dict"));
 }
 
-Phase PhaseStartedBy(std::string_view name, Link link) {
-  if (Recomputes(name)) return Phase::kRecompute;
-  if (SavesWeights(name)) return Phase::kOther;
-  if (name.starts_with("enumerate(DataLoader)")) return Phase::kInput;
-  if (name.starts_with("Optimizer.step")) return Phase::kOptimizer;
-  const bool in_engine = name.starts_with("autograd::engine::") ||
-                         name == "torch::autograd::AccumulateGrad" ||
-                         name.starts_with("<built-in method run_backward ");
-  return in_engine || link == Link::kBackwardSequence ? Phase::kBackward : Phase::kForward;
-}
-
 std::string WithoutAddress(std::string_view frame_name) {
   static const RE2 kAddress(" at 0x[[:xdigit:]]+>$");
   std::string name(frame_name);
@@ -195,6 +184,17 @@ std::optional<LaneId> Meanings::HostLane(Thread thread) const {
   return found == host_lanes.end() ? std::nullopt : std::optional(found->second);
 }
 
+Phase PhaseStartedBy(std::string_view name) {
+  if (Recomputes(name)) return Phase::kRecompute;
+  if (SavesWeights(name)) return Phase::kOther;
+  if (name.starts_with("enumerate(DataLoader)")) return Phase::kInput;
+  if (name.starts_with("Optimizer.step")) return Phase::kOptimizer;
+  const bool in_engine = name.starts_with("autograd::engine::") ||
+                         name == "torch::autograd::AccumulateGrad" ||
+                         name.starts_with("<built-in method run_backward ");
+  return in_engine ? Phase::kBackward : Phase::kForward;
+}
+
 FrameName ParseFrameName(std::string_view name, Import& import) {
   constexpr std::string_view kModule = "nn.Module: ";
   static const RE2 kLocated(R"((?s)(.*?)\((-?\d{1,10})\): (.*))");
@@ -233,7 +233,9 @@ Meanings FindMeanings(Source& source) {
       DescribeDeviceWork(source, label, meaning);
       continue;
     }
-    meaning.site.phase = PhaseStartedBy(source.Text(label, "name"), meaning.link);
+    meaning.site.phase = PhaseStartedBy(source.Text(label, "name"));
+    if (meaning.site.phase == Phase::kForward && meaning.link == Link::kBackwardSequence)
+      meaning.site.phase = Phase::kBackward;
     (role == Meaning::Role::kFrame ? DescribeFrame : DescribeHostEvent)(source, label, meaning);
   }
   FindServingMarkers(source, meanings);

@@ -80,6 +80,9 @@ struct Meanings {
 
 Meanings FindMeanings(Source& source);
 
+// kForward for an event or a frame that starts none.
+Phase PhaseStartedBy(std::string_view name);
+
 FrameName ParseFrameName(std::string_view name, Import& import);
 
 }  // namespace oplens::chrome

@@ -14,6 +14,7 @@ from .accelerators import is_capturing_graph
 from .folder import process_rank
 from .launcher import LAUNCHER, Settings
 from .loop_calls import JitSteps, ModuleSteps
+from .memory_history import MEMORY_HISTORY
 from .named_steps import NamedSteps
 from .optimizers import OptimizerWatch
 from .patching import ImportWatcher, call_before
@@ -127,7 +128,9 @@ class Automatic:
         if not is_capturing_graph() and not is_loader_worker():
             self.keeper.on_steps(Source.NAMED, capture_in_use, count)
 
-    def on_torch(self, _torch: ModuleType) -> None:
+    def on_torch(self, torch: ModuleType) -> None:
+        if self.settings.keeps_memory_history:
+            MEMORY_HISTORY.start_with_cuda(torch, self.settings.folder)
         self.expect_steps()
         self.on_framework("PyTorch", TorchCapture(is_timed=True))
         if self.keeper.is_off or self.settings.step_function:

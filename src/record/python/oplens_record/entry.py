@@ -64,7 +64,9 @@ def join_running_job(hook_folder: str) -> None:
         return
     settings = AUTOMATIC.settings
     with open(os.path.join(hook_folder, "settings"), "rb") as file:
-        settings.folder, settings.step_function, stall = os.fsdecode(file.read()).split("\0")
+        fields = os.fsdecode(file.read()).split("\0")
+    settings.folder, settings.step_function, stall, keeps_history = fields
+    settings.keeps_memory_history = keeps_history == "1"
     settings.least_stall, settings.is_joined = float(stall), True
     protect_program()
     AUTOMATIC.join_late()

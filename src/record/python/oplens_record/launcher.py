@@ -24,6 +24,7 @@ class Settings:
         self.seconds = float(seconds) if seconds else None
         self.is_by_time = bool(seconds or delay)
         self.step_function = os.environ.get("OPLENS_RECORD_STEP_ON", "")
+        self.keeps_memory_history = os.environ.get("OPLENS_RECORD_MEMORY_HISTORY") == "1"
         self.stops = os.environ.get("OPLENS_RECORD_STOP") == "1"
 
 

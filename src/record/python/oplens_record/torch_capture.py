@@ -17,6 +17,7 @@ from .compiler import is_compiled
 from .folder import Folder, process_rank
 from .launcher import LAUNCHER
 from .line_log import LineLog
+from .memory_history import MEMORY_HISTORY
 from .patching import call_before
 from .recording import CannotRecord, Capture, give_way_to_program
 from .torch_trace import TraceCopier
@@ -182,6 +183,7 @@ class TorchCapture(Capture):
                 file.writelines(self.lines.text(is_compiled))
             folder.publish(folder.draft("lines"), f"{self.lines.id}.oplens-lines")
             folder.copy_sources(self.lines.source_files())
+        MEMORY_HISTORY.save(folder)
         self.profiler = self.lines = None  # The program may run for days without that memory.
         return True
 

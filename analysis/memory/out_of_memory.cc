@@ -1,0 +1,54 @@
+#include "analysis/memory/out_of_memory.h"
+
+#include "analysis/base/saturating.h"
+#include "analysis/source/places.h"
+#include "analysis/text/display.h"
+#include "analysis/text/units.h"
+
+namespace oplens {
+namespace {
+
+std::string_view AdviceOnPieces(const OutOfMemory& failure) {
+  if (failure.device_free_bytes >= failure.request_bytes) {
+    return "But the device alone had room, so the cause may be a limit such as "
+           "set_per_process_memory_fraction.";
+  }
+  if (failure.largest_free_bytes >= failure.request_bytes)
+    return "The piece that was large enough must have been another stream's, or a graph's.";
+  return failure.has_expandable_segments ? "Segments are expandable already, so hold less." : "";
+}
+
+}  // namespace
+
+std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Allocator& allocator,
+                                            const OutOfMemory& failure) {
+  const int64_t free = SaturatingSum(failure.unallocated_bytes, failure.device_free_bytes);
+  const bool is_fragmented = free >= failure.request_bytes;
+  const std::string rank = allocator.rank ? fmt::format("rank {} ", *allocator.rank) : "";
+  const std::string verdict = fmt::format(
+      "Out of memory on {}{}: {}.", rank, Printable(profile.strings[allocator.name]),
+      is_fragmented ? "fragmentation, with enough free in total" : "the device was full");
+  const std::string request = fmt::format(
+      "{} asked for {}{}.",
+      failure.stack == kNoStack ? "Code with no Python stack"
+                                : PlaceName(profile, profile.stacks[failure.stack]),
+      FormatBytes(failure.request_bytes),
+      failure.count > 1 ? fmt::format(", the last of {} failures", failure.count) : "");
+  const std::string state = fmt::format(
+      "Tensors held {}. The allocator had {} more in pieces of up to {}, and the device {}.",
+      FormatBytes(failure.allocated_bytes), FormatBytes(failure.unallocated_bytes),
+      FormatBytes(failure.largest_free_bytes), FormatBytes(failure.device_free_bytes));
+
+  std::vector<std::string> sentences = {verdict, request, state};
+  if (!is_fragmented) {
+    sentences.emplace_back("Hold less: use a smaller batch, or make the lines that hold the most keep less.");
+    return sentences;
+  }
+  if (!failure.has_expandable_segments)
+    sentences.emplace_back("Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.");
+  if (const std::string_view advice = AdviceOnPieces(failure); !advice.empty())
+    sentences.emplace_back(advice);
+  return sentences;
+}
+
+}  // namespace oplens
