@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 
 #include "analysis/advice/rules.h"
+#include "analysis/memory/out_of_memory.h"
 #include "analysis/query/filter_text.h"
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"
-#include "analysis/memory/out_of_memory.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -219,7 +219,8 @@ Findings FindFailedAllocations(const Inquiry& inquiry, double /*threshold*/) {
   // A snapshot knows why it failed, which says more than either of the others.
   for (const Allocator& allocator : inquiry.profile.allocators) {
     const OutOfMemory* const failure = allocator.out_of_memory();
-    if (failure == nullptr || inquiry.scope.segments[allocator.peaks.front().level.segment] == 0) continue;
+    if (failure == nullptr || inquiry.scope.segments[allocator.peaks.front().level.segment] == 0)
+      continue;
     const bool ended_job = std::ranges::any_of(findings, [&](const Finding& each) {
       return each.rank == allocator.rank && each.urgency == Urgency::kSevere;
     });

@@ -58,6 +58,7 @@ void PathSample::Walk(const std::vector<SegmentId>& segments, const Selection& s
     Nanos& earliest = starts.try_emplace(profile.segments[segment].file, start).first->second;
     earliest = std::min(earliest, start);
     profile.ForEachSum(segment, scope.python, [&](SiteId site, const Sums& sums) {
+      has_wait_ |= profile.sites[site].call == Call::kSynchronizes;
       if (selection.sites[site] != 0)
         of_site_[site].main_cost += cost.of(Totals::Of(profile, site, sums));
     });
@@ -65,7 +66,11 @@ void PathSample::Walk(const std::vector<SegmentId>& segments, const Selection& s
   for (const auto& [file, start] : starts) {
     const FileDetail detail = profile.DetailOf(file, work);
     ForEachCharge(profile, file, {scope.python, start}, work, [&](const Charge& charge) {
-      if (selection.sites[charge.origin.site] != 0 && scope.Holds(profile, detail, charge))
+      if (!scope.Holds(profile, detail, charge)) return;
+      const Site& site = profile.sites[charge.origin.site];
+      if (site.kind == Kind::kAnnotation && !site.fetches_input)
+        unexplained_ += charge.span.length();
+      if (selection.sites[charge.origin.site] != 0)
         of_site_[charge.origin.site].critical += charge.span.length();
     });
   }

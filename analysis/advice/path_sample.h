@@ -21,6 +21,9 @@ class PathSample {
   const std::string& where() const { return where_; }
   std::optional<int64_t> rank() const { return rank_; }
   bool lacks_work() const { return lacks_work_; }
+  // The path is mostly host time in no op, and no call waits for the device. JAX, for one, waits in
+  // a way that CUDA's own calls do not show.
+  bool may_miss_wait() const { return !has_wait_ && 2 * unexplained_ > step_time_ * steps_; }
   // Lists the same charges in `lp`.
   const Query& listing() const { return listing_; }
 
@@ -42,6 +45,8 @@ class PathSample {
   Nanos step_time_ = 0;
   std::optional<int64_t> rank_;
   bool lacks_work_ = false;
+  bool has_wait_ = false;
+  Nanos unexplained_ = 0;
   std::string where_;
   Query listing_;
   std::vector<Group> of_site_;  // Sums, of the selected sites.

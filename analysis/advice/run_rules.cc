@@ -85,6 +85,12 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
       const PathSample::Group& sampled = on_path[keys.Of({.site = group.site})];
       findings.back().critical = sampled.critical;
       if (2 * sampled.critical >= sampled.main_cost || path.lacks_work()) continue;
+      if (path.may_miss_wait() && inquiry.profile.Has(Feature::kDeviceTime)) {
+        findings.back().message +=
+            " The trace shows no call that waits for it, so it cannot tell what a gain here is "
+            "worth.";
+        continue;
+      }
       const double share = Percent(sampled.critical, sampled.main_cost);
       findings.back().message += fmt::format(
           " {} of that is on the critical path in {}, so making it faster would gain little.",

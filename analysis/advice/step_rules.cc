@@ -129,7 +129,9 @@ void ExplainIdleDevice(const Inquiry& inquiry, const RankSteps& rank, const std:
   if (times[kStepsLackingKernels] > 0)
     finding.message += " Some kernels were not recorded, so it may be less.";
   if (inquiry.profile.LacksStepMarks())
-    finding.message += " No steps are marked, so this counts any start-up and compiling too.";
+    finding.message +=
+        " No steps are marked, so this counts any start-up and compiling too. If a range marks "
+        "each step, name it with --step_marker.";
 }
 
 void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,

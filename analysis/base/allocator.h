@@ -14,4 +14,7 @@ inline void TuneAllocator() {
   mallopt(M_TOP_PAD, 4 * kMebibyte);
 }
 
+// For after a stage whose memory the next cannot use, since that one takes its own from the pool.
+inline void ReleaseFreedMemory() { malloc_trim(0); }
+
 }  // namespace oplens

@@ -90,7 +90,8 @@ class FlamePlacer {
       frame = draft_.Child(frame, {.role = role, .name = names_.Intern(text), .site = id});
     };
     // A snapshot names no ops, so a block's line is all that there is to say of it.
-    if (site.node == kNoString && frame != kFlameRoot && !profile_.Has(Feature::kTimings)) return frame;
+    if (site.node == kNoString && frame != kFlameRoot && !profile_.Has(Feature::kTimings))
+      return frame;
     if (site.op_type != kNoString) descend(Role::kOp, site.op_type);
     if (site.op_type == kNoString ||
         (site.on_accelerator && site.node != kNoString && site.node != site.op_type))

@@ -70,11 +70,12 @@ Allocator JoinedAllocator(const std::vector<AllocatorPart>& parts, const Profile
   for (const AllocatorPart& part : parts) {
     allocator.is_estimate |= part.is_estimate;
     allocator.omits_earlier_blocks |= part.omits_earlier_blocks;
-    allocator.lifetime_peak_bytes = std::max(allocator.lifetime_peak_bytes, part.lifetime_peak_bytes);
+    allocator.lifetime_peak_bytes =
+        std::max(allocator.lifetime_peak_bytes, part.lifetime_peak_bytes);
     if (part.capacity_bytes) allocator.capacity_bytes = part.capacity_bytes;
 
-    const HistoryPart& history = histories.emplace_back(
-        HistoryPart{profile.files[part.file].shard, part.index, part.snapshot ? profile.origin : 0});
+    const HistoryPart& history = histories.emplace_back(HistoryPart{
+        profile.files[part.file].shard, part.index, part.snapshot ? profile.origin : 0});
     const Summary& summary = history.shard->summary;
     for (const SegmentPeak& peak : summary.peaks[part.index])
       allocator.peaks.push_back({peak.id + levels, history.Linked(peak.level)});

@@ -142,7 +142,8 @@ void Linker::AddAllocators(const Shard& shard, LinkedShard& linked, SymbolMap& i
   // Blocks name strings of their own, and are not read now.
   for (StringId id = 0; id < shard.strings.size(); ++id) linked.strings.push_back(ids.String(id));
   for (size_t index = 0; index < shard.allocators.size(); ++index) {
-    AllocatorPart part = {shard.allocators[index], static_cast<FileId>(parts_.files.size() - 1), index};
+    AllocatorPart part = {shard.allocators[index], static_cast<FileId>(parts_.files.size() - 1),
+                          index};
     part.name = ids.String(part.name);
     if (part.snapshot && part.snapshot->out_of_memory)
       part.snapshot->out_of_memory->stack = ids.Stack(part.snapshot->out_of_memory->stack);

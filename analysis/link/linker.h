@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "analysis/base/error.h"
+#include "analysis/link/allocators.h"
 #include "analysis/link/user_code.h"
 #include "analysis/model/profile.h"
-#include "analysis/link/allocators.h"
 
 namespace oplens {
 

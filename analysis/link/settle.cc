@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/text/strings.h"
 #include "analysis/text/decimal.h"
+#include "analysis/text/strings.h"
 
 namespace oplens {
 namespace {

@@ -8,24 +8,29 @@
 
 namespace oplens {
 
-std::vector<Moment> PeaksInScope(const Profile& profile, const Scope& scope, std::string_view name) {
+std::vector<Moment> PeaksInScope(const Profile& profile, const Scope& scope,
+                                 std::string_view name) {
   std::vector<Moment> peaks;
   for (const Allocator& allocator : profile.allocators) {
     if (!name.empty() && profile.strings[allocator.name] != name) continue;
-    if (const auto peak = FindPeak(profile, allocator, scope)) peaks.push_back({&allocator, peak->id});
+    if (const auto peak = FindPeak(profile, allocator, scope))
+      peaks.push_back({&allocator, peak->id});
   }
   return peaks;
 }
 
 std::vector<PlaceBytes> BytesByPlace(const Profile& profile, std::span<const Moment> moments,
-                                     Dimension by, const Selection& selection, bool counts_untracked) {
+                                     Dimension by, const Selection& selection,
+                                     bool counts_untracked) {
   using Sort = LiveGroup::Sort;
   std::vector<PlaceBytes> rows;
   for (const auto& [allocator, level] : moments) {
     PlaceBytes unplaced = {allocator, kNoStack, 0, 0};
-    for (const LiveGroup& group : GroupLiveBlocks(profile, *allocator, level, by, selection.sites)) {
-      const bool is_counted = group.sort == Sort::kSelected ||
-                              (group.sort == Sort::kUntracked && counts_untracked && group.bytes > 0);
+    for (const LiveGroup& group :
+         GroupLiveBlocks(profile, *allocator, level, by, selection.sites)) {
+      const bool is_counted =
+          group.sort == Sort::kSelected ||
+          (group.sort == Sort::kUntracked && counts_untracked && group.bytes > 0);
       if (!is_counted) continue;
       const StackId stack =
           group.blocks.empty() ? kNoStack : profile.sites[group.blocks.front()->site].stack;
@@ -59,7 +64,8 @@ SourceBytes BytesInSource(const Profile& profile, std::span<const Moment> moment
       const Frame& frame = profile.stacks[stack];
       LineBytes& line = source[frame.file][by_file ? 0 : frame.line];
       line.function = frame.function;
-      if (counted.insert(&line).second) line.total_bytes = SaturatingSum(line.total_bytes, sum.bytes);
+      if (counted.insert(&line).second)
+        line.total_bytes = SaturatingSum(line.total_bytes, sum.bytes);
       if (stack != innermost) continue;
       line.bytes = SaturatingSum(line.bytes, sum.bytes);
       line.blocks += sum.blocks;

@@ -29,7 +29,8 @@ struct PlaceBytes {
 // Largest first. `by` is one of kPlaceGroupings. With `counts_untracked`, what no block explains
 // joins the row that has no place.
 std::vector<PlaceBytes> BytesByPlace(const Profile& profile, std::span<const Moment> moments,
-                                     Dimension by, const Selection& selection, bool counts_untracked);
+                                     Dimension by, const Selection& selection,
+                                     bool counts_untracked);
 
 struct LineBytes {
   int64_t bytes = 0;

@@ -26,10 +26,12 @@ struct LiveGroup {
 StringId OpOf(const Profile& profile, const MemoryBlock& block);
 
 // The groupings by source, finest first.
-inline constexpr std::array kPlaceGroupings = {Dimension::kLine, Dimension::kFunction, Dimension::kFile};
+inline constexpr std::array kPlaceGroupings = {Dimension::kLine, Dimension::kFunction,
+                                               Dimension::kFile};
 
-// `by` is one of those, kOp or kScope, and `sites` is non-zero where selected. Groups come largest first,
-// and then what is filtered out and what is untracked, if any is. Their bytes sum to the level.
+// `by` is one of those, kOp or kScope, and `sites` is non-zero where selected. Groups come largest
+// first, and then what is filtered out and what is untracked, if any is. Their bytes sum to the
+// level.
 std::vector<LiveGroup> GroupLiveBlocks(const Profile& profile, const Allocator& allocator,
                                        LevelId level, Dimension by, std::span<const uint8_t> sites);
 

@@ -28,12 +28,12 @@ std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Alloca
   const std::string verdict = fmt::format(
       "Out of memory on {}{}: {}.", rank, Printable(profile.strings[allocator.name]),
       is_fragmented ? "fragmentation, with enough free in total" : "the device was full");
-  const std::string request = fmt::format(
-      "{} asked for {}{}.",
-      failure.stack == kNoStack ? "Code with no Python stack"
-                                : PlaceName(profile, profile.stacks[failure.stack]),
-      FormatBytes(failure.request_bytes),
-      failure.count > 1 ? fmt::format(", the last of {} failures", failure.count) : "");
+  const std::string request =
+      fmt::format("{} asked for {}{}.",
+                  failure.stack == kNoStack ? "Code with no Python stack"
+                                            : PlaceName(profile, profile.stacks[failure.stack]),
+                  FormatBytes(failure.request_bytes),
+                  failure.count > 1 ? fmt::format(", the last of {} failures", failure.count) : "");
   const std::string state = fmt::format(
       "Tensors held {}. The allocator had {} more in pieces of up to {}, and the device {}.",
       FormatBytes(failure.allocated_bytes), FormatBytes(failure.unallocated_bytes),
@@ -41,7 +41,8 @@ std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Alloca
 
   std::vector<std::string> sentences = {verdict, request, state};
   if (!is_fragmented) {
-    sentences.emplace_back("Hold less: use a smaller batch, or make the lines that hold the most keep less.");
+    sentences.emplace_back(
+        "Hold less: use a smaller batch, or make the lines that hold the most keep less.");
     return sentences;
   }
   if (!failure.has_expandable_segments)

@@ -15,8 +15,8 @@ struct LoadOptions {
   std::vector<std::string> collective_patterns = {};
   std::vector<std::string> source_folders = {};
   std::string step_marker = {};  // A regex; empty for each format's own markers.
-  std::string run = {};         // Empty for the last by name.
-  bool library_frames = false;  // Stacks keep every frame.
+  std::string run = {};          // Empty for the last by name.
+  bool library_frames = false;   // Stacks keep every frame.
   OpSpan op_span = OpSpan::kSchedule;
   std::string baseline = {};  // The path of the run that `diff` compares with; empty for none.
 

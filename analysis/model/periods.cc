@@ -5,6 +5,21 @@
 
 namespace oplens {
 
+namespace {
+
+// Those of `rest` that meet `span`. Spans are asked about in order, so what ends before this one is
+// dropped from `rest`, and the search widens from its start.
+std::span<const Span> TakeMeeting(std::span<const Span>& rest, Span span) {
+  size_t reach = 1;
+  while (reach < rest.size() && rest[reach - 1].start < span.end) reach *= 2;
+  const std::span<const Span> near = rest.first(std::min(reach, rest.size()));
+  const auto first = std::ranges::upper_bound(near, span.start, {}, &Span::end);
+  rest = rest.subspan(first - near.begin());
+  return {first, std::ranges::lower_bound(first, near.end(), span.end, {}, &Span::start)};
+}
+
+}  // namespace
+
 Periods::Periods(std::vector<Span> spans) : spans_(std::move(spans)) {
   std::erase_if(spans_, [](Span span) { return span.end <= span.start; });
   // They come in long sorted stretches, which a merge sort is quick on.
@@ -32,11 +47,6 @@ Span Periods::Longest() const {
   return spans_.empty() ? Span() : std::ranges::max(spans_, {}, &Span::length);
 }
 
-std::span<const Span> Periods::Meeting(Span span) const {
-  return {std::ranges::upper_bound(spans_, span.start, {}, &Span::end),
-          std::ranges::lower_bound(spans_, span.end, {}, &Span::start)};
-}
-
 Periods Periods::With(const Periods& other) const {
   std::vector<Span> both;
   both.reserve(spans_.size() + other.spans_.size());
@@ -47,8 +57,9 @@ Periods Periods::With(const Periods& other) const {
 
 Periods Periods::Within(const Periods& other) const {
   Periods shared;
+  std::span<const Span> rest = other.spans_;
   for (const Span span : spans_) {
-    for (const Span met : other.Meeting(span)) {
+    for (const Span met : TakeMeeting(rest, span)) {
       shared.spans_.push_back({std::max(span.start, met.start), std::min(span.end, met.end)});
     }
   }
@@ -57,8 +68,9 @@ Periods Periods::Within(const Periods& other) const {
 
 Periods Periods::Without(const Periods& other) const {
   Periods left;
+  std::span<const Span> rest = other.spans_;
   for (Span span : spans_) {
-    for (const Span met : other.Meeting(span)) {
+    for (const Span met : TakeMeeting(rest, span)) {
       if (met.start > span.start) left.spans_.push_back({span.start, met.start});
       span.start = met.end;
     }

@@ -1,6 +1,7 @@
 // A set of instants, such as those at which any kernel ran.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -24,7 +25,10 @@ class Periods {
   // Ascending. None is empty, and no two touch.
   const std::vector<Span>& spans() const { return spans_; }
   Nanos length() const;
-  bool Holds(Nanos time) const { return !Meeting({time, time + 1}).empty(); }
+  bool Holds(Nanos time) const {
+    const auto later = std::ranges::upper_bound(spans_, time, {}, &Span::end);
+    return later != spans_.end() && later->start <= time;
+  }
   // The first of the longest spans; an empty one if there is none.
   Span Longest() const;
 
@@ -34,8 +38,6 @@ class Periods {
   Periods Without(const Periods& other) const;
 
  private:
-  std::span<const Span> Meeting(Span span) const;
-
   std::vector<Span> spans_;
 };
 

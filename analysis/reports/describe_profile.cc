@@ -1,10 +1,10 @@
 // `info`: the files read, what the profile has and lacks, and the notices.
 #include <fmt/core.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <map>
 #include <set>
-#include <fmt/ranges.h>
 
 #include "analysis/reports/reports.h"
 #include "analysis/steps/headline.h"
@@ -72,8 +72,9 @@ std::vector<Value> RowOfFile(const Profile& profile, std::span<const TraceFile> 
   }
   const std::string path(profile.strings[file.path]);
   const bool has_several_ranks = file.process && file.process->workers > 1;
-  return {path, std::string(file.format), events, has_several_ranks ? Null() : OrNull(file.rank), steps,
-          int64_t{std::ranges::count(profile.notices, path, &Notice::path)}};
+  return {path,   std::string(file.format),
+          events, has_several_ranks ? Null() : OrNull(file.rank),
+          steps,  int64_t{std::ranges::count(profile.notices, path, &Notice::path)}};
 }
 
 }  // namespace

@@ -21,7 +21,9 @@ void AddPlaceColumns(const Profile& profile, bool for_people, StackId (*stack_of
   if (for_people) {
     columns.push_back({{"place", "Line", Unit::kCode}, [&profile, stack_of](const Item& item) {
                          const StackId stack = stack_of(item);
-                         return stack == kNoStack ? Value() : Value(PlaceName(profile, profile.stacks[stack]));
+                         return stack == kNoStack
+                                    ? Value()
+                                    : Value(PlaceName(profile, profile.stacks[stack]));
                        }});
     return;
   }

@@ -1,4 +1,5 @@
 // `ps --cost_type bytes`: a source file beside what each line holds at the allocators' peaks.
+#include "analysis/base/saturating.h"
 #include "analysis/memory/bytes_by_place.h"
 #include "analysis/query/derived.h"
 #include "analysis/reports/reports.h"
@@ -6,7 +7,6 @@
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "analysis/text/units.h"
-#include "analysis/base/saturating.h"
 
 namespace oplens {
 namespace {
@@ -81,9 +81,11 @@ Table FilesWithBytes(const ViewInput& input) {
     return std::pair(file.first.bytes, file.first.total_bytes);
   });
   ByteRows rows;
-  for (const auto& [sum, path] : files) rows.push_back({sum.bytes, sum.blocks, sum.total_bytes, path});
+  for (const auto& [sum, path] : files)
+    rows.push_back({sum.bytes, sum.blocks, sum.total_bytes, path});
   Table table = Table::FromRows(
-      {kBytesHeading, kBlocksHeading, kTotalBytesHeading, Spec(Field::kFile).heading}, std::move(rows));
+      {kBytesHeading, kBlocksHeading, kTotalBytesHeading, Spec(Field::kFile).heading},
+      std::move(rows));
   table.title = "Files, by what is live at the peak";
   table.follow = [files](size_t row, Query& query) {
     query = Switched(query, "ps");

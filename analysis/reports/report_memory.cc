@@ -2,13 +2,13 @@
 #include <fmt/core.h>
 
 #include "analysis/base/saturating.h"
-#include "analysis/memory/peaks.h"
-#include "analysis/query/table_of.h"
-#include "analysis/reports/reports.h"
 #include "analysis/memory/bytes_by_place.h"
 #include "analysis/memory/live_groups.h"
 #include "analysis/memory/out_of_memory.h"
+#include "analysis/memory/peaks.h"
+#include "analysis/query/table_of.h"
 #include "analysis/reports/place_columns.h"
+#include "analysis/reports/reports.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -85,7 +85,8 @@ Table PeakTable(const Profile& profile, std::vector<Moment> peaks) {
 
 Table PlaceTable(const Profile& profile, std::vector<PlaceBytes> rows, Dimension by) {
   std::vector<TableColumn<PlaceBytes>> columns = {
-      {Spec(Field::kRank).heading, [](const PlaceBytes& row) { return OrNull(row.allocator->rank); }},
+      {Spec(Field::kRank).heading,
+       [](const PlaceBytes& row) { return OrNull(row.allocator->rank); }},
       {kAllocatorHeading,
        [&](const PlaceBytes& row) { return TextOrNull(profile.strings[row.allocator->name]); }}};
   for (const Field field : Spec(by).fields) {
@@ -93,8 +94,10 @@ Table PlaceTable(const Profile& profile, std::vector<PlaceBytes> rows, Dimension
                          return PlaceValue(profile, row.stack, field);
                        }});
   }
-  columns.push_back({{"bytes", "Bytes", Unit::kBytes}, [](const PlaceBytes& row) { return row.bytes; }});
-  columns.push_back({{"blocks", "Blocks", Unit::kCount}, [](const PlaceBytes& row) { return row.blocks; }});
+  columns.push_back(
+      {{"bytes", "Bytes", Unit::kBytes}, [](const PlaceBytes& row) { return row.bytes; }});
+  columns.push_back(
+      {{"blocks", "Blocks", Unit::kCount}, [](const PlaceBytes& row) { return row.blocks; }});
   return TableOf(Shared(std::move(rows)), std::move(columns));
 }
 
@@ -104,7 +107,8 @@ Table PlacesForPeople(const Table& places, Dimension by) {
   return ColumnsForPeople(places, names);
 }
 
-Table BlockTable(const Profile& profile, std::span<const Moment> peaks, const Selection& selection) {
+Table BlockTable(const Profile& profile, std::span<const Moment> peaks,
+                 const Selection& selection) {
   std::vector<LiveBlock> blocks;
   for (const Moment& peak : peaks) {
     for (const MemoryBlock* block : LiveAt(*peak.allocator, peak.id)) {
@@ -186,7 +190,8 @@ std::vector<std::string> NotesOnPeaks(const Profile& profile, std::span<const Mo
   }
   if (allocator.snapshot) {
     std::vector<const MemoryBlock*> older = LiveAt(allocator, highest.id);
-    std::erase_if(older, [&](const MemoryBlock* each) { return !allocator.IsOlderThanHistory(*each); });
+    std::erase_if(older,
+                  [&](const MemoryBlock* each) { return !allocator.IsOlderThanHistory(*each); });
     notes.push_back(fmt::format("Of the peak of {}, {} is older than the snapshot's history.",
                                 profile.strings[allocator.name], FormatBytes(BytesOf(older))));
   }
@@ -240,16 +245,19 @@ Table ReportMemory(const ViewInput& input) {
   Table table;
   if (by) {
     // A choice of steps or ranks chooses the peak, and leaves all of it.
-    const bool counts_untracked = std::ranges::none_of(ParseFilter(query.filter).field_terms, [](const FieldTerm& term) { return Spec(term.fields.front()).grain == Grain::kSite; });
-    table = PlaceTable(profile, BytesByPlace(profile, peaks, *by, selection, counts_untracked), *by);
+    const bool counts_untracked = std::ranges::none_of(
+        ParseFilter(query.filter).field_terms,
+        [](const FieldTerm& term) { return Spec(term.fields.front()).grain == Grain::kSite; });
+    table =
+        PlaceTable(profile, BytesByPlace(profile, peaks, *by, selection, counts_untracked), *by);
     if (for_people) table = PlacesForPeople(table, *by);
     table.title = fmt::format("Live at each allocator's peak, by {}", Spec(*by).name);
   } else if (lists_peaks) {
     table = PeakTable(profile, peaks);
     if (for_people) {
-      table = ColumnsForPeople(table, {"peak_bytes", "peak_ns", "step", "untracked_bytes",
-                                       "reserved_bytes", "lifetime_peak_bytes", "capacity_bytes",
-                                       "rank", "allocator"});
+      table = ColumnsForPeople(
+          table, {"peak_bytes", "peak_ns", "step", "untracked_bytes", "reserved_bytes",
+                  "lifetime_peak_bytes", "capacity_bytes", "rank", "allocator"});
     }
   } else {
     table = for_people ? BlocksForPeople(profile, peaks, selection, query.limit)

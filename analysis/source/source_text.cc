@@ -41,7 +41,8 @@ SourceText SourceText::FromBytes(std::string path, std::string_view bytes) {
 }
 
 std::string NoSourceHint(std::string_view recorded_path) {
-  return fmt::format("No source text: name the folder of {} with --source DIR.", BaseName(recorded_path));
+  return fmt::format("No source text: name the folder of {} with --source DIR.",
+                     BaseName(recorded_path));
 }
 
 AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,

@@ -34,7 +34,8 @@ std::string_view MangledFunction(std::string_view name) {
 // Removes the return type, namespaces, lambdas' names and everything in parentheses. A function
 // that serves as a scope, as in `copy_kernel(Iter&)::{lambda()#1}`, stays: it names the work.
 std::string BareSignature(std::string_view signature) {
-  static const RE2 kNoise(R"(^void |^std::enable_if<.*?>::type |\(anonymous namespace\)::)");
+  static const RE2 kNoise(
+      R"(^void |^std::enable_if<.*?>::type |\(anonymous namespace\)::|<unnamed>::)");
   static const RE2 kNamespace(R"(\w+::)");
   static const RE2 kLambda(R"(::\{lambda#\d+\}|::operator\b( const)?)");
   std::string text(signature);

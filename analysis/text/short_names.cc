@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "analysis/text/decimal.h"
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
 #include "analysis/text/strings.h"
-#include "analysis/text/decimal.h"
 
 namespace oplens {
 namespace {

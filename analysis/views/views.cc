@@ -2,8 +2,8 @@
 
 #include "analysis/diff/comparison.h"
 #include "analysis/efficiency/roofline.h"
-#include "analysis/reports/reports.h"
 #include "analysis/memory/live_groups.h"
+#include "analysis/reports/reports.h"
 
 namespace oplens {
 
@@ -149,7 +149,8 @@ std::string_view UsualView(const Profile& profile) {
   if (profile.is_watched) return "top";
   if (profile.Has(Feature::kTimings)) return {};
   if (!profile.flight_dumps.empty()) return "hang";
-  if (std::ranges::any_of(profile.files, [](const TraceFile& file) { return file.snapshot_entries.has_value(); }))
+  if (std::ranges::any_of(profile.files,
+                          [](const TraceFile& file) { return file.snapshot_entries.has_value(); }))
     return "memory";
   return profile.job_logs.empty() ? "" : "overview";
 }

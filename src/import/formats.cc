@@ -10,13 +10,13 @@
 #include "src/import/importer.h"
 #include "src/import/light/light_log.h"
 #include "src/import/lines/line_log.h"
+#include "src/import/nsight/nsight.h"
 #include "src/import/pack/pack.h"
+#include "src/import/snapshot/snapshot.h"
 #include "src/import/tensorflow/event_file.h"
 #include "src/import/tensorflow/marks.h"
 #include "src/import/tensorflow/readers.h"
 #include "src/import/xplane/xplane.h"
-#include "src/import/nsight/nsight.h"
-#include "src/import/snapshot/snapshot.h"
 
 namespace oplens {
 namespace {
@@ -36,7 +36,9 @@ constexpr std::array kFormats = std::to_array<Format>({
      .read_companion = ReadLater<snapshot::ReadSnapshot>,
      .stands_alone = true,
      .passes_over = snapshot::EarlierSnapshots},
-    {.name = nsight::kFormatName, .recognises = nsight::IsDatabase, .read_trace = nsight::ReadExport},
+    {.name = nsight::kFormatName,
+     .recognises = nsight::IsDatabase,
+     .read_trace = nsight::ReadExport},
     {.name = nsight::kFormatName,
      .recognises = nsight::IsReport,
      .read_trace = nsight::ReadReport,
@@ -118,8 +120,8 @@ const Format& Recognise(const std::string& name, std::string_view head) {
 }
 
 const Recorder& RecorderNamed(std::string_view name) {
-  for (const Recorder* const recorder :
-       {&chrome::kKinetoRecorder, &chrome::kOnnxRecorder, &xplane::kTensorFlow, &xplane::kJax, &nsight::kRecorder}) {
+  for (const Recorder* const recorder : {&chrome::kKinetoRecorder, &chrome::kOnnxRecorder,
+                                         &xplane::kTensorFlow, &xplane::kJax, &nsight::kRecorder}) {
     if (recorder->name == name) return *recorder;
   }
   return chrome::kGenericRecorder;

@@ -9,8 +9,8 @@
 #include "analysis/model/shard_builder.h"
 #include "src/import/bytes/input.h"
 #include "src/import/faults.h"
-#include "src/import/tensorflow/companions.h"
 #include "src/import/find_files.h"
+#include "src/import/tensorflow/companions.h"
 
 namespace oplens {
 

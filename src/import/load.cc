@@ -88,7 +88,8 @@ class Loader {
     candidate.Attempt([&] {
       candidate.ReadShards(load_, progress_, [&](Shard shard) {
         const std::string& marker = load_.options.step_marker;
-        if (!marker.empty() && !shard.facts.has_final_steps) MarkStepsAnew(shard, marker, load_.work);
+        if (!marker.empty() && !shard.facts.has_final_steps)
+          MarkStepsAnew(shard, marker, load_.work);
         if (!captures_.Take({index, shards_[index].size()}, shard, load_.work))
           shard = NoteOfLoan(shard);
         SummarizeShard(shard, load_.options, load_.work);
@@ -160,7 +161,8 @@ class Loader {
     }
     for (const TraceFile& file : profile.files) {
       const std::string_view path = profile.strings[file.path];
-      if (file.executions > 0 || (file.process && file.process->workers > 0) || !traces.contains(path) || !profile.Has(Feature::kTimings))
+      if (file.executions > 0 || (file.process && file.process->workers > 0) ||
+          !traces.contains(path) || !profile.Has(Feature::kTimings))
         continue;
       profile.notices.push_back({.counter = "no-timings",
                                  .path = std::string(path),

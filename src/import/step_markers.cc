@@ -105,7 +105,8 @@ class StepRewriter {
       const bool goes_by_start = !site.on_accelerator || was_placed || detail_.launches.empty();
       segment_of_[id] = goes_by_start ? cursor.Of(execution.span(), site.kind) : steps.outside();
     }
-    for (const Launch launch : detail_.launches) segment_of_[launch.work] = segment_of_[launch.call];
+    for (const Launch launch : detail_.launches)
+      segment_of_[launch.work] = segment_of_[launch.call];
 
     detail_.ranges.assign(shard_.segments.size(), {});
     for (ExecId id = 0; id < segment_of_.size(); ++id) {

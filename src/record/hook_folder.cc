@@ -10,8 +10,8 @@
 #include <fstream>
 
 #include "analysis/base/error.h"
-#include "src/record/embedded.h"
 #include "src/import/bytes/temporary.h"
+#include "src/record/embedded.h"
 
 namespace oplens::record {
 

@@ -26,9 +26,8 @@ std::vector<fs::path> EntriesNamed(const fs::path& folder, const RE2& name) {
 }  // namespace
 
 void RefuseEarlierRecording(const std::string& folder) {
-  static const RE2 kRecorded(
-      R"(trace\.json|\.xplane\.pb$|step_\d+\.pb$|memory\.pickle$)"
-      R"(|oplens-(lines|light|sources|watch)$|^restart-\d+$)");
+  static const RE2 kRecorded(R"(trace\.json|\.xplane\.pb$|step_\d+\.pb$|memory\.pickle$)"
+                             R"(|oplens-(lines|light|sources|watch)$|^restart-\d+$)");
   if (EntriesNamed(folder, kRecorded).empty()) return;
   throw InputError("{}: it holds an earlier recording. Name another folder with -O, or remove it",
                    folder);

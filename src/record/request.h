@@ -32,7 +32,8 @@ double SecondsFrom(int64_t least_millis, std::string_view text);
 void TakeStepFunction(Request& request, std::string_view name);
 
 inline constexpr ToolFlag<Request> kMemoryHistoryFlag = {
-    {"memory_history", 0, "", "Save PyTorch's CUDA memory snapshot with each trace, and when memory runs out"},
+    {"memory_history", 0, "",
+     "Save PyTorch's CUDA memory snapshot with each trace, and when memory runs out"},
     [](Request& request, std::string_view) { request.keeps_memory_history = true; }};
 
 const Tool& RecordTool();

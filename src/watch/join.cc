@@ -91,8 +91,9 @@ void JoinProcess(int64_t process, const record::Request& request) {
   try {
     std::ofstream(hook.path() / "join.py")
         << fmt::format(kJoiner, absl::BytesToHexString(hook.path().string()));
-    std::ofstream(hook.path() / "settings") << fs::absolute(folder.path()).string() << '\0'
-                                            << request.step_function << '\0' << request.least_stall << '\0' << request.keeps_memory_history;
+    std::ofstream(hook.path() / "settings")
+        << fs::absolute(folder.path()).string() << '\0' << request.step_function << '\0'
+        << request.least_stall << '\0' << request.keeps_memory_history;
     Ask(python, process, hook.path() / "join.py");
     AwaitAnswer(hook, process);
   } catch (const InputError&) {

@@ -24,7 +24,10 @@ def grow(source: Path, target: Path, size: int) -> None:
             lists = {id(entry["frames"]): list(entry["frames"]) for entry in entries}
             trace += [
                 entry
-                | {"time_us": entry["time_us"] + copy * period, "frames": lists[id(entry["frames"])]}
+                | {
+                    "time_us": entry["time_us"] + copy * period,
+                    "frames": lists[id(entry["frames"])],
+                }
                 for entry in entries
             ]
     with target.open("wb") as file:
@@ -49,7 +52,9 @@ def main() -> None:
                 (run_once([OPLENS, "memory", grown]), run_once([sys.executable, "-c", LOAD, grown]))
                 for _ in range(5)
             ]
-            ours, theirs = (statistics.median(each.seconds for each in side) for side in zip(*pairs))
+            ours, theirs = (
+                statistics.median(each.seconds for each in side) for side in zip(*pairs)
+            )
             our_peak, their_peak = (max(each.peak_bytes for each in side) for side in zip(*pairs))
             print(
                 f"{size / 1e6:4.0f} MB {ours:6.2f} s {ours / size * 1e9:6.2f} "

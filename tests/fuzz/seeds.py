@@ -106,6 +106,8 @@ def seeds() -> dict[str, list[bytes]]:
         "side-file": list(side_files()),
         "light-log": files("faults/*/*.oplens-light"),
         "flight": files("hang-*/*rank_*"),
+        "nsight": files("nsight-edges/*"),
+        "snapshot": files("snapshots/*.pickle"),
         "filter": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),
         "prompt": [
             re.sub(rb" examples/\S+", b"", line) for line in documented(r"^oplens (\w+ .*)$")

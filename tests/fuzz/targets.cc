@@ -229,6 +229,8 @@ std::span<const Target> Targets() {
       {"side-file", SideFile},
       {"light-log", LightLogFile},
       {"flight", FlightDumpFile},
+      {"nsight", AnyFile},
+      {"snapshot", AnyFile},
       {"filter", FilterTerm},
       {"prompt", PromptLine},
   });

@@ -11,12 +11,12 @@
 #include "ui/views/pictures/memory_view.h"
 #include "ui/views/pictures/roofline_view.h"
 #include "ui/views/pictures/timeline_view.h"
+#include "ui/views/plain_source_view.h"
 #include "ui/views/profile_view.h"
 #include "ui/views/source_view.h"
 #include "ui/views/table_view.h"
 #include "ui/views/top_view.h"
 #include "ui/views/tree_view.h"
-#include "ui/views/plain_source_view.h"
 
 namespace oplens::ui {
 
@@ -31,7 +31,8 @@ std::unique_ptr<View> Make(const Query& /*query*/, const Environment& environmen
 std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& environment,
                                         const Position& position) {
   const Profile& profile = environment.analyzer->profile();
-  if (ShowsSourceBytes(profile, query) || (!query.source.file.empty() && HasOnlySampledSource(profile)))
+  if (ShowsSourceBytes(profile, query) ||
+      (!query.source.file.empty() && HasOnlySampledSource(profile)))
     return Make<PlainSourceView>(query, environment, position);
   return (query.source.file.empty() ? Make<FilesView> : Make<SourceView>)(query, environment,
                                                                           position);

@@ -42,7 +42,8 @@ std::FILE* OpenNamelessFile() {
 uint64_t CopyInto(std::FILE* file, Input& input, uint64_t limit, const Work& work) {
   if (file == nullptr) RefuseTemporaryRoot();
   uint64_t size = 0;
-  for (std::string bytes; !(bytes = input.ReadUpTo(std::min(Input::kHeadSize, limit - size))).empty();
+  for (std::string bytes;
+       !(bytes = input.ReadUpTo(std::min(Input::kHeadSize, limit - size))).empty();
        size += bytes.size()) {
     work.ThrowIfCancelled();
     if (std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size()) RefuseTemporaryRoot();

@@ -11,8 +11,8 @@ namespace {
 void TieToCalls(DeviceWork& work, const HostEvents& host, ShardBuilder& builder) {
   const std::vector<RawEvent>& events = work.events();
   StepMap::Cursor steps(host.steps);
-  auto call = std::ranges::lower_bound(host.calls, events.front().link, {},
-                                       &CorrelatedCall::correlation);
+  auto call =
+      std::ranges::lower_bound(host.calls, events.front().link, {}, &CorrelatedCall::correlation);
   for (size_t index = 0; index < events.size(); ++index) {
     while (call != host.calls.end() && call->correlation < events[index].link) ++call;
     if (call != host.calls.end() && call->correlation == events[index].link)

@@ -172,7 +172,8 @@ std::vector<WorkKind> DescribeWorkLabels(const RawExport& raw, const Process& pr
     const StringId device = builder.Intern(GpuName(label.device));
     const auto [lane, is_new] = lanes.try_emplace({label.device, label.stream});
     if (is_new)
-      lane->second = builder.AddLane({device, builder.Intern(fmt::format("stream {}", label.stream))});
+      lane->second =
+          builder.AddLane({device, builder.Intern(fmt::format("stream {}", label.stream))});
     const bool moves_bytes = label.table == kCopy || label.table == kFill;
     kinds.push_back({.site = {.node = name,
                               .op_type = name,

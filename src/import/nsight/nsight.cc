@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/base/allocator.h"
 #include "src/import/nsight/device_events.h"
 #include "src/import/nsight/meanings.h"
 
@@ -58,7 +59,12 @@ class ExportImporter {
   }
 
   void GiveShards(const ShardSink& sink) {
-    for (Process* const process : workers_) sink(ShardOf(*process, true));
+    for (Process* const process : workers_) {
+      Shard shard = ShardOf(*process, true);
+      ReleaseFreedMemory();
+      sink(std::move(shard));
+      ReleaseFreedMemory();
+    }
     for (Process* const process : others_) sink(ShardOf(*process, false));
   }
 
@@ -105,7 +111,8 @@ class ExportImporter {
   void AddNotices(Import& import) const {
     import.faults.Add(raw_.faults);
     const auto runs_whole_graphs = [](const Process* worker) {
-      return std::ranges::count(worker->work.labels(), WorkLabel::Table::kGraph, &WorkLabel::table) > 0;
+      return std::ranges::count(worker->work.labels(), WorkLabel::Table::kGraph,
+                                &WorkLabel::table) > 0;
     };
     if (std::ranges::any_of(workers_, runs_whole_graphs)) import.faults.Add(kWholeGraphs, {});
 

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "analysis/model/flight_dump.h"
-#include "src/import/nsight/range_text.h"
 #include "analysis/text/strings.h"
+#include "src/import/nsight/range_text.h"
 
 namespace oplens::nsight {
 namespace {
@@ -27,9 +27,9 @@ constexpr std::string_view kGpuTable = "TARGET_INFO_GPU";
 constexpr std::string_view kCudaDeviceTable = "TARGET_INFO_CUDA_DEVICE";
 constexpr std::string_view kDiagnosticTable = "DIAGNOSTIC_EVENT";
 
-constexpr std::array kTablesRead = {kStringTable, kStartTable,  kDetailsTable,    kRangeTable,
-                                    kCallTable,   kKernelTable, kCopyTable,       kFillTable,
-                                    kGraphTable,  kMemoryTable, kThreadTable,     kRankTable,
+constexpr std::array kTablesRead = {kStringTable, kStartTable,      kDetailsTable,   kRangeTable,
+                                    kCallTable,   kKernelTable,     kCopyTable,      kFillTable,
+                                    kGraphTable,  kMemoryTable,     kThreadTable,    kRankTable,
                                     kGpuTable,    kCudaDeviceTable, kDiagnosticTable};
 
 constexpr int64_t OrZero(int64_t number) { return number == kNull ? 0 : number; }
@@ -40,8 +40,10 @@ class TableReader {
 
   RawExport Read() && {
     if (!main_.Has(kStringTable)) {
-      throw NotATrace("{}: an SQLite database, but no export of Nsight Systems, which `nsys export "
-                      "--type=sqlite` writes", database_.name());
+      throw NotATrace(
+          "{}: an SQLite database, but no export of Nsight Systems, which `nsys export "
+          "--type=sqlite` writes",
+          database_.name());
     }
     // That check uses one core. In a large file, the tables that are read are checked side by side.
     constexpr uint64_t kLargestCheckedWhole = 32 << 20;

@@ -16,6 +16,7 @@
 #include "analysis/text/decimal.h"
 #include "src/import/faults.h"
 #include "src/import/nsight/database.h"
+#include "src/import/pack/columns.h"
 
 namespace oplens::nsight {
 
@@ -78,7 +79,7 @@ struct Event {
   uint32_t label = 0;
 };
 
-// The rows of one process. They wait here for their turn at about 9 bytes each.
+// The rows of one process. They wait here for their turn at a few bytes each.
 template <typename Label>
 class Events {
  public:
@@ -89,14 +90,11 @@ class Events {
 
   void Add(const Label& label, Event event) {
     constexpr size_t kChunkBytes = 64 << 10;
-    constexpr size_t kLongestEvent = 40;
-    if (chunks_.empty() || chunks_.back().size() + kLongestEvent > kChunkBytes)
-      chunks_.emplace_back().reserve(size_ == 0 ? 0 : kChunkBytes);
-    std::string& chunk = chunks_.back();
-    AppendVarint(chunk, event.start - last_.start);
-    AppendVarint(chunk, event.length);
-    AppendVarint(chunk, int64_t{event.correlation} - last_.correlation);
-    AppendVarint(chunk, labels_.Intern(label));
+    if (chunk_.size() > kChunkBytes) CloseChunk();
+    AppendVarint(chunk_, event.start - last_.start);
+    AppendVarint(chunk_, event.length);
+    AppendVarint(chunk_, int64_t{event.correlation} - last_.correlation);
+    AppendVarint(chunk_, labels_.Intern(label));
     last_ = event;
     ++size_;
     span_.start = std::min(span_.start, event.start);
@@ -105,8 +103,10 @@ class Events {
 
   // Visits each in the order of the file, and frees them as it goes.
   void Drain(const auto& visit) {
-    for (Event event; !chunks_.empty(); chunks_.pop_front()) {
-      for (VarintReader reader(chunks_.front()); !reader.done();) {
+    if (!chunk_.empty()) CloseChunk();
+    for (Event event; !closed_chunks_.empty(); closed_chunks_.pop_front()) {
+      const std::string chunk = pack::Expand(closed_chunks_.front());
+      for (VarintReader reader(chunk); !reader.done();) {
         event.start += reader.Next();
         event.length = reader.Next();
         event.correlation += static_cast<uint32_t>(reader.Next());
@@ -117,8 +117,14 @@ class Events {
   }
 
  private:
+  void CloseChunk() {
+    closed_chunks_.push_back(pack::Compress(chunk_, 1));
+    chunk_.clear();
+  }
+
   Interner<Label> labels_;
-  std::deque<std::string> chunks_;
+  std::deque<std::string> closed_chunks_;
+  std::string chunk_;
   Event last_;
   size_t size_ = 0;
   Span span_ = {kMaxMagnitude, -kMaxMagnitude};

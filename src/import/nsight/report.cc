@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fmt/ranges.h>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -11,7 +12,6 @@
 #include <fstream>
 #include <set>
 #include <thread>
-#include <fmt/ranges.h>
 
 #include "analysis/query/command_text.h"
 #include "analysis/text/display.h"
@@ -176,7 +176,8 @@ PassedOver ExportedReports(FoundFiles reports, FoundFiles all) {
   for (const FoundFile* const report : reports) {
     const std::string start = fs::path(report->path).replace_extension(".sqlite");
     const auto next = paths.lower_bound(start);
-    const bool has_export = next != paths.end() && next->starts_with(start) && *next != report->path;
+    const bool has_export =
+        next != paths.end() && next->starts_with(start) && *next != report->path;
     if (report->folder && has_export) passed.files.push_back(report);
   }
   return passed;

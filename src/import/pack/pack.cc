@@ -31,7 +31,8 @@ Shard ReadCheckedShard(const std::shared_ptr<const PackFile>& file, uint64_t ind
   const ColumnReader reader = file->Reader(PrefixOfShard(index), work);
   Shard shard = ReadShard(reader);
   shard.summary = ReadSummary(reader);
-  shard.path = index == 0 || shard.facts.process ? file->path() : fmt::format("{}#{}", file->path(), index + 1);
+  shard.path = index == 0 || shard.facts.process ? file->path()
+                                                 : fmt::format("{}#{}", file->path(), index + 1);
   shard.facts.format = kFormatName;
   for (Notice& notice : shard.notices) notice.path = shard.path;
   shard.detail_source = [file, index, bounds = CheckShard(shard)](const Work& later) {

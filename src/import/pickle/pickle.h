@@ -1,16 +1,16 @@
 // Reads a Python pickle as plain data. Nothing in one is ever imported, built or called.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+#include <algorithm>
+#include <array>
 #include <deque>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
-#include <absl/container/flat_hash_map.h>
-#include <algorithm>
-#include <array>
 #include <utility>
+#include <vector>
 
 #include "src/import/bytes/input.h"
 

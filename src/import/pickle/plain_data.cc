@@ -123,7 +123,8 @@ void Data::Append(Item container, std::span<const Item> items) {
   }
 
   if (goes_in_shared_block) {
-    if (blocks_[open_block_].size() + items.size() > kItemsOfBlock) open_block_ = AddBlock({}, true);
+    if (blocks_[open_block_].size() + items.size() > kItemsOfBlock)
+      open_block_ = AddBlock({}, true);
     place = {open_block_, static_cast<uint32_t>(blocks_[open_block_].size())};
   } else if (is_shared_[place.block]) {
     place = {AddBlock(ItemsOf(container), false), 0, place.size};

@@ -71,11 +71,11 @@ class Replay {
   ShardBuilder::OpenAllocator& allocator_;
   SiteId unknown_site_;
   MemoryLevel level_;
-  int64_t older_bytes_ = 0;                      // Of the blocks that are older than the history.
-  std::deque<uint64_t> addresses_;               // By block.
-  absl::flat_hash_map<uint64_t, size_t> open_;   // From an address to its block.
+  int64_t older_bytes_ = 0;                     // Of the blocks that are older than the history.
+  std::deque<uint64_t> addresses_;              // By block.
+  absl::flat_hash_map<uint64_t, size_t> open_;  // From an address to its block.
   std::optional<OutOfMemory> failure_;
-  std::vector<Entry> segment_changes_;           // Since the failure.
+  std::vector<Entry> segment_changes_;  // Since the failure.
 };
 
 }  // namespace oplens::snapshot

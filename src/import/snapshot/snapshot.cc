@@ -2,11 +2,12 @@
 
 #include <re2/re2.h>
 
+#include "analysis/base/allocator.h"
+#include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "analysis/text/units.h"
 #include "src/import/pickle/frames.h"
 #include "src/import/snapshot/replay.h"
-#include "analysis/text/decimal.h"
 
 namespace oplens::snapshot {
 namespace {
@@ -67,7 +68,8 @@ class SnapshotReader {
     if (entries > 0) return;
     builder_.AddNotice({.counter = "no-history",
                         .message = fmt::format("it has no history, so the peak is only the state "
-                                               "when it was taken. {}", kHowToRecord)});
+                                               "when it was taken. {}",
+                                               kHowToRecord)});
   }
 
  private:
@@ -111,7 +113,8 @@ class SnapshotReader {
   void ReadSegment(Item segment) {
     Device& device = DeviceNumbered(data_.IntegerAt(segment, "device"));
     auto address = static_cast<uint64_t>(data_.IntegerAt(segment, "address"));
-    device.state.segments.push_back({address, Size(data_.Member(segment, "total_size"), "total_size"),
+    device.state.segments.push_back({address,
+                                     Size(data_.Member(segment, "total_size"), "total_size"),
                                      data_.IsTrueAt(segment, "is_expandable")});
     const Item blocks = data_.Member(segment, "blocks");
     if (blocks.is_none()) data_.Refuse("blocks");
@@ -196,6 +199,7 @@ void ReadSnapshot(Input& input, const LoadContext& load, const ShardSink& sink) 
   import.builder.facts().rank = RankOfSnapshot(input.name());
   import.builder.facts().has_final_steps = true;
   SnapshotReader(pickle::ReadPickle(input, load.work), import).Read();
+  ReleaseFreedMemory();
   sink(std::move(import).Finish());
 }
 
@@ -210,10 +214,11 @@ PassedOver EarlierSnapshots(FoundFiles snapshots, FoundFiles /*all*/) {
     passed.notices.push_back(
         {.counter = "several-snapshots",
          .path = files.back()->path,
-         .message = fmt::format("this is the last of {} snapshots {}, and the only one read. To see "
-                                "another, name it alone",
-                                files.size(),
-                                rank ? fmt::format("of rank {}", *rank) : "with no rank in their names")});
+         .message =
+             fmt::format("this is the last of {} snapshots {}, and the only one read. To see "
+                         "another, name it alone",
+                         files.size(),
+                         rank ? fmt::format("of rank {}", *rank) : "with no rank in their names")});
   }
   return passed;
 }

@@ -56,7 +56,7 @@ void Parse(Input& input, const Format& format, google::protobuf::Message& messag
 Shard ShardOfRun(const proto::RunMetadata& run, const Input& input, const LoadContext& load,
                  const Format& format) {
   Import import(load, input.name(), format.name, kRecorder);
-import.builder.facts().has_final_steps = true;
+  import.builder.facts().has_final_steps = true;
   AddRunMetadata(run, {}, import);
   return std::move(import).Finish();
 }

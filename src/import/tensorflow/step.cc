@@ -117,7 +117,7 @@ Format::Deferred LaterShard(const Input& input, const Format& format,
   return [path = input.name(), &format, add = std::move(add)](const LoadContext& load,
                                                               const ShardSink& sink) {
     Import import(load, path, format.name, kRecorder);
-import.builder.facts().has_final_steps = true;
+    import.builder.facts().has_final_steps = true;
     add(import);
     sink(std::move(import).Finish());
   };

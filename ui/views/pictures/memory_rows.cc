@@ -77,7 +77,11 @@ std::vector<GridColumn> MemoryRows::Columns() const {
         {.title = "Bytes", .width = 8},
         {.title = "Made", .width = 9, .rank = 1},
         {.title = "Freed", .width = 9, .rank = 2},
-        {.title = "Op", .width = 12, .full_width = 44, .left_aligned = true, .rank = allocator_->snapshot ? GridColumn::kAbsent : 0},
+        {.title = "Op",
+         .width = 12,
+         .full_width = 44,
+         .left_aligned = true,
+         .rank = allocator_->snapshot ? GridColumn::kAbsent : 0},
         {.title = names_tensors ? "Tensor" : "Line",
          .width = 24,
          .full_width = 100,
@@ -94,7 +98,11 @@ std::vector<GridColumn> MemoryRows::Columns() const {
       {.title = "%", .width = 5, .rank = 1},
       {.width = 6, .full_width = 30, .left_aligned = true, .rank = 3},
       {.title = "Blocks", .width = 7, .rank = 2},
-      {.title = "Largest from", .width = 15, .full_width = 60, .left_aligned = true, .rank = allocator_->snapshot ? GridColumn::kAbsent : 4},
+      {.title = "Largest from",
+       .width = 15,
+       .full_width = 60,
+       .left_aligned = true,
+       .rank = allocator_->snapshot ? GridColumn::kAbsent : 4},
   };
 }
 

@@ -4,13 +4,13 @@
 
 #include <utility>
 
+#include "analysis/memory/out_of_memory.h"
 #include "analysis/memory/peaks.h"
 #include "analysis/text/display.h"
+#include "analysis/text/strings.h"
 #include "ui/views/detail_pane.h"
 #include "ui/views/links.h"
 #include "ui/views/pictures/memory_plot.h"
-#include "analysis/memory/out_of_memory.h"
-#include "analysis/text/strings.h"
 
 namespace oplens::ui {
 namespace {
@@ -23,7 +23,8 @@ std::span<const Dimension> MemoryGroupings(const Allocator& allocator) {
 
 Dimension MemoryGroupingOf(const Profile& profile, const Allocator& allocator, const Query& query) {
   const Dimension by = query.by.front();
-  if (std::ranges::count(MemoryGroupings(allocator), by) + std::ranges::count(kPlaceGroupings, by) > 0)
+  if (std::ranges::count(MemoryGroupings(allocator), by) + std::ranges::count(kPlaceGroupings, by) >
+      0)
     return by;
   return profile.Has(Feature::kStacks) || allocator.snapshot ? Dimension::kLine : Dimension::kOp;
 }
@@ -74,8 +75,9 @@ size_t MemoryView::ChartToShow() const {
     });
   }
   if (found == charts_->end()) {
-    found = std::ranges::find_if(
-        *charts_, [](const LevelChart& each) { return each.allocator().out_of_memory() != nullptr; });
+    found = std::ranges::find_if(*charts_, [](const LevelChart& each) {
+      return each.allocator().out_of_memory() != nullptr;
+    });
   }
   return found == charts_->end() ? 0 : static_cast<size_t>(found - charts_->begin());
 }
@@ -194,7 +196,8 @@ Outcome MemoryView::Act(Request request, const Query& query) {
       return {};
     case Action::kNextVariant: {
       const std::span<const Dimension> all = MemoryGroupings(chart().allocator());
-      const auto current = std::ranges::find(all, MemoryGroupingOf(profile(), chart().allocator(), query));
+      const auto current =
+          std::ranges::find(all, MemoryGroupingOf(profile(), chart().allocator(), query));
       Query regrouped = query;
       regrouped.by = {all.end() - current <= 1 ? all.front() : *std::next(current)};
       position_.selected.reset();
@@ -315,12 +318,15 @@ void MemoryView::Draw(Canvas& canvas, Rect area) {
 Rect MemoryView::DrawVerdict(Canvas& canvas, Rect area) const {
   const OutOfMemory* const failure = chart().allocator().out_of_memory();
   if (failure == nullptr) return area;
-  const std::vector<std::string> sentences = ExplainOutOfMemory(profile(), chart().allocator(), *failure);
-  std::vector<std::string> lines = Wrap(Join(std::span(sentences).subspan(1), " "), Content(area).width);
+  const std::vector<std::string> sentences =
+      ExplainOutOfMemory(profile(), chart().allocator(), *failure);
+  std::vector<std::string> lines =
+      Wrap(Join(std::span(sentences).subspan(1), " "), Content(area).width);
   lines.insert(lines.begin(), sentences.front());
   const int count = std::min(static_cast<int>(lines.size()), area.height / 3);
   for (int row = 0; row < count; ++row)
-    canvas.Put(Content(area).Row(row), lines[row], row == 0 ? Style{.color = Color::kError, .bold = true} : Style());
+    canvas.Put(Content(area).Row(row), lines[row],
+               row == 0 ? Style{.color = Color::kError, .bold = true} : Style());
   return {area.x, area.y + count, area.width, area.height - count};
 }
 

@@ -8,8 +8,8 @@
 #include "analysis/base/parallel_sort.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/kineto/external_ids.h"
-#include "src/import/events/sift.h"
 #include "src/import/chrome/kineto/launch_context.h"
+#include "src/import/events/sift.h"
 
 namespace oplens::chrome {
 namespace {

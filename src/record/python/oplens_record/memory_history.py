@@ -61,7 +61,9 @@ class MemoryHistory:
                 return
             folder.publish(self.draft_in(folder), folder.prefix + "out-of-memory.pickle")
             self.failure_file = folder.published[0]
-            LAUNCHER.warn(f"GPU memory ran out. To see why: oplens {shlex.quote(self.failure_file)}")
+            LAUNCHER.warn(
+                f"GPU memory ran out. To see why: oplens {shlex.quote(self.failure_file)}"
+            )
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
