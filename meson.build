@@ -4,7 +4,7 @@ project(
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'b_ndebug=true',
-                    'warning_level=2', 'werror=true', 'unity=on', 'unity_size=14'],
+                    'warning_level=2', 'unity=on', 'unity_size=14'],
 )
 
 # No -march: the binary is copied to other hosts, and its libraries pick vector code at run time.
@@ -15,6 +15,13 @@ add_project_arguments(
   '-Wno-subobject-linkage',
   language: 'cpp',
 )
+
+# Every compiler has warnings of its own, and they must not stop a user's build. This is the one that
+# the project is checked with.
+compiler = meson.get_compiler('cpp')
+if compiler.get_id() == 'gcc' and compiler.version().startswith('12.')
+  add_project_arguments('-Werror', language: 'cpp')
+endif
 
 if get_option('fuzz')
   # Tracing comparisons halves the speed, and the mutator supplies the numbers that matter.

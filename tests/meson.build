@@ -96,6 +96,7 @@ suites = {
       'program/damaged_json_test.cc',
       'program/exact_lines_test.cc',
       'program/export_test.cc',
+      'program/first_screen_test.cc',
       'program/fuzz_findings_test.cc',
       'program/graph_replays_test.cc',
       'program/kernel_advice_test.cc',

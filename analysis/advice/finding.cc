@@ -42,9 +42,11 @@ Inquiry::Inquiry(Analyzer& of_run, const Query& asked, const Work& allowed)
       profile(of_run.profile()),
       query(asked),
       work(allowed),
-      // A job that failed at its start has only a light log.
-      scope((profile.job_logs.empty() ? analyzer.Select(query, work)
-                                      : analyzer.SelectEvenIfUntimed(query, work))
+      // A job that failed at its start has only a light log, or a snapshot.
+      scope((profile.job_logs.empty() &&
+                     std::ranges::none_of(profile.allocators, &Allocator::out_of_memory)
+                 ? analyzer.Select(query, work)
+                 : analyzer.SelectEvenIfUntimed(query, work))
                 .scope),
       ranks(StepsByRank(profile, scope)),
       warm_up(FindWarmUp(profile, ranks)) {

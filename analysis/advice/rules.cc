@@ -74,6 +74,8 @@ Findings OnceForEachRule(const Findings& findings) {
     const auto& [place, ranks] = place_and_ranks;
     merged[place].ranks_text = RangesText(std::vector(ranks.begin(), ranks.end()));
   }
+  std::ranges::stable_partition(merged,
+                                [](const Finding& each) { return each.urgency > Urgency::kInfo; });
   return merged;
 }
 

@@ -29,6 +29,7 @@ std::span<const AdviceRule> AdviceRules();
 Findings FindAll(const Inquiry& inquiry);
 
 // For people: each rule's first finding, which is its worst, with all the ranks that it fired on.
+// Problems come before hints.
 Findings OnceForEachRule(const Findings& findings);
 
 // In health_rules.cc.

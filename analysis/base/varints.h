@@ -1,18 +1,41 @@
 // Signed numbers in as few bytes as their size takes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <protozero/buffer_string.hpp>
-#include <protozero/varint.hpp>
+#include <exception>
 #include <string>
 #include <string_view>
 
 namespace oplens {
 
+inline constexpr size_t kLongestVarint = 10;
+
+// The bytes end inside a number, or it is too long to be one.
+class BadVarint : public std::exception {};
+
+// As protobuf codes them. Its own reader is a stream, which is too costly to make for each number.
+inline uint64_t TakeVarint(const char*& next, const char* end) {
+  if (next != end && static_cast<uint8_t>(*next) < 0x80) return static_cast<uint8_t>(*next++);
+  const auto room = std::min<size_t>(end - next, kLongestVarint);
+  uint64_t number = 0;
+  for (size_t count = 0; count < room; ++count) {
+    const auto byte = static_cast<uint8_t>(next[count]);
+    number |= uint64_t{byte & 0x7fU} << (7 * count);
+    if (byte >= 0x80) continue;
+    next += count + 1;
+    return number;
+  }
+  throw BadVarint();
+}
+
+// The sign goes in the lowest bit, so that a small number is short whatever its sign.
 inline void AppendVarint(std::string& bytes, int64_t number) {
-  protozero::add_varint_to_buffer(&bytes, protozero::encode_zigzag64(number));
+  uint64_t rest = static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
+  for (; rest >= 0x80; rest >>= 7) bytes.push_back(static_cast<char>(rest | 0x80));
+  bytes.push_back(static_cast<char>(rest));
 }
 
 // These wrap around, so that any two numbers have a difference, and damage cannot overflow.
@@ -29,8 +52,11 @@ class VarintReader {
       : next_(bytes.data()), end_(bytes.data() + bytes.size()) {}
 
   bool done() const { return next_ == end_; }
-  // Throws a protozero::exception past the end.
-  int64_t Next() { return protozero::decode_zigzag64(protozero::decode_varint(&next_, end_)); }
+  // Throws BadVarint past the end.
+  int64_t Next() {
+    const uint64_t coded = TakeVarint(next_, end_);
+    return static_cast<int64_t>(coded >> 1) ^ -static_cast<int64_t>(coded & 1);
+  }
   // Fewer than `count` past the end.
   std::string_view NextBytes(size_t count) {
     const std::string_view bytes = std::string_view(next_, end_).substr(0, count);

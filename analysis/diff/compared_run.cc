@@ -116,7 +116,7 @@ ComparedRun::ComparedRun(Analyzer& analyzer, const Query& query, const std::vect
                          const Work& work)
     : profile(&analyzer.profile()), cost(&DiffCost(query)) {
   Query counted = query;
-  counted.in_steps_only = !query.diff.compares_totals;
+  counted.in_steps_only = !query.wants_totals();
   const Selection selection = analyzer.SelectWithCharges(counted, work);
   Grain grain = AreInSummaries(selection.scope, *cost) ? Grain::kSite : Grain::kSegment;
   for (const Dimension dimension : by) grain = std::max(grain, Spec(dimension).main_field().grain);

@@ -84,7 +84,7 @@ Comparison::Comparison(Analyzer& analyzer, const Query& query, const Work& work)
       fields_(KeyFieldsOf(by_)),
       before_(GroupSide("BEFORE", BaselineOf(analyzer), query, work)),
       after_(GroupSide("AFTER", analyzer, query, work)) {
-  Join(query.diff.compares_totals, work);
+  Join(query.wants_totals(), work);
 }
 
 void Comparison::Join(bool totals, const Work& work) {

@@ -68,6 +68,7 @@ std::string Roof::FlopsInProse() const {
 
 Roofline::Roofline(Analyzer& analyzer, const Query& query, const Work& work)
     : by(RooflineGrouping(query)) {
+  steps = analyzer.StepsToDivideBy(query, work);
   const Selection selection = analyzer.Select(query, work);
   has_unjoined_replays = HasUnjoinedReplays(analyzer.profile(), selection.scope);
   RowFinder finder(analyzer, by);

@@ -33,6 +33,7 @@ struct Roofline {
 
   std::vector<Dimension> by;
   std::vector<RooflineRow> rows;  // The largest gain first, and then those with none by time.
+  int64_t steps = 1;              // What to divide a sum by, to show it.
   Efficiency total;
   Nanos time_lacking_peaks = 0;  // Of the calls that would otherwise have a floor.
   std::set<Roof> lacking_peaks;  // Theirs.

@@ -161,6 +161,7 @@ Flame GrowFlame(Analyzer& analyzer, const Query& query, const CallNamer& name_ca
   flame.by_scope =
       profile.Has(Feature::kScopes) && (query.flame.by_scope || !profile.Has(Feature::kStacks));
   flame.inverted = query.tree.callers;
+  flame.steps = analyzer.StepsToDivideBy(query, work);
   const std::vector<int64_t> amounts = flame.cost
                                            ? TimeOfEachSite(analyzer, query, *flame.cost, work)
                                            : BytesOfEachSite(analyzer, query, work);

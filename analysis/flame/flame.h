@@ -47,6 +47,7 @@ struct Flame {
   std::vector<std::string> names;  // Not Printable.
 
   std::optional<Cost> cost;  // Null for bytes.
+  int64_t steps = 1;         // What to divide an amount by, to show it.
   bool by_scope = false;
   bool inverted = false;
 

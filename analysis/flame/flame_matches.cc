@@ -7,11 +7,13 @@
 
 namespace oplens {
 
-FlameMatches::FlameMatches(const Flame& flame, const re2::RE2& regex) {
+FlameMatches::FlameMatches(const Flame& flame, const re2::RE2& regex, const Work& work) {
   std::vector<bool> name_matches;
   name_matches.reserve(flame.names.size());
-  for (const std::string& name : flame.names)
+  for (const std::string& name : flame.names) {
+    work.ThrowIfCancelled();
     name_matches.push_back(RE2::PartialMatch(Printable(name), regex));
+  }
 
   matches_before_.reserve(flame.frames.size() + 1);
   FlameId counted_until = kFlameRoot;

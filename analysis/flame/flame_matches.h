@@ -14,7 +14,7 @@ namespace oplens {
 class FlameMatches {
  public:
   // Matches each distinct name once, in its Printable form.
-  FlameMatches(const Flame& flame, const re2::RE2& regex);
+  FlameMatches(const Flame& flame, const re2::RE2& regex, const Work& work = {});
 
   size_t count() const { return matches_before_.back(); }
   // What the matches cost. One that lies under another adds nothing.

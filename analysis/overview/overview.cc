@@ -41,7 +41,8 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
       query(asked),
       memory(HighestPeak(profile, analyzer.SelectEvenIfUntimed(asked, work).scope)) {
   if (!memory && profile.job_logs.empty()) profile.Require(Feature::kTimings);
-  if (!profile.Has(Feature::kTimings) && profile.job_logs.empty()) return;
+  const bool ran_out = std::ranges::any_of(profile.allocators, &Allocator::out_of_memory);
+  if (!profile.Has(Feature::kTimings) && profile.job_logs.empty() && !ran_out) return;
 
   const Inquiry inquiry(analyzer, query, work);
   findings = FindAll(inquiry);

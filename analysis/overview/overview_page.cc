@@ -90,7 +90,8 @@ class OverviewTypesetter {
   void AddRun() {
     std::vector<std::string> facts = Headline(profile_);
     if (!profile_.StepNumbers().empty()) facts.pop_back();  // It has a line of its own.
-    facts.push_back(CountOf(profile_.execution_count, "execution"));
+    if (profile_.Has(Feature::kTimings))
+      facts.push_back(CountOf(profile_.execution_count, "execution"));
     const std::string about = Join(facts, ", ");
     const std::string paths = Printable(Join(profile_.paths, " "));
     constexpr int kLeastPathWidth = 8;
@@ -113,7 +114,7 @@ class OverviewTypesetter {
     const StepTimes& steps = overview_.steps;
     if (steps.count() == 0) return;
     std::string text = Time(steps.PerStep(steps.length()));
-    if (overview_.shortest_step != overview_.longest_step) {
+    if (Time(overview_.shortest_step) != Time(overview_.longest_step)) {
       text += fmt::format(" on average, from {} to {}", Time(overview_.shortest_step),
                           Time(overview_.longest_step));
     }
@@ -189,6 +190,7 @@ class OverviewTypesetter {
 
   void AddMemory() {
     if (!overview_.memory) {
+      if (!profile_.Has(Feature::kTimings)) return;  // A light log alone has no allocators to lack.
       Add("Memory", profile_.Has(Feature::kAllocations) ? "none is selected" : "not recorded",
           To("memory"));
       return;

@@ -106,12 +106,20 @@ std::shared_ptr<const Cells> Analyzer::CellsOf(const Scope& scope, Grain grain, 
   return recent_cells_.emplace_front(std::make_shared<Cells>(profile_, index_, scope, grain, work));
 }
 
-Whole Analyzer::WholeOf(std::span<const Dimension> by, const Scope& like, const Work& work) {
-  const std::tuple key(std::vector(by.begin(), by.end()), like.python, like.has_charges);
+int64_t Analyzer::StepsToDivideBy(const Query& query, const Work& work) {
+  if (!query.divides_by_steps) return 1;
+  return std::max<int64_t>(SelectEvenIfUntimed(query, work).scope.StepCount(profile_), 1);
+}
+
+Whole Analyzer::WholeOf(std::span<const Dimension> by, const Scope& like, bool keeps_segments,
+                        const Work& work) {
+  const std::tuple key(std::vector(by.begin(), by.end()), like.python, like.has_charges,
+                       keeps_segments ? like.segments : std::vector<uint8_t>());
   if (const auto known = wholes_.find(key); known != wholes_.end()) return known->second;
 
   Selection everything = Everything(like.python);
   everything.scope.has_charges = like.has_charges;
+  if (keeps_segments) everything.scope.segments = like.segments;
   const bool counts_groups = by.size() == 1 && by.front() != Dimension::kExec;
   const Keys* const keys = counts_groups ? &index_.KeysOf(by.front()) : nullptr;
   const Grain grain = counts_groups ? Spec(by.front()).main_field().grain : Grain::kSite;

@@ -51,7 +51,11 @@ class Analyzer {
   std::shared_ptr<const Cells> CellsOf(const Scope& scope, Grain grain, const Work& work);
 
   // Counts the rows that `by` would have as well, if it is one dimension; else `rows` is 0.
-  Whole WholeOf(std::span<const Dimension> by, const Scope& like, const Work& work);
+  // The whole is of every segment, unless it `keeps_segments` of `like`.
+  Whole WholeOf(std::span<const Dimension> by, const Scope& like, bool keeps_segments,
+                const Work& work);
+  // How many pairs of a rank and a step are selected; 1 if the query asks for totals.
+  int64_t StepsToDivideBy(const Query& query, const Work& work);
 
  private:
   void Apply(const FieldTerm& term, Selection& selection, const Work& work);
@@ -63,7 +67,7 @@ class Analyzer {
   std::unique_ptr<Analyzer> baseline_;
   std::vector<uint8_t> sites_without_python_;
   std::list<std::shared_ptr<const Cells>> recent_cells_;  // The most recently used first.
-  std::map<std::tuple<std::vector<Dimension>, bool, bool>, Whole> wholes_;
+  std::map<std::tuple<std::vector<Dimension>, bool, bool, std::vector<uint8_t>>, Whole> wholes_;
 };
 
 }  // namespace oplens

@@ -13,7 +13,7 @@ Query WithSelectionOf(const Query& source, Query query) {
   query.time_unit = source.time_unit;
   query.cost = source.cost;
   query.peaks = source.peaks;
-  query.diff.compares_totals = source.diff.compares_totals;
+  query.wants_per_step = source.wants_per_step;
   return query;
 }
 

@@ -84,7 +84,6 @@ struct TimelineOptions {
 };
 
 struct DiffOptions {
-  bool compares_totals = false;      // Otherwise figures are per step.
   std::optional<double> fail_above;  // A percentage.
 };
 
@@ -111,6 +110,9 @@ struct Query {
   std::optional<int64_t> required_step;  // It is an error if the profile has no such step.
   bool python = false;
   bool in_steps_only = false;  // No flag sets it: figures per step do.
+  // What the user has asked for: figures per step, or totals. Null leaves each view its own way.
+  std::optional<bool> wants_per_step;
+  bool divides_by_steps = false;  // The interface sets it for a view that otherwise has totals.
 
   std::vector<Dimension> by = {Dimension::kNode};
   bool is_by_given = false;  // Otherwise a view may have a grouping of its own.
@@ -132,6 +134,8 @@ struct Query {
   std::optional<SummarySection> section;
   std::string allocator;
   ExportOptions exporting;
+
+  bool wants_totals() const { return wants_per_step == false; }
 
   // The critical path takes time to find, so it is found only when it is asked for.
   bool WantsCriticalPath() const {

@@ -40,6 +40,7 @@ std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
     if (unit == Unit::kFlopRate) return FormatMetric(*fraction, "FLOP/s");
     if (unit == Unit::kByteRate) return FormatMetric(*fraction, "B/s");
     if (unit == Unit::kShareOfPeak) return FormatShareOfPeak(*fraction);
+    if (unit == Unit::kCount && *fraction > 0 && *fraction < 0.05) return "<0.1";
     const bool is_whole_count = unit == Unit::kCount && *fraction == std::floor(*fraction);
     return fmt::format("{:.{}f}", *fraction, is_whole_count ? 0 : 1);
   }
@@ -66,6 +67,16 @@ std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit) {
 std::string FitValue(std::string_view text, Unit unit, int width, const ShortNames& among) {
   if (unit == Unit::kName) return among.Fit(text, width);
   return unit == Unit::kPath ? ElideStart(text, width) : ElideEnd(text, width);
+}
+
+Value ValuePerStep(const Value& value, const Heading& heading, int64_t steps) {
+  if (!heading.is_sum) return value;
+  if (const double* const amount = std::get_if<double>(&value))
+    return *amount / static_cast<double>(steps);
+  const int64_t* const sum = std::get_if<int64_t>(&value);
+  if (sum == nullptr) return value;
+  if (heading.unit != Unit::kCount || *sum % steps == 0) return *sum / steps;
+  return static_cast<double>(*sum) / static_cast<double>(steps);
 }
 
 }  // namespace oplens

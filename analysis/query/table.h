@@ -48,7 +48,10 @@ struct Heading {
   std::string_view name;   // In JSON and CSV.
   std::string_view title;  // For people.
   Unit unit;
+  bool is_sum = false;  // It grows with the number of steps, as a time does and a mean does not.
 };
+
+inline constexpr bool kSum = true;
 
 struct Query;
 
@@ -94,6 +97,9 @@ template <typename T>
 Value OrNull(const std::optional<T>& value) {
   return value ? Value(*value) : Null();
 }
+
+// A sum divided by `steps`, and any other value as it is. Only a count keeps its fraction.
+Value ValuePerStep(const Value& value, const Heading& heading, int64_t steps);
 
 // Printable text for people. A null name is "[unknown]"; a null amount is blank.
 std::string FormatValue(const Value& value, Unit unit, TimeUnit time_unit = TimeUnit::kAuto);

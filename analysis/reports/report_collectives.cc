@@ -22,10 +22,10 @@ std::vector<TableColumn<CollectiveRow>> CollectiveColumns() {
       {{"group_size", "Ranks", kCount},
        [](Each row) { return row.kind.group_size > 0 ? Value(row.kind.group_size) : Null(); }},
       {{"group", "Group", kLabel}, [](Each row) { return TextOrNull(row.kind.group); }},
-      {{"calls", "Calls", kCount}, [](Each row) { return row.calls; }},
-      {{"time_ns", "Time", kTime}, [](Each row) { return row.time; }},
-      {{"exposed_ns", "Exposed", kTime}, [](Each row) { return row.exposed; }},
-      {{"wait_ns", "Wait", kTime}, [](Each row) { return OrNull(row.wait); }},
+      {{"calls", "Calls", kCount, kSum}, [](Each row) { return row.calls; }},
+      {{"time_ns", "Time", kTime, kSum}, [](Each row) { return row.time; }},
+      {{"exposed_ns", "Exposed", kTime, kSum}, [](Each row) { return row.exposed; }},
+      {{"wait_ns", "Wait", kTime, kSum}, [](Each row) { return OrNull(row.wait); }},
       {{"algorithm_bytes_per_s", "Algorithm", kByteRate},
        [](Each row) { return OrNull(row.AlgorithmRate()); }},
       {{"bus_bytes_per_s", "Bus", kByteRate}, [](Each row) { return OrNull(row.BusRate()); }},
@@ -42,10 +42,11 @@ std::vector<TableColumn<CollectiveRow>> CollectiveColumns() {
 }
 
 std::vector<std::string> CollectiveNotes(const Profile& profile,
-                                         const std::vector<CollectiveRow>& rows) {
+                                         const std::vector<CollectiveRow>& rows, bool is_per_step) {
   const auto any = [&](const auto& passes) { return std::ranges::any_of(rows, passes); };
   std::vector<std::string> notes = {
-      "Totals over steps and ranks. Exposed is the part with no kernel computing."};
+      fmt::format("{}. Exposed is the part with no kernel computing.",
+                  is_per_step ? "Means for one step of one rank" : "Totals over steps and ranks")};
   if (any([](const CollectiveRow& row) { return row.wait.has_value(); })) {
     notes.emplace_back(
         profile.world_size
@@ -84,7 +85,7 @@ Table ReportCollectives(const ViewInput& input) {
   if (rows->empty()) {
     NoteNoMatch(query.filter, table.notes);
   } else {
-    table.notes = CollectiveNotes(profile, *rows);
+    table.notes = CollectiveNotes(profile, *rows, query.divides_by_steps);
   }
   table.location = [&profile, rows](size_t row) {
     return profile.sites[(*rows)[row].origin.site].stack;

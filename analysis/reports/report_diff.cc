@@ -48,7 +48,7 @@ DiffColumns DiffColumnsForPrograms(DiffColumns columns, const Query& query) {
   std::ranges::move(DiffTimeColumns(), std::back_inserter(columns));
   columns.push_back(
       {{"delta_ns", "", Unit::kTime}, [](const GroupChange& change) { return change.delta_ns(); }});
-  std::ranges::move(DiffCallColumns(query.diff.compares_totals), std::back_inserter(columns));
+  std::ranges::move(DiffCallColumns(query.wants_totals()), std::back_inserter(columns));
   columns.push_back({{"delta_percent", "", Unit::kPercent},
                      [](const GroupChange& change) { return OrNull(change.delta_percent()); }});
   columns.push_back({{"standard_error_ns", "", Unit::kTime}, [](const GroupChange& change) {
@@ -82,9 +82,9 @@ std::vector<std::string> DiffNotes(const Comparison& comparison, const Query& qu
   const size_t all = comparison.changes().size();
   std::string rows = CountOf(all, "row");
   if (shown < all) rows = fmt::format("{} of {}", FormatCount(static_cast<int64_t>(shown)), rows);
-  std::vector<std::string> notes = {
-      fmt::format("{}, {} {}; {}", rows, DiffCost(query).words,
-                  query.diff.compares_totals ? "in total" : "per step", StepsCompared(comparison))};
+  std::vector<std::string> notes = {fmt::format("{}, {} {}; {}", rows, DiffCost(query).words,
+                                                query.wants_totals() ? "in total" : "per step",
+                                                StepsCompared(comparison))};
   if (LacksStepMarks(comparison)) {
     notes.emplace_back(
         "A whole recording may hold start-up and compilation. Mark the steps to "

@@ -45,10 +45,10 @@ RooflineColumns FigureColumns() {
   const auto optional = [](Heading heading, auto figure) -> TableColumn<RooflineRow> {
     return {heading, [figure](const RooflineRow& row) { return OrNull((row.sums.*figure)()); }};
   };
-  return {whole({"calls", "Calls", kCount}, &Efficiency::calls),
-          whole({"time_ns", "Time", kTime}, &Efficiency::time),
-          whole({"flops", "Flops", kFlops}, &Efficiency::flops),
-          whole({"bytes", "Bytes", kBytes}, &Efficiency::bytes),
+  return {whole({"calls", "Calls", kCount, kSum}, &Efficiency::calls),
+          whole({"time_ns", "Time", kTime, kSum}, &Efficiency::time),
+          whole({"flops", "Flops", kFlops, kSum}, &Efficiency::flops),
+          whole({"bytes", "Bytes", kBytes, kSum}, &Efficiency::bytes),
           {{"dtype", "Type", kLabel},
            [](const RooflineRow& row) {
              return TextOrNull(Spec(row.sums.type().value_or(ElementType::kNone)).name);
@@ -56,7 +56,7 @@ RooflineColumns FigureColumns() {
           optional({"flops_per_s", "Compute", kFlopRate}, &Efficiency::flops_per_second),
           optional({"bytes_per_s", "Memory", kByteRate}, &Efficiency::bytes_per_second),
           optional({"intensity", "FLOP/B", kIntensity}, &Efficiency::intensity),
-          optional({"floor_ns", "Floor", kTime}, &Efficiency::floor),
+          optional({"floor_ns", "Floor", kTime, kSum}, &Efficiency::floor),
           optional(kPeakHeading, &Efficiency::peak_percent),
           optional(kGainHeading, &Efficiency::gain),
           {{"bound", "Bound", kLabel}, [](const RooflineRow& row) {
@@ -120,10 +120,11 @@ std::vector<std::string> RooflineNotes(const Query& query, const Roofline& roofl
   std::vector<std::string> notes;
   const Efficiency& total = roofline.total;
   if (const std::optional<double> share = total.peak_percent()) {
-    notes.push_back(fmt::format(
-        "{:.0f}% of the {} is rated, at {} of the peak. Gain is the most to be won.",
-        Percent(total.time_with_floor(), total.time()), FormatTime(total.time(), query.time_unit),
-        FormatValue(*share, Unit::kShareOfPeak)));
+    notes.push_back(
+        fmt::format("{:.0f}% of the {} is rated, at {} of the peak. Gain is the most to be won.",
+                    Percent(total.time_with_floor(), total.time()),
+                    FormatTime(total.time() / roofline.steps, query.time_unit),
+                    FormatValue(*share, Unit::kShareOfPeak)));
     notes.push_back(PeaksInProse(roofline));
   }
   const auto rows = std::span(roofline.rows).first(shown);

@@ -6,7 +6,7 @@
 namespace oplens {
 
 inline constexpr Heading kPeakHeading = {"peak_percent", "Of peak", Unit::kShareOfPeak};
-inline constexpr Heading kGainHeading = {"gain_ns", "Gain", Unit::kTime};
+inline constexpr Heading kGainHeading = {"gain_ns", "Gain", Unit::kTime, kSum};
 
 inline constexpr std::string_view kOverPeakNote =
     "* Over 100%: the data probably came from a cache, or else the peak is wrong for this device.";

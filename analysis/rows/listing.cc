@@ -41,7 +41,8 @@ std::shared_ptr<const Listing> List(Analyzer& analyzer, const Query& query, Layo
       query.by.front() == Dimension::kExec
           ? ListExecutions(analyzer.profile(), selection, order, query.limit, work)
           : ListGroups(analyzer, selection, levels, order, query.limit, work);
-  listing->whole = analyzer.WholeOf(levels.front(), selection.scope, work);
+  listing->whole = analyzer.WholeOf(levels.front(), selection.scope, query.divides_by_steps, work);
+  listing->steps = analyzer.StepsToDivideBy(query, work);
   return listing;
 }
 

@@ -26,6 +26,7 @@ class Listing : public RowTree {
   size_t top_level_rows = 0;
   Totals shown;  // The sum of those rows.
   Whole whole;
+  int64_t steps = 1;  // What to divide a sum by, to show it.
 
  protected:
   void CountTopLevelRow(const Totals& totals);

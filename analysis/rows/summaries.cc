@@ -20,7 +20,7 @@ std::string ShareShown(const Profile& profile, const Listing& listing, Cost cost
   const CostSpec& spec = Spec(AdditiveCost(profile, cost));
   const Nanos whole = spec.of(listing.whole.totals);
   return fmt::format("{:.1f}% of {}", Percent(spec.of(listing.shown), whole),
-                     FormatTime(whole, unit));
+                     FormatTime(whole / listing.steps, unit));
 }
 
 std::string Coverage(const Profile& profile, const Listing& listing, Cost cost, TimeUnit unit) {

@@ -13,14 +13,14 @@
 namespace oplens {
 namespace {
 
-// Each op's mean over the selected steps in which it has a record, rounded down.
-std::vector<Figures> MeanRunFigures(const Graph& graph, const Scope& scope) {
+// Each op's mean over the selected steps in which it has a record, rounded down; or else its sum.
+std::vector<Figures> MeanRunFigures(const Graph& graph, const Scope& scope, bool is_sum) {
   std::vector<Figures> figures(graph.ops.size());
   std::vector<int64_t> steps(graph.ops.size(), 0);
   for (const OpRuns& runs : graph.runs) {
     if (scope.segments[runs.segment] == 0) continue;
     figures[runs.op].Add(runs.figures);
-    ++steps[runs.op];
+    steps[runs.op] += is_sum ? 0 : 1;
   }
   for (OpId op = 0; op < figures.size(); ++op) {
     for (const FigureSpec& spec : FigureSpecs()) {
@@ -67,7 +67,7 @@ Accounts CountGraphOps(Analyzer& analyzer, const Query& query, const Work& work)
   const std::vector<uint8_t> in_time = NodesMeetingTimeTerms(analyzer, selection.scope, work);
   const NamePatterns types = NamePatterns::OrAll(query.tree.account_types);
   const auto is_counted_type = [&](const std::string& type) { return types.Match(type); };
-  const std::vector<Figures> means = MeanRunFigures(graph, selection.scope);
+  const std::vector<Figures> means = MeanRunFigures(graph, selection.scope, query.wants_totals());
   const std::vector<StaticFigures>& statics = analyzer.index().Statics();
   std::vector<uint8_t> has_record(graph.ops.size(), 0);
   for (const OpRuns& runs : graph.runs) has_record[runs.op] = 1;
@@ -91,7 +91,6 @@ Accounts CountGraphOps(Analyzer& analyzer, const Query& query, const Work& work)
   return accounts;
 }
 
-// A step that is asked for by number is shown whole, with all its ranks.
 bool NamesOneStep(const Query& query) {
   return std::ranges::any_of(ParseFilter(query.filter).field_terms, [](const FieldTerm& term) {
     return term.fields.front() == Field::kStep && !term.negated &&
@@ -102,13 +101,13 @@ bool NamesOneStep(const Query& query) {
 Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
   const Profile& profile = analyzer.profile();
   query.python |= TreeKindOf(query).is_of_frames;
-  query.in_steps_only = true;
+  query.in_steps_only = !query.wants_totals();
   Selection selection = analyzer.Select(query, work);
   selection.scope.has_charges = query.tree.Names(Figure::kCriticalTime);
   if (TreeKindOf(query).is_of_frames) profile.Require(Feature::kStacks);
 
   const NamePatterns types = NamePatterns::OrAll(query.tree.account_types);
-  Accounts accounts = {.steps = NamesOneStep(query) ? 1 : selection.scope.StepCount(profile)};
+  Accounts accounts = {.steps = CountsPerStep(query) ? selection.scope.StepCount(profile) : 1};
   const std::shared_ptr<const Cells> cells = analyzer.CellsOf(selection.scope, Grain::kSite, work);
   for (const auto& [origin, totals] : cells->all()) {
     const Site& site = profile.sites[origin.site];
@@ -130,6 +129,10 @@ Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
 }
 
 }  // namespace
+
+bool CountsPerStep(const Query& query) {
+  return query.wants_per_step.value_or(!NamesOneStep(query));
+}
 
 std::vector<std::string> TypesOfOp(const Graph& graph, OpId op) {
   const OpRecord& record = graph.records[op];

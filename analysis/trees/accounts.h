@@ -30,4 +30,8 @@ std::vector<std::string> TypesOfOp(const Graph& graph, OpId op);
 // needs.
 Accounts CountNodes(Analyzer& analyzer, const Query& query, const Work& work);
 
+// Unless the user says otherwise, a step that is asked for by number is shown whole, with all its
+// ranks, and other figures are per step.
+bool CountsPerStep(const Query& query);
+
 }  // namespace oplens

@@ -269,7 +269,7 @@ std::vector<Option> MainOptions() {
        .apply = [](Query& query, Text) { query.timeline.starts_at_slowest = true; }},
       {.name = "total",
        .help = "Compare totals, not figures per step",
-       .apply = [](Query& query, Text) { query.diff.compares_totals = true; }},
+       .apply = [](Query& query, Text) { query.wants_per_step = false; }},
       {.name = "fail_above",
        .value = "PERCENT",
        .help = "Exit 3 if the mean step time grew by more than this, and beyond noise",

@@ -27,6 +27,10 @@ struct ViewSpec {
   std::vector<Dimension> groupings = {};  // What `--by` may name; empty for anything.
   std::vector<Dimension> (*grouping)(const Query&) = nullptr;  // If it has a default of its own.
 
+  // What its figures are, such as kTotals, and whether the interface can switch to the other way.
+  std::string_view figures = {};
+  bool switches_figures = false;
+
   // Its operand is another run, which is loaded as the baseline.
   bool compares() const { return operand == kBaselineOperand; }
   bool takes_source_file() const { return !operand.empty() && !compares(); }

@@ -25,7 +25,7 @@ TEST(RooflineView, DrawsTheRoofsAndAMarkForEachRow) {
   EXPECT_EQ(AppOnKernels("roofline").Screen(), R"(
  oplens  run/  PyTorch  1 step  816 us/step
  0 Overview  1 Profile  2 Source  3 Tree  4 Flame  5 Timeline  6 Memory [7 More]
- roofline by: op, shape
+ roofline by: op, shape                                              totals (T)
  FLOP/s  roofs: 3.35 TB/s, 989 TFLOP/s in bfloat16                   ◆ this row
    1P┤                                                ▁▁▁──▔▔▔▔▔▔▔▔▔▔▔▔▔▔▔▔▔▔▔▔
      │                                        ▁▁▁──▔▔▔                 ◆

@@ -126,14 +126,25 @@ TEST_F(TerminalTest, TakesKeysWhileTheTraceIsOnStandardInput) {
   EXPECT_TRUE(Comes("status 0"));
 }
 
+TEST_F(TerminalTest, ATerminalWithDirectColourGetsThePalettesColours) {
+  scratch_.Write("direct.src",
+                 "direct-colour|a test,\n\tcolors#0x1000000, pairs#0x10000,\n"
+                 "\tsetaf=\\E[38;2;%p1%{65536}%/%d;%p1%{256}%/%{255}%&%d;%p1%{255}%&%dm,\n"
+                 "\tuse=xterm-256color,\n");
+  ASSERT_EQ(Shell(fmt::format("tic -x -o {0} {0}/direct.src", scratch_.Path())).status, 0);
+  Start(fmt::format("TERMINFO={} TERM=direct-colour oplens {}", scratch_.Path(), kExample));
+  ASSERT_TRUE(Comes("Conv2DBackprop"));
+  EXPECT_TRUE(Contains(Tmux("capture-pane -p -e"), "38;2;1;175;95m")) << Tmux("capture-pane -p -e");
+}
+
 TEST_F(TerminalTest, FollowsAResizeAndTakesClicksFarToTheRight) {
   Start("COLUMNS=80 LINES=24 oplens examples/tensorflow");
   ASSERT_TRUE(Comes("cost: op time"));
   Tmux("resize-window -x 260 -y 40");
   ASSERT_TRUE(Comes("Flops"));
-  Keys("-l \"$(printf '\\033[<0;255;3M\\033[<0;255;3m')\"");
+  Keys("-l \"$(printf '\\033[<0;243;4M\\033[<0;243;4m')\"");
   EXPECT_TRUE(Comes("cost: exec time"));
-  Keys("-l \"$(printf '\\033[M >\\042\\033[M#Q\\042')\"");  // The old form, on the Source tab.
+  Keys("-l \"$(printf '\\033[M >\\043\\033[M#Q\\043')\"");  // The old form, on the Source tab.
   EXPECT_TRUE(Comes("files by"));
 }
 

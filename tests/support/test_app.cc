@@ -89,6 +89,9 @@ void TestApp::Settle() {
   };
   await([&] { return session.busy(); });
   session.FinishSaving();
+  const ui::Ticket after_verdict =
+      session.query_worker().Submit([](const Work&) { return ui::Delivery(); }, {});
+  await([&] { return after_verdict.pending(); });
   for (int round = 0; round < 2; ++round) {  // A search moves the cursor, which asks for details.
     Draw();
     const ui::Ticket last =

@@ -20,7 +20,7 @@ TEST(FlameView, WidthsFollowCost) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  5.00 ms/step
  0 Overview  1 Profile  2 Source  3 Tree [4 Flame] 5 Timeline  6 Memory  7 More
- flame: calls                                                       cost: op time
+ flame: calls                                           cost: op time  totals (T)
  ▏all                                                                       100%▕
  ▏main (train.py:2)                                          80%▕▏Arg        20%▕
  ▏forward (model.py:3)               50%▕▏forward:5     ▕▏forwar▕
@@ -40,7 +40,7 @@ TEST(FlameView, ZoomKeepsTheAncestorsAndSurvivesAFilter) {
   TestApp app = SampleApp({62, 8});
   app.Type("4jjl<Enter>");
   EXPECT_EQ(app.Screen(), R"(
- flame: calls                                   cost: op time
+ flame: calls                       cost: op time  totals (T)
  ▏all                                                   100%▕
  ▏main (train.py:2)                                      80%▕
  ▏forward (model.py:5)                                   20%▕
@@ -60,7 +60,7 @@ TEST(FlameView, InvertsTheTreeOfScopes) {
   TestApp app = SampleApp({62, 7});
   app.Type("4tc");
   EXPECT_EQ(app.Screen(), R"(
- flame: modules and scopes, inverted to callers
+ flame: modules and scopes, inverted to callers    totals (T)
  ▏all                                                   100%▕
  ▏MatMul                               70%▕▏Arg    20%▕▏Relu▕
  ▏up                       50%▕▏down   20%▕

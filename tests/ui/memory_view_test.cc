@@ -37,7 +37,7 @@ TEST(MemoryView, OpensOnThePeakAndKeepsSpikesAndGaps) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  40.0 us/step
  0  1  2  3  4  5 [6 Memory] 7
- allocator: gpu
+ allocator: gpu                                           at one moment
          ▏0ns        ▏20us       ▏40us        ▏60us       ▏80us
          ┌ step 0 ───▼───────────────────           ┌ step 1 ──────────
                      ┌ peak 8.00 kB
@@ -62,7 +62,7 @@ TEST(MemoryView, DimsOtherStepsAndFindsThePeakOfTheSelectedOne) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  40.0 us/step
  0  1  2  3  4  5 [6 Memory] 7
- allocator: gpu   filter: step:1
+ allocator: gpu   filter: step:1                          at one moment
          ▏0ns        ▏20us       ▏40us        ▏60us       ▏80us
          ┌ step 0 ───────────────────────           ┌ step 1 ▼─────────
                                                 peak 4.00 kB ┐
@@ -90,7 +90,7 @@ TEST(MemoryView, ShowsReservedBytesCapacityAndThatItIsAnEstimate) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  50.0 us/step
  0  1  2  3  4  5 [6 Memory] 7
- allocator: gpu (estimate)  capacity 16.0 kB
+ allocator: gpu (estimate)  capacity 16.0 kB              at one moment
          ▏0ns        ▏10us       ▏20us        ▏30us       ▏40us
          ┌ step 0 ───────────────▼─────────────────────────────────────
                                  ┌ peak 8.00 kB
@@ -143,7 +143,7 @@ TEST(MemoryView, EnterListsBlocksAndLeadsToTheSource) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  50.0 us/step
  0  1  2  3  4  5 [6 Memory] 7
- allocator: gpu  blocks of model.py:5 (forward)
+ allocator: gpu  blocks of model.py:5 (forward)           at one moment
          ▏0ns        ▏10us       ▏20us        ▏30us       ▏40us
          ┌ step 0 ───────────────▼─────────────────────────────────────
                                  ┌ peak 8.00 kB
@@ -224,7 +224,7 @@ TEST(MemoryView, DrawsNegativeLevelsFromTheEarliestWithNoExecutions) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  15.0 us/step
  0  1  2  3  4  5 [6 Memory] 7
- allocator: gpu
+ allocator: gpu                                           at one moment
          ▏0ns                ▏20us                ▏40us
          ┌ step 0 ────────────                              ▼ step 1 ──
                                                peak 2.00 kB ┐

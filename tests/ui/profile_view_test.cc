@@ -11,7 +11,7 @@ TEST(ProfileView, ShowsRowsDetailAndTotal) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  5.00 ms/step
  0 Overview [1 Profile] 2 Source  3 Tree  4 Flame  5 Timeline  6 Memory  7 More
- by: node                                                         cost: op time
+ by: node                                             cost: op time  totals (T)
  Node      Op time v     %               Calls     Mean  Op type    Location
  up/mm       5.00 ms  50.0  ████████████     2  2.50 ms  MatMul     model.py:3
  down/mm     2.00 ms  20.0  ████▊            1  2.00 ms  MatMul     model.py:5
@@ -32,7 +32,7 @@ TEST(ProfileView, FiltersOnEveryKeyAndSaysWhatItHides) {
   TestApp app = SampleApp({56, 7});
   app.Type("/mm");
   EXPECT_EQ(app.Screen(), R"(
- by: node   filter: mm                    cost: op time
+ by: node   filter: mm        cost: op time  totals (T)
  Node      Op time v     %           Calls  Location
  up/mm       5.00 ms  50.0  ████████     2  model.py:3
  down/mm     2.00 ms  20.0  ███▎         1  model.py:5
@@ -47,7 +47,7 @@ TEST(ProfileView, KeepsTheLastGoodRowsWhileTheRegexIsInvalid) {
   TestApp app = SampleApp({56, 7});
   app.Type("/mm(<Enter>");
   EXPECT_EQ(app.Screen(), R"(
- by: node   filter: mm                    cost: op time
+ by: node   filter: mm        cost: op time  totals (T)
  Node      Op time v     %           Calls  Location
  up/mm       5.00 ms  50.0  ████████     2  model.py:3
  down/mm     2.00 ms  20.0  ███▎         1  model.py:5
@@ -73,7 +73,7 @@ TEST(ProfileView, NestsGroupsAndFoldsThem) {
   TestApp app = SampleApp({60, 9});
   app.Type("=op line<Enter>");
   EXPECT_EQ(app.Screen(), R"(
- by: op > line                                cost: op time
+ by: op > line                    cost: op time  totals (T)
  Op type / Location         Op time v     %           Calls
  ▾ MatMul                     7.00 ms  70.0  ████████     3┃
      model.py:3 (forward)     5.00 ms  50.0  █████▊       2┃
@@ -85,7 +85,7 @@ TEST(ProfileView, NestsGroupsAndFoldsThem) {
 )");
   app.Type("j-");
   EXPECT_EQ(app.Screen(), R"(
- by: op > line                                cost: op time
+ by: op > line                    cost: op time  totals (T)
  Op type / Location         Op time v     %           Calls
  ▸ MatMul                     7.00 ms  70.0  ████████     3
  ▾ Arg                        2.00 ms  20.0  ██▎          1
@@ -142,7 +142,7 @@ TEST(ProfileView, ARowWithoutAStackLeadsToItsExecutions) {
 TEST(ProfileView, DeviceTimeLeadsWhereThereIsAny) {
   TestApp app({64, 6}, Ops({{"launch", "mm", 9_ms}, {"gemm", "mm", 2_ms, {}, 0, "gpu"}}));
   EXPECT_EQ(app.Screen(), R"(
- by: node                                     cost: device time
+ by: node                         cost: device time  totals (T)
  Node      Device v     %               Host Calls  Device name
  gemm       2.00 ms 100.0  ████████        0     1  gpu
  launch           0   0.0            9.00 ms     1  cpu
@@ -156,7 +156,7 @@ TEST(ProfileView, DeviceTimeLeadsWhereThereIsAny) {
 TEST(ProfileView, NamesStayTextAndKeepTheirColumns) {
   TestApp app({44, 6}, Ops({{"卷积卷积卷积卷积卷积卷积", "T", 2_ms}, {"a\x1b[2J\nb", "T", 1_ms}}));
   EXPECT_EQ(app.Screen(), R"(
- by: node                     cost: op time
+ by: node         cost: op time  totals (T)
  Node                 Op time v     % Calls
  卷积卷积…积卷积卷积    2.00 ms  66.7     1
  a\x1b[2J\nb            1.00 ms  33.3     1

@@ -10,7 +10,7 @@ TEST(SourceView, ListsTheFilesByCost) {
   TestApp app = SampleApp({64, 7});
   app.Type("2");
   EXPECT_EQ(app.Screen(), R"(
- files by exec time                             cost: exec time
+ files by exec time                 cost: exec time  totals (T)
  Exec time         Incl. Nodes(execs)  File
    8.00 ms  ████ 8.00 ms         3(4)  model.py
    2.00 ms  █    2.00 ms         1(1)  [unknown]
@@ -24,7 +24,7 @@ TEST(SourceView, OneKeyShowsEachLinesCost) {
   TestApp app = SampleApp({72, 8});
   app.Type("v");
   EXPECT_EQ(app.Screen(), R"(
- model.py  8.00 ms on 3 lines                           cost: exec time
+ model.py  8.00 ms on 3 lines               cost: exec time  totals (T)
  Exec time          Incl. Nodes(execs)  model.py
                                      1  # A block.
                                      2  def forward(x):
@@ -71,7 +71,7 @@ TEST(SourceView, WithoutTheTextTheCostsStillShow) {
   TestApp app({72, 7}, Ops({{"a", "T", 1_ms, {"/gone/net.py:12 f"}}}));
   app.Type("v");
   EXPECT_EQ(app.Screen(), R"(
- net.py  1.00 ms on 1 line                              cost: exec time
+ net.py  1.00 ms on 1 line                  cost: exec time  totals (T)
  Exec time              Incl. Nodes(execs)  /gone/net.py
    1.00 ms  █████████ 1.00 ms     1(1)  12  # in f
 
@@ -86,7 +86,7 @@ TEST(SourceView, MarksTheFunctionWhenOnlyItsDefIsKnown) {
               {{"m.py", "@jit\ndef f(x):\n    return x\n\nf(1)\n"}});
   app.Type("v");
   EXPECT_EQ(app.Screen(), R"(
- m.py  1.00 ms on 1 line                                cost: exec time
+ m.py  1.00 ms on 1 line                    cost: exec time  totals (T)
  Exec time            Incl. Nodes(execs)  m.py
    1.00 ms  ███████ 1.00 ms      1(1)  1│ @jit
                                        2│ def f(x):

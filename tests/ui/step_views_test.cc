@@ -17,7 +17,7 @@ TEST(OverviewView, FitsTheRunOnOneScreen) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  2 steps  5.00 ms/step
 [0 Overview] 1 Profile  2 Source  3 Tree  4 Flame  5 Timeline  6 Memory  7 More
- overview
+ overview                                                              per step
  Run       Test, 2 steps, 5 executions
  Step      5.00 ms on average, from 4.00 ms to 6.00 ms
            ····································································
@@ -84,7 +84,7 @@ TestApp DiffApp() {
 
 TEST(DiffView, PutsTheLargestChangeFirst) {
   EXPECT_EQ(DiffApp().Screen(), R"(
- diff: Step time 4.00 ms -> 5.00 ms: +1.00 ms (+25.0%)
+ diff: Step time 4.00 ms -> 5.00 ms: +1.00 ms (+25.0%)     per step (T)
   Before   After   Change       %   Execs  Op type
  1.00 ms 2.00 ms +1.00 ms +100.0%       1  Relu
  3.00 ms 3.00 ms        0    0.0%       1  MatMul

@@ -70,7 +70,7 @@ TEST_F(TimelineView, DrawsNestedSpansShadesAndIdleTime) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
  0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
- rank 0  main  busy 25.0%
+ rank 0  main  busy 25.0%                                           single events
                  ▏0ns                ▏20ms               ▏40ms
                  ┌ step 1 ───────────────────────▼───────────────────────────────
 ▾cpu main        ▏train                                                         ▕
@@ -93,7 +93,7 @@ TEST_F(TimelineView, FindsTheLongestGapAndSaysWhatTheHostDid) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
  0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
- rank 0  stream 7  busy 33.0%
+ rank 0  stream 7  busy 33.0%                                       single events
                  ▏0ns        ▏10ms       ▏20ms       ▏30ms       ▏40ms
                  ┌ step 1 ──────────────▼────────────────────────────────────────
 ▾cpu main        ▏train
@@ -131,7 +131,7 @@ TEST_F(TimelineView, DimsWhatTheFilterHidesAndStepsOverIt) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
  0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
- rank 0  main  busy 25.0%   filter: warm|relu
+ rank 0  main  busy 25.0%   filter: warm|relu                       single events
                  ▏0ns                ▏20ms               ▏40ms
                  ┌ step 1 ───────────────────────▼───────────────────────────────
 ▾cpu main        ▏train                                                         ▕
@@ -156,7 +156,7 @@ TEST_F(TimelineView, AFoldedLaneShowsItsWorkWithoutAnnotations) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  1 step  64.0 ms/step
  0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
- rank 0  main  busy 25.0%
+ rank 0  main  busy 25.0%                                           single events
                  ▏0ns                ▏20ms               ▏40ms
                  ┌ step 1 ───────────────────────▼───────────────────────────────
 ▸cpu main        ······························▏matmul  ▕········▏relu▕··········
@@ -204,7 +204,7 @@ TEST(TimelineOfRanks, ARowsExecutionsComeSlowestFirstFromAnyRank) {
   EXPECT_EQ(app.Screen(), R"(
  oplens  run/  Test  4 ranks  1 step  64.0 ms/step
  0 Overview  1 Profile  2 Source  3 Tree  4 Flame [5 Timeline] 6 Memory  7 More
- rank 3  stream 7  busy 58.6%   filter: gemm dev=gpu:0 node=gemm
+ rank 3  stream 7  busy 58.6%   filter: gemm dev=gpu:0 node=gemm    single events
                           ▏30ms               ▏40ms               ▏50ms
                  ─ step 1 ───────────────────────▼───────────────────────────────
 ▾rank 0

@@ -9,7 +9,7 @@ TEST(TreeView, ShowsOwnAndTotalCostPerStep) {
   TestApp app = SampleApp({72, 9});
   app.Type("3t");
   EXPECT_EQ(app.Screen(), R"(
- code: calls                                                 cost: time
+ code: calls                                   cost: time  per step (T)
  Name                                     Time v     %         Own time
  ▾ all                                   5.00 ms 100.0  ██████  1.00 ms
    ▾ train.py:2:main                     4.00 ms  80.0  ████▊
@@ -25,7 +25,7 @@ TEST(TreeView, FilteringKeepsTheAncestorsOfEachMatch) {
   TestApp app = SampleApp({72, 7});
   app.Type("3t/Relu<Enter>");
   EXPECT_EQ(app.Screen(), R"(
- code: calls   filter: Relu                                  cost: time
+ code: calls   filter: Relu                    cost: time  per step (T)
  Name                                     Time v     %         Own time
  ▾ all                                    500 us 100.0  ██████
    ▾ train.py:2:main                      500 us 100.0  ██████
@@ -39,7 +39,7 @@ TEST(TreeView, CallersTurnTheTreeOver) {
   TestApp app = SampleApp({72, 8});
   app.Type("3tc");
   EXPECT_EQ(app.Screen(), R"(
- code: calls, inverted to callers                            cost: time
+ code: calls, inverted to callers              cost: time  per step (T)
  Name                                     Time v     %         Own time
  ▾ all                                   5.00 ms 100.0  ██████  1.00 ms┃
    ▾ model.py:3:forward                  2.50 ms  50.0  ███     2.50 ms┃
@@ -74,7 +74,7 @@ TEST(TableView, ShowsASectionAtATimeUnderTheLiveFilter) {
   TestApp app = SampleApp({72, 9});
   app.Type("7su<Enter>tt/mm|act<Enter>");
   EXPECT_EQ(app.Screen(), R"(
- summary: By node type, per step   filter: mm|act
+ summary: By node type, per step   filter: mm|act              per step
     Mean    % Cum. % Memory Calls Nodes  Op type
  3.50 ms 87.5   87.5    0 B   1.5     2  MatMul
   500 us 12.5  100.0    0 B   0.5     1  Relu

@@ -7,6 +7,7 @@
 #include "analysis/base/error.h"
 #include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
+#include "analysis/views/basis.h"
 #include "analysis/views/views.h"
 #include "ui/app/frame.h"
 #include "ui/views/links.h"
@@ -40,6 +41,19 @@ const Canvas& App::Draw(int width, int height) {
     dialog_->Draw(screen_, message.empty() ? FooterSummary(session_) : Printable(message));
   }
   return screen_;
+}
+
+void App::Take(const Event& event) {
+  if (event.is_character() && dialog_ && dialog_->takes_text()) {
+    typed_ += event.text;
+    return;
+  }
+  FinishTyping();
+  Handle(event);
+}
+
+void App::FinishTyping() {
+  if (!typed_.empty()) Handle({.type = Event::Type::kPaste, .text = std::exchange(typed_, {})});
 }
 
 void App::Handle(const Event& event) {
@@ -103,6 +117,9 @@ bool App::Navigate(Request request) {
       break;
     case Action::kShowInfo:
       session_.SwitchTo("info");
+      break;
+    case Action::kShowFindings:
+      ShowFindings();
       break;
     case Action::kHelp:
       if (session_.query().view != kHelpView) {
@@ -169,6 +186,9 @@ bool App::Adjust(Request request) {
     case Action::kNextCost:
       NextCost();
       break;
+    case Action::kTogglePerStep:
+      TogglePerStep();
+      break;
     case Action::kPreviousStep:
       StepThroughSteps(-1);
       break;
@@ -215,6 +235,9 @@ bool App::Adjust(Request request) {
 void App::PerformInView(Request request) {
   session_.AwaitAnswer(kTypeAheadPatience);
   search_.AwaitAnswer(kTypeAheadPatience);
+  session_.Await([this] { return session_.view() != nullptr && session_.view()->busy(); },
+                 acted_at_ + kTypeAheadPatience);
+  acted_at_ = std::chrono::steady_clock::now();
   View* const view = session_.view();
   if (view == nullptr) return;
   const bool has_lines = view->line_count() > 0;
@@ -268,6 +291,32 @@ void App::Escape() {
     query.filter.clear();
     session_.Update(query);
   }
+}
+
+// The verdict is of the whole run, so its key leaves the filter behind.
+void App::ShowFindings() {
+  if (!session_.shows_verdict()) {
+    if (session_.query().view != "advise") session_.SwitchTo("advise");
+    return;
+  }
+  Query findings = Switched(session_.query(), "advise");
+  findings.filter.clear();
+  Position position;
+  position.cursor = session_.verdict() ? session_.verdict()->row : 0;
+  session_.Open(findings, Arrival::kDrilled, position);
+}
+
+void App::TogglePerStep() {
+  Query query = session_.query();
+  const Basis basis = BasisOf(*session_.profile(), query);
+  if (!basis.can_switch) {
+    Say(basis.words == kPerStep
+            ? "These figures are always per step. Press 1 for a view that switches"
+            : "These figures cannot be divided by the steps");
+    return;
+  }
+  query.wants_per_step = basis.words != kPerStep;
+  session_.Update(query);
 }
 
 void App::NextCost() {

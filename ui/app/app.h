@@ -25,6 +25,10 @@ class App {
   App(Host& host, TerminalControl& terminal, const Query& start);
 
   void Handle(const Event& event);
+  // The same for events that may come in a burst, as a paste does on a terminal that does not mark
+  // one. Text for a prompt is gathered until FinishTyping, so that it is parsed once.
+  void Take(const Event& event);
+  void FinishTyping();
   // Draws a screen of that size, and remembers it for the next click.
   const Canvas& Draw(int width, int height);
 
@@ -43,6 +47,8 @@ class App {
   void CycleTab(int direction);
   void Escape();
   void NextCost();
+  void TogglePerStep();
+  void ShowFindings();
   void StepThroughSteps(int direction);
   void Say(std::string text) { session_.message = {std::move(text)}; }
 
@@ -53,6 +59,8 @@ class App {
   History searches_;
   History commands_;
   std::unique_ptr<Dialog> dialog_;
+  std::string typed_;
+  std::chrono::steady_clock::time_point acted_at_;  // When a view last had a key.
   Canvas screen_{0, 0};
   std::string last_tree_;  // What its tab shows.
   bool mouse_on_ = true;

@@ -19,6 +19,7 @@ class Dialog {
 
   virtual ~Dialog() = default;
 
+  virtual bool takes_text() const { return false; }
   // Takes a key or a paste.
   virtual Reply Handle(const Event& event) = 0;
   // Takes what the mouse asked for: one of its own links, a scroll, or nothing for a click outside.

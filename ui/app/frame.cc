@@ -6,6 +6,7 @@
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/basis.h"
 #include "ui/screen/glyphs.h"
 #include "ui/views/views.h"
 
@@ -51,6 +52,8 @@ void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
     // Figures of some ranks must not pass for the run's.
     if (const size_t in = profile->files.size(); profile->files_to_come > 0)
       facts = {fmt::format("loading: {} of {} files are in", in, in + profile->files_to_come)};
+    if (session.shows_verdict() && session.verdict() && session.verdict()->step_time)
+      facts.pop_back();  // The verdict has the step time.
     if (!profile->run.empty()) facts.insert(facts.begin(), Printable(profile->run));
   }
   row = After(row, canvas.Put(row, "oplens", kBold));
@@ -88,13 +91,44 @@ void DrawTabs(Canvas& canvas, Rect row, const Query& query) {
 
 // The settings that change what the figures mean. Returns what is left of `row`.
 Rect DrawModes(Canvas& canvas, Rect row, const Session& session, int wanted_by_others) {
-  const std::string_view cost = session.view() ? session.view()->CostWords() : "";
+  const auto draw = [&](const Line& mode, Action action) {
+    canvas.Link(canvas.PutRight(row, mode), {action});
+    row.width -= WidthOf(mode);
+  };
+  if (session.view() == nullptr) return row;
+  // A figure that is taken for the wrong sort misleads, so this stays on any but a tiny screen.
+  constexpr int kLeastWidthForBasis = 60;
+  const Basis basis = BasisOf(*session.profile(), session.query());
+  Line words = {{"  "}, {std::string(basis.words)}};
+  if (basis.can_switch) words.push_back({" (T)", kMuted});
+  if (!basis.words.empty() &&
+      (row.width >= kLeastWidthForBasis || WidthOf(words) + wanted_by_others <= row.width))
+    draw(words, Action::kTogglePerStep);
+
+  const std::string_view cost = session.view()->CostWords();
   Line modes;
   if (session.query().python) modes.push_back({"  Python frames", kAccent});
   if (!cost.empty()) modes.insert(modes.end(), {{"  cost: ", kMuted}, {std::string(cost)}});
-  if (WidthOf(modes) + wanted_by_others > row.width) return row;
-  canvas.Link(canvas.PutRight(row, modes), {Action::kNextCost});
-  return {row.x, row.y, row.width - WidthOf(modes)};
+  if (WidthOf(modes) + wanted_by_others <= row.width) draw(modes, Action::kNextCost);
+  return row;
+}
+
+void DrawVerdict(Canvas& canvas, Rect row, const std::optional<RunVerdict>& verdict) {
+  canvas.Link(row, {Action::kShowFindings});
+  if (!verdict) {
+    canvas.Put(row, fmt::format("Looking for problems{}", kEllipsis), kMuted);
+    return;
+  }
+  const std::string opens =
+      verdict->problems > 1 ? fmt::format(" all {}", verdict->problems) : " details";
+  row.width -= canvas.PutRight(row, {{"  !", kAccent}, {opens, kMuted}}).width;
+  if (verdict->step_time)
+    row = After(row, canvas.Put(row, FormatTime(*verdict->step_time) + "/step", kBold));
+  const Style style =
+      std::array{Style(), kWarning, kError}.at(static_cast<size_t>(verdict->urgency));
+  std::string text = Printable(verdict->message);
+  while (Width(text) > row.width && Contains(text, ". ")) text.resize(text.rfind(". ") + 1);
+  canvas.Put(row, ElideEnd(text, row.width), style);
 }
 
 void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
@@ -175,7 +209,8 @@ std::string FooterSummary(const Session& session) {
     return Printable(fmt::format("saving {}{}", session.saving(), kEllipsis));
   if (session.is_snapping()) return fmt::format("recording{}", kEllipsis);
   std::string summary = session.view() ? session.view()->Summary() : "";
-  if (!session.busy() || session.progress() != nullptr) return summary;
+  const bool is_busy = session.busy() || (session.view() != nullptr && session.view()->busy());
+  if (!is_busy || session.progress() != nullptr) return summary;
   return fmt::format("{}{}", summary.empty() ? "working" : summary + " ", kEllipsis);
 }
 
@@ -191,6 +226,8 @@ Rect DrawFrame(Canvas& canvas, const Session& session) {
     const Notice* const worst = WorstNotice(session);
     if (worst != nullptr && worst->severity == Severity::kDataLost)
       DrawLossBanner(canvas, inner.Row(y++), *worst);
+    if (session.shows_verdict() && session.profile() != nullptr)
+      DrawVerdict(canvas, inner.Row(y++), session.verdict());
     DrawTabs(canvas, screen.Row(y++), session.query());
   }
   if (screen.height >= kHeightForCaption) DrawCaption(canvas, inner.Row(y++), session);

@@ -9,12 +9,6 @@
 namespace oplens::ui {
 namespace {
 
-// Other keys have names of several characters.
-bool IsCharacter(std::string_view key) {
-  TakeGlyph(key);
-  return key.empty();
-}
-
 Rect ClearFoot(Canvas& canvas, int lines_up) {
   const Rect row = canvas.bounds().Row(canvas.bounds().height - 1 - lines_up);
   canvas.Fill(row, " ");
@@ -44,7 +38,7 @@ Dialog::Reply Prompt::Handle(const Event& event) {
   candidates_.clear();
   try {
     Reply reply;
-    if (event.type == Event::Type::kPaste || IsCharacter(event.text)) {
+    if (event.type == Event::Type::kPaste || event.is_character()) {
       editor_.Insert(event.text);
     } else if (const std::optional<Request> request = Lookup(KeyContext::kPrompt, event.text)) {
       reply = Act(*request);

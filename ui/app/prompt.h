@@ -24,6 +24,7 @@ class Prompt : public Dialog {
   Prompt(std::string label, std::string_view text, std::vector<std::string>& history,
          Callbacks callbacks);
 
+  bool takes_text() const override { return true; }
   Reply Handle(const Event& event) override;
   Reply HandleMouse(std::optional<Request> request) override;
   void Draw(Canvas& canvas, const std::string& summary) override;

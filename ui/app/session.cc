@@ -5,6 +5,7 @@
 
 #include "analysis/base/cores.h"
 #include "analysis/steps/headline.h"
+#include "analysis/views/basis.h"
 #include "analysis/views/views.h"
 #include "ui/views/links.h"
 #include "ui/views/views.h"
@@ -17,7 +18,7 @@ namespace {
 
 bool SelectsAlike(const Query& a, const Query& b) {
   return a.filter == b.filter && a.python == b.python && a.cost == b.cost &&
-         a.load.ImportsAlike(b.load);
+         a.wants_per_step == b.wants_per_step && a.load.ImportsAlike(b.load);
 }
 
 }  // namespace
@@ -28,6 +29,7 @@ Session::Session(Host& host, Query start)
       query_worker_(mailbox_, ThreadsToUse(start.threads), Worker::Priority::kNormal),
       side_worker_(mailbox_, 1, Worker::Priority::kLow),
       save_worker_(mailbox_, 1, Worker::Priority::kNormal),
+      wants_verdict_(start.is_view_open),
       places_{{std::move(start)}} {
   Enter();
 }
@@ -43,10 +45,10 @@ void Session::Await(const std::function<bool()>& pending, Clock::time_point dead
   }
 }
 
-void Session::Open(Query query, Arrival arrival) {
+void Session::Open(Query query, Arrival arrival, Position position) {
   Leave();
   places_.resize(++current_);
-  places_.push_back({std::move(query), arrival});
+  places_.push_back({std::move(query), arrival, std::move(position)});
   Enter();
 }
 
@@ -173,7 +175,7 @@ void Session::Enter() {
   if (is_first_look() && (!load_ticket_.pending() || !loading_with_.ImportsAlike(loaded_with_)))
     Load();
   if (!is_first_look()) load_ticket_ = {};
-  view_ = MakeView(query(), {analyzer_, host_, side_worker_, shows_detail_},
+  view_ = MakeView(query(), {analyzer_, host_, side_worker_, shows_detail_, message},
                    places_[current_].position);
   Ask();
 }
@@ -210,6 +212,8 @@ Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
     Leave();
     analyzer_ = analyzer;
     headline_ = headline;
+    verdict_ticket_ = {};
+    verdict_.reset();
     Query& start = places_.front().query;
     const std::string_view usual = UsualView(*profile());
     if (std::exchange(start.is_view_open, false) && !usual.empty()) start.view = usual;
@@ -227,18 +231,31 @@ Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
 
 void Session::Ask() {
   asked_at_ = Clock::now();
-  const auto job = [this, answer = view_->Prepare(query())](const Work& work) -> Delivery {
+  verdict_ticket_ = {};
+  const auto job = [this, answer = view_->Prepare(WithBasis(*profile(), query()))](
+                       const Work& work) -> Delivery {
     return [this, show = answer(work)] {
       show();
       stale_view_.reset();
       has_answer_ = has_ever_answered_ = true;
       view_error_.clear();
+      SeekVerdict();
     };
   };
   query_ticket_ = query_worker_.Submit(job, [this](const std::string& error) {
     if (!has_ever_answered_ && current_ == 0 && !is_first_look()) failure_ = error;
     Fail(error);
   });
+}
+
+// It needs the worker of the queries, so it gives way to each, and starts again after it.
+void Session::SeekVerdict() {
+  if (verdict_ || !shows_verdict() || is_first_look()) return;
+  const auto job = [this, analyzer = analyzer_, asked = query()](const Work& work) -> Delivery {
+    return [this, found = JudgeRun(*analyzer, asked, work)] { verdict_ = found; };
+  };
+  verdict_ticket_ = query_worker_.Submit(
+      job, [this](const std::string& error) { verdict_ = {.step_time = {}, .message = error}; });
 }
 
 void Session::Fail(const std::string& error) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/overview/verdict.h"
 #include "ui/views/view.h"
 
 namespace oplens::ui {
@@ -29,6 +30,9 @@ class Session {
   // Null until there is one.
   const Profile* profile() const { return analyzer_ ? &analyzer_->profile() : nullptr; }
   const std::vector<std::string>& headline() const { return headline_; }
+  // The first screen has a line for the verdict, which is null until it has been found.
+  bool shows_verdict() const { return wants_verdict_ && current_ == 0 && query().view == "lp"; }
+  const std::optional<RunVerdict>& verdict() const { return verdict_; }
   // Null unless a load is running.
   const Progress* progress() const { return load_ticket_.pending() ? progress_.get() : nullptr; }
   // Null until the view has something to show.
@@ -50,7 +54,7 @@ class Session {
   const std::optional<std::string>& failure() const { return failure_; }
 
   // Goes to a new place. Those ahead in history are forgotten.
-  void Open(Query query, Arrival arrival);
+  void Open(Query query, Arrival arrival, Position position = {});
   // Goes to where the user last was in that view, taking the selection along.
   void SwitchTo(std::string_view view);
   // Changes the current place. The old rows stay until the new ones are ready.
@@ -102,6 +106,7 @@ class Session {
   // Made off the input thread. On it, it replaces the profile.
   Delivery Adoption(Profile loaded, const LoadOptions& options);
   void Ask();
+  void SeekVerdict();
   void Fail(const std::string& error);
 
   Host& host_;
@@ -113,6 +118,8 @@ class Session {
 
   std::shared_ptr<Analyzer> analyzer_;
   std::vector<std::string> headline_;
+  bool wants_verdict_;  // The user named no view.
+  std::optional<RunVerdict> verdict_;
   LoadOptions loaded_with_;
   LoadOptions loading_with_;
   std::shared_ptr<Progress> progress_;
@@ -131,6 +138,7 @@ class Session {
 
   Ticket load_ticket_;
   Ticket query_ticket_;
+  Ticket verdict_ticket_;
   Ticket index_ticket_;
   Ticket save_ticket_;
   Ticket snap_ticket_;

@@ -56,6 +56,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"5"}, {kShowTab, 5}, "Timeline"},
            {{"6"}, {kShowTab, 6}, "Memory"},
            {{"7"}, {kOtherViews}, "A menu of the other views"},
+           {{"!"}, {kShowFindings}, "Findings: what slows the run"},
            {{"Tab"}, {kNextTab}, "Next view"},
            {{"Shift-Tab"}, {kPreviousTab}, "Previous view"},
            {{"?", "F1"}, {kHelp}, "This help"},
@@ -118,6 +119,7 @@ std::span<const BindingGroup> BindingGroups() {
        {
            {{":"}, {kCommand}, "Command; '> file' saves it"},
            {{"x"}, {kNextCost}, "Switch the cost shown"},
+           {{"T"}, {kTogglePerStep}, "Per step, or totals"},
            {{"t"}, {kNextVariant}, "Next tree, section, or chart"},
            {{"i"}, {kToggleDetail}, "Detail pane on or off"},
            {{"p"}, {kTogglePython}, "Python frames on or off"},

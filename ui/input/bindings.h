@@ -30,6 +30,7 @@ enum class Action : uint8_t {
   kNextTab,
   kPreviousTab,
   kShowInfo,
+  kShowFindings,
   kHelp,
   kOpen,
   kOpenLine,  // `argument` is an index among the view's lines.
@@ -50,6 +51,7 @@ enum class Action : uint8_t {
   kSource,
   kNextCost,
   kTogglePython,
+  kTogglePerStep,
   kPickRun,
   kSnap,
   kPreviousStep,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include "analysis/text/display.h"
 
 namespace oplens::ui {
 
@@ -14,6 +15,14 @@ struct Event {
   std::string text = {};
   int x = 0;  // Of the mouse, from 0.
   int y = 0;
+
+  // Other keys have names of several characters.
+  bool is_character() const {
+    std::string_view rest = text;
+    if (type != Type::kKey || rest.empty()) return false;
+    TakeGlyph(rest);
+    return rest.empty();
+  }
 };
 
 }  // namespace oplens::ui

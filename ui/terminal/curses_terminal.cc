@@ -99,20 +99,34 @@ bool IsSet(const char* variable) {
   return value != nullptr && *value != '\0';
 }
 
+// The red, green and blue of one of xterm's colours from 16 on: a cube of 6 levels, and then greys.
+int DirectColour(int index) {
+  constexpr int kFirstOfCube = 16;
+  constexpr int kFirstGrey = 232;
+  if (index >= kFirstGrey) return (8 + 10 * (index - kFirstGrey)) * 0x010101;
+  constexpr std::array kLevels = {1, 95, 135, 175, 215, 255};  // Small numbers are the theme's own.
+  index -= kFirstOfCube;
+  return kLevels.at(index / 36) << 16 | kLevels.at(index / 6 % 6) << 8 | kLevels.at(index % 6);
+}
+
+// A terminal such as xterm-direct has no palette, and takes a colour's number for its RGB.
+int ColourOf(Ink ink) {
+  constexpr int kDirectColours = 1 << 24;
+  if (COLORS < 256) return ink.of_8;
+  return COLORS >= kDirectColours && ink.of_256 >= 0 ? DirectColour(ink.of_256) : ink.of_256;
+}
+
 bool StartColours() {
   if (IsSet("NO_COLOR") || !has_colors() || start_color() != OK || use_default_colors() != OK) {
     return false;
   }
-  for (size_t pair = 1; pair < kPalette.size(); ++pair) {
-    const Ink& ink = kPalette.at(pair);
-    init_pair(static_cast<short>(pair), COLORS >= 256 ? ink.of_256 : ink.of_8, -1);
-  }
-  constexpr short kTrueBlack = 16;  // Themes redefine the first 16.
+  for (int pair = 1; pair < std::ssize(kPalette); ++pair)
+    init_extended_pair(pair, ColourOf(kPalette.at(pair)), -1);
+  constexpr Ink kTrueBlack = {COLOR_BLACK, 16};  // Themes redefine the first 16.
   for (Tint tint = 1; tint <= kTintCount; ++tint) {
-    const short hue = COLORS >= 256 ? kTints.at(tint - 1).of_256 : kTints.at(tint - 1).of_8;
-    init_pair(PairOf({.tint = tint}), hue, -1);
-    init_pair(PairOf({.tint = tint, .is_filled = true}),
-              COLORS >= 256 ? kTrueBlack : short{COLOR_BLACK}, hue);
+    const int hue = ColourOf(kTints.at(tint - 1));
+    init_extended_pair(PairOf({.tint = tint}), hue, -1);
+    init_extended_pair(PairOf({.tint = tint, .is_filled = true}), ColourOf(kTrueBlack), hue);
   }
   return true;
 }

@@ -73,15 +73,19 @@ std::optional<std::string> Interface::RunInTerminal() {
   Session& session = app_->session();
   const HeldSignals signals;
   while (true) {
+    const auto woke_at = std::chrono::steady_clock::now();
     if (SignalGuard::TakeStopRequest()) terminal.Suspend();
     // All the keys that have arrived come before one frame, so a held key builds no backlog.
     while (!app_->done()) {
       const std::optional<Event> event = terminal.Read();
       if (!event) break;
-      app_->Handle(*event);
+      app_->Take(*event);
     }
+    app_->FinishTyping();
     session.Refresh();
     if (!app_->done()) session.AwaitAnswer(kFramePatience);
+    session.Await([&] { return session.view() != nullptr && session.view()->busy(); },
+                  woke_at + kFramePatience);
     session.mailbox().Deliver();
     if (app_->done()) return session.failure();
     terminal.Show(app_->Draw(terminal.bounds().width, terminal.bounds().height));

@@ -14,16 +14,21 @@ namespace {
 
 constexpr std::string_view kCountsTitle = "Nodes(execs)";
 
-std::string Counts(const Row& own) { return fmt::format("{}({})", own.nodes, own.totals.execs); }
-
 std::string Title(Cost cost) { return std::string(FindColumn(Spec(cost).column).heading.title); }
 
 }  // namespace
 
-CostColumns::CostColumns(const Profile& profile, Cost cost, TimeUnit time_unit)
-    : cost_(cost), additive_(AdditiveCost(profile, cost)), time_unit_(time_unit) {
+CostColumns::CostColumns(const Profile& profile, Cost cost, TimeUnit time_unit, int64_t steps)
+    : cost_(cost), additive_(AdditiveCost(profile, cost)), time_unit_(time_unit), steps_(steps) {
   if (profile.Has(Feature::kDeviceTime))
     other_ = cost == Cost::kDevice ? Cost::kHost : Cost::kDevice;
+}
+
+std::string CostColumns::Counts(const Row& own) const {
+  const Value execs = ValuePerStep(int64_t{own.totals.execs}, FindColumn("execs").heading, steps_);
+  const int64_t* const whole = std::get_if<int64_t>(&execs);
+  return fmt::format("{}({})", own.nodes,
+                     whole != nullptr ? std::to_string(*whole) : FormatValue(execs, Unit::kCount));
 }
 
 void CostColumns::Measure(const Row& own) {
@@ -51,7 +56,8 @@ void CostColumns::DrawHeader(Canvas& canvas, const Grid& grid, int y) {
 void CostColumns::Draw(Canvas& canvas, const Grid& grid, int y, const Row& own,
                        const Totals& inclusive) const {
   const auto put = [&](Index column, Nanos time, Style style) {
-    grid.Put(canvas, column, y, {{FormatTime(time, time_unit_), time == 0 ? kMuted : style}});
+    grid.Put(canvas, column, y,
+             {{FormatTime(time / steps_, time_unit_), time == 0 ? kMuted : style}});
   };
   const Nanos total = Spec(additive_).of(inclusive);
   put(kInclusive, total, total == Own(own) ? kMuted : Style());

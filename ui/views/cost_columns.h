@@ -13,7 +13,8 @@ class CostColumns {
   // The index of each, in a Grid that starts with them.
   enum Index : uint8_t { kOwn, kBar, kOther, kInclusive, kCounts, kCount };
 
-  CostColumns(const Profile& profile, Cost cost, TimeUnit time_unit);
+  // Sums are shown divided by `steps`.
+  CostColumns(const Profile& profile, Cost cost, TimeUnit time_unit, int64_t steps);
 
   Cost cost() const { return cost_; }
   Nanos Own(const Row& own) const { return Spec(cost_).of(own.totals); }
@@ -27,10 +28,13 @@ class CostColumns {
   void Draw(Canvas& canvas, const Grid& grid, int y, const Row& own, const Totals& inclusive) const;
 
  private:
+  std::string Counts(const Row& own) const;
+
   Cost cost_;
   Cost additive_;
   std::optional<Cost> other_;  // The host's time beside the device's, and the other way round.
   TimeUnit time_unit_;
+  int64_t steps_;
   Nanos highest_ = 0;
   int counts_width_ = 0;
 };

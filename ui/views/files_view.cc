@@ -18,9 +18,11 @@ std::string NameOf(const Profile& profile, const FileList::Entry& entry) {
 Job FilesView::Prepare(const Query& query) {
   return [this, analyzer = environment_.analyzer, query](const Work& work) -> Delivery {
     const Cost cost = query.cost.value_or(DefaultSourceCost(analyzer->profile()));
-    const auto answer = std::make_shared<Answer>(
-        Answer{CostsOfFiles(*analyzer, query, cost, work),
-               CostColumns(analyzer->profile(), cost, query.time_unit), Highlighter(query.filter)});
+    const auto answer =
+        std::make_shared<Answer>(Answer{CostsOfFiles(*analyzer, query, cost, work),
+                                        CostColumns(analyzer->profile(), cost, query.time_unit,
+                                                    analyzer->StepsToDivideBy(query, work)),
+                                        Highlighter(query.filter)});
     for (const FileList::Entry& entry : answer->list.files) answer->columns.Measure(entry.own);
     return [this, answer] { Show(answer); };
   };

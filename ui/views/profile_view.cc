@@ -154,7 +154,9 @@ void ProfileView::DrawRow(Canvas& canvas, const Grid& grid, const ShortNames& na
         run = {ElideStart(MainLocation(profile(), row, cost_), width), kAccent};
         break;
       case Role::kValue: {
-        const Value value = column.ValueOf(profile(), row, listing_->whole.totals.op_ns);
+        const Value value =
+            ValuePerStep(column.ValueOf(profile(), row, listing_->whole.totals.op_ns),
+                         column.heading, listing_->steps);
         if (value != Value())
           run = {FitValue(FormatValue(value, unit, shown_.time_unit), unit, width)};
         if (value == Value(int64_t{0}) && unit == Unit::kTime) run.style = kMuted;

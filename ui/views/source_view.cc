@@ -25,7 +25,7 @@ constexpr size_t kTextColumn = kNumberColumn + 1;
 SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceReader& read,
                            const Work& work)
     : columns(analyzer.profile(), query.cost.value_or(DefaultSourceCost(analyzer.profile())),
-              query.time_unit),
+              query.time_unit, analyzer.StepsToDivideBy(query, work)),
       time_unit(query.time_unit) {
   const Profile& profile = analyzer.profile();
   const std::vector<StringId> files = FindSourceFiles(profile, query.source.file);
@@ -94,7 +94,7 @@ Line SourceView::Caption() const {
   const Listing& listing = *shown_->source.listing;
   const CostSpec& cost = Spec(AdditiveCost(profile(), shown_->columns.cost()));
   return {{std::string(BaseName(shown_->path)), {.color = Color::kAccent, .bold = true}},
-          {fmt::format("  {} on {}", FormatTime(cost.of(listing.shown)),
+          {fmt::format("  {} on {}", FormatTime(cost.of(listing.shown) / listing.steps),
                        CountOf(listing.size(), "line"))}};
 }
 
@@ -170,8 +170,10 @@ void SourceView::DrawEfficiency(Canvas& canvas, const Grid& grid, int32_t line, 
   if (found == shown_->efficiency.end()) return;
   const Efficiency& sums = found->second;
   grid.Put(canvas, kPeakColumn, y, {{FormatValue(OrNull(sums.peak_percent()), kPeakHeading.unit)}});
-  grid.Put(canvas, kGainColumn, y,
-           {{FormatValue(OrNull(sums.gain()), kGainHeading.unit, shown_->time_unit)}});
+  grid.Put(
+      canvas, kGainColumn, y,
+      {{FormatValue(ValuePerStep(OrNull(sums.gain()), kGainHeading, shown_->source.listing->steps),
+                    kGainHeading.unit, shown_->time_unit)}});
 }
 
 Outcome SourceView::Act(Request request, const Query& query) {

@@ -7,6 +7,7 @@
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/basis.h"
 #include "analysis/views/views.h"
 #include "ui/views/detail_pane.h"
 #include "ui/views/labels.h"
@@ -65,8 +66,9 @@ Query TableView::ForPeople(Query query) {
 Job TableView::Prepare(const Query& query) {
   return [this, analyzer = environment_.analyzer, read = environment_.host.source_reader(),
           for_people = ForPeople(query)](const Work& work) {
-    return Present(this, FindView(for_people.view)->run({*analyzer, for_people, work, read}),
-                   for_people, work);
+    Table table = FindView(for_people.view)->run({*analyzer, for_people, work, read});
+    DivideBySteps(table, *analyzer, for_people, work);
+    return Present(this, std::move(table), for_people, work);
   };
 }
 

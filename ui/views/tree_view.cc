@@ -4,6 +4,7 @@
 
 #include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
+#include "analysis/trees/accounts.h"
 #include "analysis/trees/figure_specs.h"
 #include "analysis/trees/tree_kinds.h"
 #include "ui/views/detail_pane.h"
@@ -69,7 +70,8 @@ Line TreeView::Caption() const {
 
 std::string TreeView::Summary() const {
   const FigureSpec& spec = Spec(main_figure());
-  const bool is_per_step = profile().Has(Feature::kTimings) && spec.figure != Figure::kParameters &&
+  const bool is_per_step = profile().Has(Feature::kTimings) && CountsPerStep(shown_) &&
+                           spec.figure != Figure::kParameters &&
                            spec.figure != Figure::kDefinitions;
   return fmt::format("{}, {}{}", CountOf(tree_->size() - 1, "row"),
                      FormatValue(root().total[spec.figure], spec.total.unit),

@@ -44,6 +44,7 @@ struct Environment {
   const Host& host;
   Worker& side_worker;  // For what must not delay the next query.
   bool& shows_detail;
+  Run& message;  // For the footer, from work that ends after its key.
 };
 
 // What a view asks of the application.
@@ -70,6 +71,8 @@ class View {
   // Zooms out or drops a mark, if there is one. Otherwise false, and Esc does what it does
   // elsewhere.
   virtual bool Escape() { return false; }
+  // Whether what a key asked for is still being found.
+  virtual bool busy() const { return false; }
   // Called before each frame, with null if nothing is being searched for.
   virtual void SetSearch(const std::shared_ptr<const re2::RE2>& /*regex*/) {}
 

@@ -3,52 +3,53 @@
 
 #include <cstdint>
 #include <optional>
-#include <protozero/types.hpp>
-#include <protozero/varint.hpp>
 #include <string_view>
+#include "analysis/base/varints.h"
 
 namespace oplens {
 
+enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
 // These are whole tags, so a field of an unexpected type is passed over like an unknown one.
 constexpr uint32_t VarintTag(uint32_t number) {
-  return protozero::tag_and_type(number, protozero::pbf_wire_type::varint);
+  return number << 3 | static_cast<uint32_t>(WireType::kVarint);
 }
 constexpr uint32_t BytesTag(uint32_t number) {
-  return protozero::tag_and_type(number, protozero::pbf_wire_type::length_delimited);
+  return number << 3 | static_cast<uint32_t>(WireType::kDelimited);
 }
 
-// A field up to its payload, which protozero's own reader needs whole in memory.
+// A field up to its payload, which need not be in memory.
 struct FieldHead {
-  static constexpr size_t kLongest = 2 * protozero::max_varint_length;
+  static constexpr size_t kLongest = 2 * kLongestVarint;
 
   uint64_t tag = 0;
   uint64_t number = 0;   // Of a varint.
   uint64_t payload = 0;  // How many bytes follow.
 
-  protozero::pbf_wire_type type() const { return static_cast<protozero::pbf_wire_type>(tag & 7); }
+  WireType type() const { return static_cast<WireType>(tag & 7); }
 
   // Moves `at` past it. False if it is malformed, or not all there.
   bool Read(const char*& at, const char* end) try {
-    tag = protozero::decode_varint(&at, end);
+    tag = TakeVarint(at, end);
     payload = 0;
     switch (type()) {
-      case protozero::pbf_wire_type::varint:
-        number = protozero::decode_varint(&at, end);
+      case WireType::kVarint:
+        number = TakeVarint(at, end);
         break;
-      case protozero::pbf_wire_type::length_delimited:
-        payload = protozero::decode_varint(&at, end);
+      case WireType::kDelimited:
+        payload = TakeVarint(at, end);
         break;
-      case protozero::pbf_wire_type::fixed32:
+      case WireType::kFixed32:
         payload = sizeof(uint32_t);
         break;
-      case protozero::pbf_wire_type::fixed64:
+      case WireType::kFixed64:
         payload = sizeof(uint64_t);
         break;
       default:
         return false;
     }
     return tag >= VarintTag(1) && tag <= UINT32_MAX;
-  } catch (const protozero::exception&) {
+  } catch (const BadVarint&) {
     return false;
   }
 };

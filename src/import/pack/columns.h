@@ -85,7 +85,7 @@ class TableWriter {
 };
 
 // Fills the rows of one table, making them as its first column is read, so that memory follows the
-// bytes that there are. Throws Damaged, or a protozero::exception.
+// bytes that there are. Throws Damaged, or BadVarint.
 template <typename Rows>
 class TableReader {
  public:

@@ -32,7 +32,7 @@ class PackFile {
   // Gives what `read` does, and turns any damage that it finds into an InputError.
   auto Guarded(const auto& read) const try { return read(); } catch (const Damaged&) {
     RefuseAsCorrupt();
-  } catch (const protozero::exception&) {
+  } catch (const BadVarint&) {
     RefuseAsCorrupt();
   }
 

@@ -51,7 +51,8 @@ uint64_t LittleEndian(std::string_view bytes) {
 
 class Machine {
  public:
-  Machine(Input& input, const Work& work) : input_(input), work_(work), data_(input.name()) {}
+  Machine(Input& input, const Work& work, std::span<const std::string_view> wanted_keys)
+      : input_(input), work_(work), data_(input.name(), wanted_keys) {}
 
   Data Run() && {
     while (true) {
@@ -279,6 +280,8 @@ std::string_view FirstKey(std::string_view head) {
   return head.substr(0, LittleEndian(start.substr(1, start.size() - head.size() - 1)));
 }
 
-Data ReadPickle(Input& input, const Work& work) { return Machine(input, work).Run(); }
+Data ReadPickle(Input& input, const Work& work, std::span<const std::string_view> wanted_keys) {
+  return Machine(input, work, wanted_keys).Run();
+}
 
 }  // namespace oplens::pickle

@@ -45,8 +45,11 @@ class Item {
 // referred to. A tuple is a list, and a dict is its keys and values by turns.
 class Data {
  public:
-  // `name` is the file's, for messages.
-  explicit Data(std::string name) : name_(std::move(name)) { open_block_ = AddBlock({}, true); }
+  // `name` is the file's, for messages. If there are `wanted_keys`, dicts keep no other members.
+  explicit Data(std::string name, std::span<const std::string_view> wanted_keys = {})
+      : name_(std::move(name)), wanted_keys_(wanted_keys) {
+    open_block_ = AddBlock({}, true);
+  }
 
   Item root() const { return root_; }
   uint64_t file_bytes() const { return file_bytes_; }
@@ -102,6 +105,9 @@ class Data {
   uint32_t AddBlock(std::span<const Item> start, bool is_shared);
 
   std::string name_;
+  std::span<const std::string_view> wanted_keys_;
+  std::vector<bool> is_wanted_key_;  // By text.
+  std::vector<Item> wanted_pairs_;   // Of the dict that is being filled.
   Item root_;
   uint64_t file_bytes_ = 0;
   mutable uint64_t spent_ = 0;
@@ -148,7 +154,7 @@ class Fields {
 };
 
 // Both throw an InputError that says what is damaged.
-Data ReadPickle(Input& input, const Work& work);
+Data ReadPickle(Input& input, const Work& work, std::span<const std::string_view> wanted_keys = {});
 Data ReadJsonAsPickle(Input& input);
 
 }  // namespace oplens::pickle

@@ -92,6 +92,7 @@ Item Data::AddInteger(int64_t number) {
 
 Item Data::AddText(std::string_view text) {
   letters_ += text;
+  is_wanted_key_.push_back(std::ranges::count(wanted_keys_, text) > 0);
   text_ends_.push_back(letters_.size());
   return Numbered(Type::kText, text_ends_.size() - 2);
 }
@@ -113,6 +114,15 @@ void Data::Append(Item container, std::span<const Item> items) {
   const auto bytes_of = [](std::span<const Item> each) {
     return std::string_view(reinterpret_cast<const char*>(each.data()), each.size_bytes());
   };
+  if (container.type() == Type::kDict && !wanted_keys_.empty()) {
+    wanted_pairs_.clear();
+    for (size_t at = 0; at < items.size(); at += 2) {
+      if (items[at].type() != Type::kText || !is_wanted_key_[items[at].index()]) continue;
+      wanted_pairs_.push_back(items[at]);
+      wanted_pairs_.push_back(items[at + 1]);
+    }
+    items = wanted_pairs_;
+  }
   Container& place = containers_[container.index()];
   const bool goes_in_shared_block = place.size == 0 && items.size() <= kItemsOfBlock;
   const bool may_be_known = goes_in_shared_block && container.type() == Type::kList;

@@ -23,6 +23,11 @@ const Recorder kSnapshotRecorder = {
     .how_to_record = {"A memory snapshot has only allocations, which `oplens memory` shows",
                       kHowToRecord}};
 
+constexpr auto kKeysRead = std::to_array<std::string_view>(
+    {"segments", "device", "address", "total_size", "is_expandable", "blocks", "size",
+     "requested_size", "state", "history", "device_traces", "action", "addr", "time_us",
+     "device_free", "frames", "filename", "line", "name"});
+
 constexpr auto kActions = std::to_array<std::pair<std::string_view, Action>>({
     {"alloc", Action::kAllocate},
     {"free_completed", Action::kFree},  // Until then, another stream may still use the memory.
@@ -198,7 +203,7 @@ void ReadSnapshot(Input& input, const LoadContext& load, const ShardSink& sink) 
   Import import(load, input.name(), kFormatName, kSnapshotRecorder);
   import.builder.facts().rank = RankOfSnapshot(input.name());
   import.builder.facts().has_final_steps = true;
-  SnapshotReader(pickle::ReadPickle(input, load.work), import).Read();
+  SnapshotReader(pickle::ReadPickle(input, load.work, kKeysRead), import).Read();
   ReleaseFreedMemory();
   sink(std::move(import).Finish());
 }

@@ -58,7 +58,7 @@ class SpaceReader {
       used_ += static_cast<size_t>(at - bytes.data());
       Require(offset() <= end && head.payload < kToTheEnd - offset() &&
               offset() + head.payload <= end);
-      if (head.type() == protozero::pbf_wire_type::length_delimited) {
+      if (head.type() == WireType::kDelimited) {
         read(static_cast<uint32_t>(head.tag), head.payload);
       } else {
         ReadBytes(head.payload);

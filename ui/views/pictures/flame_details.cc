@@ -33,7 +33,7 @@ std::string RemainderContents(const Flame& flame, FlamePart remainder, int room)
 Line FlameFigures(const Flame& flame, FlamePart part) {
   const FlameFrame& frame = flame[part.frame];
   Line line;
-  AddFact(line, "total",
+  AddFact(line, flame.steps > 1 ? "in all" : "total",
           AmountAndShare(flame, part.is_remainder ? part.Weight(flame) : frame.total));
   if (part.is_remainder) {
     AddFact(line, "largest", AmountAndShare(flame, frame.total));
@@ -59,7 +59,7 @@ bool HasCallUnder(const Flame& flame, FlameId frame) {
 }  // namespace
 
 std::string FlameAmount(const Flame& flame, int64_t amount) {
-  return flame.cost ? FormatTime(amount) : FormatBytes(amount);
+  return flame.cost ? FormatTime(amount / flame.steps) : FormatBytes(amount);
 }
 
 std::string RemainderLabel(const Flame& flame, FlamePart remainder) {

@@ -47,7 +47,8 @@ Job FlameView::Prepare(const Query& query) {
 void FlameView::Show(std::shared_ptr<const Flame> grown) {
   cursor_.SetFlame(std::move(grown), position_.selected, position_.zoomed);
   position_.cursor = cursor_.selected().frame;
-  if (search_) matches_.emplace(flame(), *search_);
+  matches_.reset();
+  RequestMatches();
 }
 
 void FlameView::Remember() {
@@ -59,8 +60,28 @@ void FlameView::Remember() {
 void FlameView::SetSearch(const std::shared_ptr<const re2::RE2>& regex) {
   if (regex == search_) return;
   search_ = regex;
-  matches_.reset();
-  if (search_) matches_.emplace(flame(), *search_);
+  RequestMatches();
+}
+
+// Until they are found, those of the search before stay lit.
+void FlameView::RequestMatches() {
+  matches_ticket_ = {};
+  if (!search_) {
+    matches_.reset();
+    return;
+  }
+  const Job job = [this, shown = cursor_.shared_flame(),
+                   regex = search_](const Work& work) -> Delivery {
+    return [this, found = FlameMatches(*shown, *regex, work)] { matches_ = found; };
+  };
+  // So few take about a millisecond, and are then lit in the same frame as the key.
+  constexpr size_t kMostFramesWithoutWorker = 2000;
+  if (line_count() <= kMostFramesWithoutWorker) {
+    job({})();
+    return;
+  }
+  matches_ticket_ =
+      environment_.side_worker.Submit(job, [this](const std::string&) { matches_.reset(); });
 }
 
 Line FlameView::Caption() const {

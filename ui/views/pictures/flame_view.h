@@ -15,6 +15,7 @@ class FlameView : public View {
   Job Prepare(const Query& query) override;
   void Draw(Canvas& canvas, Rect area) override;
   bool Escape() override;
+  bool busy() const override { return matches_ticket_.pending(); }
   void SetSearch(const std::shared_ptr<const re2::RE2>& regex) override;
 
   Line Caption() const override;
@@ -32,6 +33,7 @@ class FlameView : public View {
   void Show(std::shared_ptr<const Flame> grown);
   // Records the selection and the zoom, for history and for the next answer.
   void Remember();
+  void RequestMatches();
 
   void DrawRows(Canvas& canvas, Rect area);
   void DrawPart(Canvas& canvas, Rect cells, FlamePart part) const;
@@ -46,6 +48,7 @@ class FlameView : public View {
   FlameCursor cursor_;
   std::shared_ptr<const re2::RE2> search_;
   std::optional<FlameMatches> matches_;
+  Ticket matches_ticket_;
   int64_t rows_in_sight_ = 1;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analysis/reports/report_roofline.h"
+#include "analysis/views/basis.h"
 #include "ui/views/pictures/roofline_chart.h"
 
 namespace oplens::ui {
@@ -12,6 +13,7 @@ Job RooflineView::Prepare(const Query& query) {
           for_people = ForPeople(query)](const Work& work) -> Delivery {
     const auto roofline = std::make_shared<const Roofline>(*analyzer, for_people, work);
     Table table = RooflineTable(analyzer->profile(), for_people, roofline);
+    DivideBySteps(table, *analyzer, for_people, work);
     return [this, roofline, show_table = Present(this, std::move(table), for_people, work)] {
       roofline_ = roofline;
       show_table();
@@ -25,7 +27,8 @@ Line RooflineView::Caption() const {
 
 std::string RooflineView::Summary() const {
   const Efficiency& total = roofline_->total;
-  return fmt::format("{}, {} in all, {:.0f}% rated", TableView::Summary(), FormatTime(total.time()),
+  return fmt::format("{}, {} in all, {:.0f}% rated", TableView::Summary(),
+                     FormatTime(total.time() / roofline_->steps),
                      Percent(total.time_with_floor(), total.time()));
 }
 

@@ -11,6 +11,7 @@
 namespace oplens::ui {
 
 std::optional<Outcome> TimelineView::Intercept(Request request, const Query& query) {
+  move_ticket_ = {};  // The user has gone on, and must not be taken elsewhere later.
   if (lines_.empty()) return Outcome();
   return TimeView::Intercept(request, query);
 }
@@ -183,6 +184,14 @@ Outcome TimelineView::GoAlongPath(int direction, const Query& query) {
   return {};
 }
 
+// For a move whose target takes a pass over a rank's events to find.
+Outcome TimelineView::MoveWhenFound(const Job& find) {
+  move_ticket_ = environment_.side_worker.Submit(
+      [owner = environment_.analyzer, find](const Work& work) { return find(work); },
+      [this](const std::string& error) { environment_.message = {error, kError}; });
+  return {};
+}
+
 // From a thread it goes to the rank's first accelerator, whose gaps are what slows a step.
 Outcome TimelineView::GoToLongestGap() {
   const auto is_on_accelerator = [&](const TimelineLine& each) {
@@ -199,25 +208,38 @@ Outcome TimelineView::GoToLongestGap() {
   if (!spans.empty() && spans.size() < steps_.size())
     within = {spans.front().start, spans.back().end};
   const bool goes_on = last_gap_ && track.GapAt(window().cursor) == last_gap_;
-  const std::optional<Span> gap =
-      track.NextLongestGap(MarkedRange().value_or(within), goes_on ? last_gap_ : std::nullopt);
-  if (!gap) return {.message = goes_on ? "There is no shorter gap" : "This lane has no gap"};
+  return MoveWhenFound([this, &track, key = target->key, range = MarkedRange().value_or(within),
+                        previous = goes_on ? last_gap_ : std::nullopt](const Work&) -> Delivery {
+    return [=, this, gap = track.NextLongestGap(range, previous)] {
+      environment_.message = {ShowGap(key, gap, previous.has_value())};
+    };
+  });
+}
 
+std::string TimelineView::ShowGap(RowKey key, std::optional<Span> gap, bool goes_on) {
+  if (!gap) return goes_on ? "There is no shorter gap" : "This lane has no gap";
   last_gap_ = gap;
-  JumpTo(static_cast<size_t>(target - lines_.begin()));
+  if (const auto target = std::ranges::find(lines_, key, &TimelineLine::key);
+      target != lines_.end())
+    JumpTo(static_cast<size_t>(target - lines_.begin()));
   FitWithSurroundings(*gap);
-  return {.message = fmt::format("{}: {}. H finds the next",
-                                 goes_on ? "The next longest gap" : "The longest gap",
-                                 FormatTime(gap->length()))};
+  return fmt::format("{}: {}. H finds the next",
+                     goes_on ? "The next longest gap" : "The longest gap",
+                     FormatTime(gap->length()));
 }
 
 Outcome TimelineView::FollowLaunch() {
   const std::optional<ExecId> execution = SelectedExecution();
   if (!execution) return {.message = "Select a kernel or a launch first"};
-  const std::optional<ExecId> partner = LaunchPartner(profile(), *execution);
-  if (partner && Reveal(*partner)) return {};
   const bool is_work = SiteOfExecution(profile(), *execution).on_accelerator;
-  return {.message = is_work ? "Its launch was not recorded" : "It launched nothing on a device"};
+  return MoveWhenFound(
+      [this, &whole = profile(), id = *execution, is_work](const Work&) -> Delivery {
+        return [this, is_work, partner = LaunchPartner(whole, id)] {
+          if (partner && Reveal(*partner)) return;
+          environment_.message = {is_work ? "Its launch was not recorded"
+                                          : "It launched nothing on a device"};
+        };
+      });
 }
 
 Outcome TimelineView::ExplainSelection(const Query& query) {

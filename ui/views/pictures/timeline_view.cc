@@ -61,6 +61,7 @@ Job TimelineView::Prepare(const Query& query) {
 }
 
 void TimelineView::Show(const Query& query, std::shared_ptr<const Answer> answer) {
+  move_ticket_ = {};
   if (answer_ && answer_->slowest.first != answer->slowest.first) slowest_place_.reset();
   if (query.timeline.starts_at_slowest && !position_.window && !answer->slowest.first.empty()) {
     slowest_place_ = 0;

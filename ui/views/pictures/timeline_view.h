@@ -19,6 +19,7 @@ class TimelineView : public TimeView {
   Job Prepare(const Query& query) override;
   void Draw(Canvas& canvas, Rect area) override;
 
+  bool busy() const override { return move_ticket_.pending(); }
   Line Caption() const override;
   std::string Summary() const override;
   std::vector<std::string_view> KeyHints() const override;
@@ -55,7 +56,10 @@ class TimelineView : public TimeView {
   void FitWithSurroundings(Span span);
   Outcome GoToNeighbour(int direction);
   Outcome GoToSlowest(int direction, const Query& query);
+  Outcome MoveWhenFound(const Job& find);
   Outcome GoToLongestGap();
+  // Returns what to tell the user.
+  std::string ShowGap(RowKey key, std::optional<Span> gap, bool goes_on);
   Outcome GoAlongPath(int direction, const Query& query);
   Outcome FollowLaunch();
   Outcome ExplainSelection(const Query& query);
@@ -82,7 +86,8 @@ class TimelineView : public TimeView {
   std::optional<size_t> slowest_place_;  // Where the walk of the slowest is.
   bool awaits_slowest_ = false;          // Its rank is being built.
   int awaited_step_ = 0;                 // Along the path, once that has been found.
-  std::optional<Span> last_gap_;         // The one that H found last.
+  Ticket move_ticket_;
+  std::optional<Span> last_gap_;  // The one that H found last.
 };
 
 }  // namespace oplens::ui

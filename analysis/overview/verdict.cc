@@ -1,0 +1,31 @@
+#include "analysis/overview/verdict.h"
+
+#include <algorithm>
+
+#include "analysis/advice/rules.h"
+#include "analysis/steps/step_times.h"
+
+namespace oplens {
+
+RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
+  Query whole;
+  whole.load = query.load;
+  const Findings findings = OnceForEachRule(FindAll(Inquiry(analyzer, whole, work)));
+  const auto is_problem = [](const Finding& each) { return each.urgency > Urgency::kInfo; };
+  RunVerdict verdict = {
+      .step_time = MeanStepTime(analyzer.profile()),
+      .message = "No problem found.",
+      .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
+  if (findings.empty()) return verdict;
+
+  // A doubt about the trace has its own place in the header, so it comes second to a problem.
+  auto top = std::ranges::find_if(
+      findings, [&](const Finding& each) { return is_problem(each) && !each.is_doubt; });
+  if (top == findings.end()) top = findings.begin();
+  verdict.message = is_problem(*top) ? top->message : verdict.message + " " + top->message;
+  verdict.urgency = top->urgency;
+  verdict.row = static_cast<size_t>(top - findings.begin());
+  return verdict;
+}
+
+}  // namespace oplens
