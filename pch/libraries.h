@@ -2,7 +2,7 @@
 // Every file still includes what it uses.
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>

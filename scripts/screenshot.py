@@ -47,7 +47,7 @@ class Shot:
 
 
 PICTURES = {
-    "profile": Shot(["lp", "-i", "examples/pytorch", "--by", "op,line"], "1"),
+    "profile": Shot(["examples/slow-step/slow-input"], "= op Space line Enter", rows=22),
     "flame": Shot(["examples/pytorch"], "4 H", rows=20),
     "timeline": Shot(["examples/pytorch"], "5 w w j j", rows=20),
     "memory": Shot(["examples/pytorch"], "6", rows=24),

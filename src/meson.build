@@ -1,7 +1,7 @@
 importers_needs = [
   analysis,
   protos,
-  dependency('libarchive', static: true),  # The shared one loads 30 MB of ICU, for XML.
+  dependency('libarchive', static: get_option('static_libarchive') or get_option('prefer_static')),
   dependency('libisal'),
   dependency('libzstd'),
   dependency('simdjson'),
@@ -131,6 +131,7 @@ commands = declare_dependency(
     'cli/help.cc',
     'cli/progress_line.cc',
     'cli/prompt_line.cc',
+    'cli/split_line.cc',
     'cli/tool.cc',
     'export/chrome/event_writer.cc',
     'export/chrome/generic_layout.cc',

@@ -38,7 +38,8 @@ xspace = declare_dependency(
 program_support = declare_dependency(
   link_with: static_library(
     'program_support',
-    'fuzz/targets.cc', 'support/files.cc', 'support/kineto_text.cc', 'support/space_writer.cc',
+    'fuzz/deep.cc', 'fuzz/targets.cc',
+    'support/files.cc', 'support/kineto_text.cc', 'support/space_writer.cc',
     dependencies: [ui_support, commands, xspace],
   ),
   dependencies: [ui_support, commands, xspace],

@@ -1,6 +1,6 @@
 #include "analysis/advice/finding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The rules that say how far the trace itself can be trusted.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

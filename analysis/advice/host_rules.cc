@@ -1,5 +1,5 @@
 // The rules on the user's own code: Python that is slow, and ops too small to be worth calling.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // The rules on what comes and goes over a whole job: pauses, compilations and slow steps.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/advice/rules.h"
 #include "analysis/source/places.h"

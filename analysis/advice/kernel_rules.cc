@@ -1,5 +1,5 @@
 // The rules on what the kernels make of the hardware.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // The rules on memory that grows from step to step, and on memory that ran out.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/advice/rules.h"
 #include "analysis/memory/out_of_memory.h"

@@ -1,6 +1,6 @@
 #include "analysis/advice/path_sample.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

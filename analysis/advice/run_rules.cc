@@ -1,5 +1,5 @@
 // The rules that look at the run as a whole: its ranks, its memory and its hotspots.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The rules that weigh one part of a rank's steps against the whole.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/advice/culprits.h"
 #include "analysis/advice/rules.h"

@@ -1,7 +1,7 @@
 // The failures that reach the user. Each carries a whole message: what, where, and what to do.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

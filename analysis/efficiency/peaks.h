@@ -1,4 +1,4 @@
-// The most that a device can compute and move. docs/roofline.md gives the source of each figure.
+// The most that a device can compute and move. docs/reference/formulas.md gives the sources.
 #pragma once
 
 #include <array>

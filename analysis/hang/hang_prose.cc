@@ -1,5 +1,5 @@
 // Says in sentences which ranks stopped a job, and why.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/hang/verdict.h"
 #include "analysis/link/settle.h"

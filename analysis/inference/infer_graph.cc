@@ -1,5 +1,7 @@
 #include "analysis/inference/infer_graph.h"
 
+#include <fmt/format.h>
+
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>

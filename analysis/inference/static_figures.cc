@@ -1,5 +1,7 @@
 #include "analysis/inference/static_figures.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analysis/inference/flops.h"

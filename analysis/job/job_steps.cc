@@ -1,4 +1,5 @@
 #include "analysis/job/job_steps.h"
+#include "analysis/job/by_line.h"
 
 #include <algorithm>
 
@@ -28,19 +29,13 @@ Nanos StepCosts::TimeIn(Doings doings) const {
 }
 
 std::vector<LineTime> StepCosts::Lines(const Symbols& symbols, Doings doings) const {
-  std::map<std::pair<std::string_view, int32_t>, LineTime> by_line;
+  ByLine<LineTime> lines;
   for (const auto& [key, cost] : costs) {
     const auto [stack, doing] = key;
     if (stack == kNoStack || std::ranges::count(doings, doing) == 0) continue;
-    const Frame& frame = symbols.stacks[stack];
-    by_line.try_emplace({symbols.strings[frame.file], frame.line}, LineTime{stack})
-        .first->second.time += cost;
+    lines.At(stack, symbols.stacks[stack]).time += cost;
   }
-  std::vector<LineTime> lines;
-  lines.reserve(by_line.size());
-  for (const auto& [place, line] : by_line) lines.push_back(line);
-  std::ranges::stable_sort(lines, std::greater(), &LineTime::time);
-  return lines;
+  return std::move(lines).CostliestFirst();
 }
 
 JobSteps::JobSteps(std::shared_ptr<const JobLog> of_rank) : log(std::move(of_rank)) {

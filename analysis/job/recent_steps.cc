@@ -1,5 +1,6 @@
 #include "analysis/job/recent_steps.h"
 
+#include "analysis/job/by_line.h"
 #include "analysis/job/job_chart.h"
 #include "analysis/job/job_steps.h"
 
@@ -34,35 +35,25 @@ int64_t StepsIn(const std::vector<const Stretch*>& stretches) {
   return steps;
 }
 
-class TimeByLine {
- public:
-  explicit TimeByLine(const SymbolTable& symbols) : symbols_(symbols) {}
-
-  void Add(std::span<const JobCost> costs, double weight) {
-    for (const JobCost& cost : costs) {
-      if (cost.stack == kNoStack) continue;
-      const Frame& frame = symbols_.frame(cost.stack);
-      auto& [time, stack] = lines_[{frame.file, frame.line}];
-      time += weight * static_cast<double>(cost.time);
-      stack = cost.stack;
-    }
-  }
-
-  void AddPerStep(const std::vector<const Stretch*>& stretches, double sign) {
-    const double weight = sign / static_cast<double>(StepsIn(stretches));
-    for (const Stretch* stretch : stretches) Add(stretch->costs, weight);
-  }
-
-  LineTime Most() const {
-    std::pair<double, StackId> most = {0, kNoStack};
-    for (const auto& [place, line] : lines_) most = std::max(most, line);
-    return {most.second, static_cast<Nanos>(most.first)};
-  }
-
- private:
-  const SymbolTable& symbols_;
-  std::map<std::pair<StringId, int32_t>, std::pair<double, StackId>> lines_;
+// Its time may be per step, or a difference.
+struct WeightedLine {
+  StackId stack = kNoStack;
+  double time = 0;
 };
+
+void AddCosts(std::span<const JobCost> costs, double weight, const SymbolTable& symbols,
+              ByLine<WeightedLine>& lines) {
+  for (const JobCost& cost : costs) {
+    if (cost.stack == kNoStack) continue;
+    lines.At(cost.stack, symbols.frame(cost.stack)).time += weight * static_cast<double>(cost.time);
+  }
+}
+
+LineTime Costliest(ByLine<WeightedLine> lines) {
+  const std::vector<WeightedLine> sorted = std::move(lines).CostliestFirst();
+  if (sorted.empty() || sorted.front().time < 0) return {};
+  return {sorted.front().stack, static_cast<Nanos>(sorted.front().time)};
+}
 
 // Against the job's start or all its earlier steps, whichever were quicker.
 std::optional<Slowdown> SlowdownOf(Stretches earlier, const std::vector<const Stretch*>& recent,
@@ -78,10 +69,14 @@ std::optional<Slowdown> SlowdownOf(Stretches earlier, const std::vector<const St
   const Nanos growth = MedianStep(recent) - was;
   if (growth < std::max(was / 3, kLeastGrowth)) return std::nullopt;
 
-  TimeByLine change(symbols);
-  change.AddPerStep(recent, 1);
-  change.AddPerStep(before, -1);
-  const LineTime grown = change.Most();
+  ByLine<WeightedLine> change;
+  const auto add_per_step = [&](const std::vector<const Stretch*>& stretches, double sign) {
+    const double weight = sign / static_cast<double>(StepsIn(stretches));
+    for (const Stretch* stretch : stretches) AddCosts(stretch->costs, weight, symbols, change);
+  };
+  add_per_step(recent, 1);
+  add_per_step(before, -1);
+  const LineTime grown = Costliest(std::move(change));
   return Slowdown{was, grown.stack, grown.time};
 }
 
@@ -129,9 +124,9 @@ WatchedRank DescribeWatchedRank(const JobLog& log, const SymbolTable& symbols) {
     }
   }
   for (const JobCost& cost : rank.costs) rank.sampled_time += cost.time;
-  TimeByLine lines(symbols);
-  lines.Add(rank.costs, 1);
-  rank.stack = lines.Most().stack;
+  ByLine<WeightedLine> lines;
+  AddCosts(rank.costs, 1, symbols, lines);
+  rank.stack = Costliest(std::move(lines)).stack;
   return rank;
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/link/allocators.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 

@@ -1,5 +1,7 @@
 #include "analysis/memory/out_of_memory.h"
 
+#include <fmt/format.h>
+
 #include "analysis/base/saturating.h"
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"

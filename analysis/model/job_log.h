@@ -11,7 +11,7 @@
 
 namespace oplens {
 
-// What a thread was doing. docs/light-log.md says what each means.
+// What a thread was doing. docs/reference/light-log.md says what each means.
 enum class Doing : uint8_t {
   kPython,
   kCall,

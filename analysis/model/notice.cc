@@ -1,6 +1,6 @@
 #include "analysis/model/notice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/text/units.h"
 

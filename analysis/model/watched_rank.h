@@ -1,6 +1,7 @@
 // How one process of a watched job is doing now.
 #pragma once
 
+#include "analysis/base/error.h"
 #include "analysis/model/job_log.h"
 
 namespace oplens {
@@ -37,5 +38,10 @@ struct WatchedRank {
 
   bool has_ended() const { return state == RankState::kExited || state == RankState::kLost; }
 };
+
+inline InputError NotWatchedError(std::string_view path) {
+  return InputError("{}: no job is watched there. Start one with: oplens watch -O DIR -- COMMAND",
+                    path);
+}
 
 }  // namespace oplens

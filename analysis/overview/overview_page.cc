@@ -1,12 +1,13 @@
 #include "analysis/overview/overview_page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "analysis/advice/rules.h"
 #include "analysis/job/job_chart.h"
+#include "analysis/memory/out_of_memory.h"
 #include "analysis/query/derived.h"
 #include "analysis/rows/summaries.h"
 #include "analysis/source/places.h"
@@ -206,6 +207,17 @@ class OverviewTypesetter {
     if (overview_.ranks > 1 && allocator.rank) text += fmt::format(" of rank {}", *allocator.rank);
     if (allocator.omits_earlier_blocks) text += ", of new blocks only";
     Add("Memory", text, To("memory"));
+    AddFailedAllocation();
+  }
+
+  // The first allocator that had one. `memory` explains the others too.
+  void AddFailedAllocation() {
+    for (const Allocator& allocator : profile_.allocators) {
+      const OutOfMemory* const failure = allocator.out_of_memory();
+      if (failure == nullptr) continue;
+      Add("", ExplainOutOfMemory(profile_, allocator, *failure).front(), To("memory"));
+      return;
+    }
   }
 
   std::string CriticalHeading() const {

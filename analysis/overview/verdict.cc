@@ -1,11 +1,30 @@
 #include "analysis/overview/verdict.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analysis/advice/rules.h"
+#include "analysis/steps/step_bar.h"
 #include "analysis/steps/step_times.h"
+#include "analysis/text/units.h"
 
 namespace oplens {
+namespace {
+
+// No rule fires on a device that is busy, even if all it does is copy. So say what it does.
+std::string NoProblem(const Profile& profile) {
+  const StepTimes steps = TotalOfAllSteps(profile);
+  if (!steps.has_device || steps.length() == 0) return "No problem found.";
+  const StepPart most =
+      std::max({StepPart::kCompute, StepPart::kCommunication, StepPart::kCopies, StepPart::kInput,
+                StepPart::kRest},
+               [&](StepPart a, StepPart b) { return steps.part(a) < steps.part(b); });
+  return fmt::format("No problem found. The step is {:.0f}% {}.",
+                     Percent(steps.part(most), steps.length()), StepPartName(most, steps));
+}
+
+}  // namespace
 
 RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
   Query whole;
@@ -14,7 +33,7 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
   const auto is_problem = [](const Finding& each) { return each.urgency > Urgency::kInfo; };
   RunVerdict verdict = {
       .step_time = MeanStepTime(analyzer.profile()),
-      .message = "No problem found.",
+      .message = NoProblem(analyzer.profile()),
       .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
   if (findings.empty()) return verdict;
 

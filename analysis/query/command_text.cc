@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include <absl/strings/escaping.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 

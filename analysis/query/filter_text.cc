@@ -1,6 +1,6 @@
 #include "analysis/query/filter_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -20,8 +20,10 @@ std::string TermsWhere(std::string_view filter, const auto& keeps) {
   return Join(kept, " ");
 }
 
-// A regex that matches `text`. QuoteMeta would also escape every "/", which users must then read.
-std::string LiteralPattern(std::string_view text) {
+// A regex that matches `bytes`. QuoteMeta would also escape every "/", which users must then read.
+std::string LiteralPattern(std::string_view bytes) {
+  const std::string valid = ValidUtf8(bytes);  // A path can hold any bytes.
+  std::string_view text = valid;
   std::string pattern;
   while (!text.empty()) {
     const Glyph glyph = TakeGlyph(text);

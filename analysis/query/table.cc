@@ -1,6 +1,6 @@
 #include "analysis/query/table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // `advise`: the findings of every rule.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/advice/rules.h"
 #include "analysis/job/job_chart.h"

@@ -1,5 +1,5 @@
 // `info`: the files read, what the profile has and lacks, and the notices.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fmt/ranges.h>
 #include <algorithm>

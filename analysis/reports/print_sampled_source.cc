@@ -1,5 +1,5 @@
 // `ps` with no trace: a source file beside the time that a light log's samples give each line.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/place_filter.h"
 #include "analysis/reports/reports.h"

@@ -1,5 +1,5 @@
 // `ps`: a source file beside its costs for people, or a row for each costed line for programs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,6 @@
 // `ps --cost_type bytes`: a source file beside what each line holds at the allocators' peaks.
+#include <fmt/format.h>
+
 #include "analysis/base/saturating.h"
 #include "analysis/memory/bytes_by_place.h"
 #include "analysis/query/derived.h"

@@ -1,5 +1,5 @@
 // `scope`, `graph`, `op` and `code`: lays a Tree out as a Table.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/table_of.h"
 #include "analysis/reports/reports.h"

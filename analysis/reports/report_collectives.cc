@@ -1,5 +1,5 @@
 // `collectives`: a row for each operation, size and group, with its wait and its bandwidth.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/base/error.h"
 #include "analysis/efficiency/collective_rows.h"

@@ -1,5 +1,5 @@
 // `diff`: lays a Comparison out as a Table, and applies the gate.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

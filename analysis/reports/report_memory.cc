@@ -1,5 +1,5 @@
 // `memory`: each allocator's peak, or the blocks that are live at it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/base/saturating.h"
 #include "analysis/memory/bytes_by_place.h"

@@ -1,6 +1,7 @@
 // `model`: the type and shape of each tensor of a graph, as Grappler's model report gives them.
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <memory>
 #include <set>
 

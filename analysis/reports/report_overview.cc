@@ -1,5 +1,5 @@
 // `overview`: one screen of text for people, and a row for each of its items for programs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/job/job_chart.h"
 #include "analysis/overview/overview_page.h"

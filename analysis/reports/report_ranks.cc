@@ -1,5 +1,5 @@
 // `ranks`: the ranks side by side, and the one that the others wait for.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

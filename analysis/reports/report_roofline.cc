@@ -1,7 +1,7 @@
 // `roofline`: each group of calls beside what its device could do, and what is not known.
 #include "analysis/reports/report_roofline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/derived.h"
 #include "analysis/query/filter_text.h"

@@ -1,5 +1,5 @@
 // `steps`: where the time of each step of each rank went.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/job/job_chart.h"
 #include "analysis/job/selected_jobs.h"

@@ -1,7 +1,8 @@
 // `top`: a row for each rank of a watched job, and then the lines that take the time now.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/base/error.h"
+#include "analysis/job/by_line.h"
 #include "analysis/link/settle.h"
 #include "analysis/query/place_filter.h"
 #include "analysis/reports/place_columns.h"
@@ -144,15 +145,14 @@ struct BusyLine {
 };
 
 Table BusyLines(const Profile& profile, const PlaceFilter& filter, size_t limit) {
-  std::map<std::pair<StringId, int32_t>, BusyLine> by_place;
+  ByLine<BusyLine> by_line;
   double whole = 0;
   for (const auto& rank : profile.watched_ranks) {
     bool is_counted = false;
     for (const JobCost& cost : rank->costs) {
       if (cost.stack == kNoStack || !filter.Keeps(rank->rank, cost.stack, StateOf(*rank))) continue;
       is_counted = true;
-      BusyLine& line = by_place[{profile.stacks[cost.stack].file, profile.stacks[cost.stack].line}];
-      line.stack = cost.stack;
+      BusyLine& line = by_line.At(cost.stack, profile.stacks[cost.stack]);
       const Nanos time = std::min(cost.time, kMaxMagnitude - line.time);
       line.time += time;
       line.by_doing.at(static_cast<size_t>(cost.doing)) += time;
@@ -161,10 +161,6 @@ Table BusyLines(const Profile& profile, const PlaceFilter& filter, size_t limit)
     }
     if (is_counted) whole += static_cast<double>(rank->sampled_time);
   }
-  std::vector<BusyLine> sorted;
-  sorted.reserve(by_place.size());
-  for (auto& [place, line] : by_place) sorted.push_back(std::move(line));
-  std::ranges::stable_sort(sorted, std::greater(), &BusyLine::time);
 
   using Each = const BusyLine&;
   std::vector<TableColumn<BusyLine>> columns = {
@@ -180,7 +176,7 @@ Table BusyLines(const Profile& profile, const PlaceFilter& filter, size_t limit)
        [](Each line) { return TextOrNull(RangesText(line.ranks)); }},
   };
   AddPlaceColumns<BusyLine>(profile, true, [](Each line) { return line.stack; }, columns);
-  const auto lines = Shared(std::move(sorted));
+  const auto lines = Shared(std::move(by_line).CostliestFirst());
   Table table =
       ColumnsForPeople(TableOf(lines, columns), {"percent", "activity", "place", "ranks"});
   const bool is_over = std::ranges::all_of(
@@ -196,10 +192,7 @@ Table BusyLines(const Profile& profile, const PlaceFilter& filter, size_t limit)
 Table ReportTop(const ViewInput& input) {
   const Profile& profile = input.analyzer.profile();
   const Query& query = input.query;
-  if (!profile.is_watched) {
-    throw InputError("{}: no job is watched there. Start one with: oplens watch -O DIR -- COMMAND",
-                     Join(profile.paths, ", "));
-  }
+  if (!profile.is_watched) throw NotWatchedError(Join(profile.paths, ", "));
   const PlaceFilter filter(profile, query.filter);
   const std::vector<TopRow> all = TopRows(profile);
   std::vector<TopRow> kept;

@@ -1,6 +1,6 @@
 #include "analysis/rows/summaries.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/derived.h"
 #include "analysis/query/filter.h"

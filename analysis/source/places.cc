@@ -1,6 +1,6 @@
 #include "analysis/source/places.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/table.h"
 #include "analysis/text/display.h"

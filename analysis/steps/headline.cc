@@ -1,6 +1,6 @@
 #include "analysis/steps/headline.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/steps/step_times.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/steps/step_bar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

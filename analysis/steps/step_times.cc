@@ -99,10 +99,14 @@ std::map<int64_t, double> LengthsByStep(const std::vector<RankSteps>& ranks) {
   return lengths;
 }
 
-std::optional<Nanos> MeanStepTime(const Profile& profile) {
+StepTimes TotalOfAllSteps(const Profile& profile) {
   const Scope all = {.segments = std::vector<uint8_t>(profile.segments.size(), 1),
                      .time_terms = {}};
-  const StepTimes total = TotalOfRanks(StepsByRank(profile, all));
+  return TotalOfRanks(StepsByRank(profile, all));
+}
+
+std::optional<Nanos> MeanStepTime(const Profile& profile) {
+  const StepTimes total = TotalOfAllSteps(profile);
   return total.count() == 0 ? std::nullopt : std::optional(total.PerStep(total.length()));
 }
 

@@ -67,6 +67,7 @@ std::vector<DeviceTimes> DevicesOf(const Profile& profile, const Step& step);
 // For each step number, the mean length over the ranks.
 std::map<int64_t, double> LengthsByStep(const std::vector<RankSteps>& ranks);
 
+StepTimes TotalOfAllSteps(const Profile& profile);
 // Over every step of every rank; null if there are none.
 std::optional<Nanos> MeanStepTime(const Profile& profile);
 

@@ -1,6 +1,6 @@
 #include "analysis/text/display.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <langinfo.h>
 #include <utf8.h>
 

@@ -1,6 +1,6 @@
 #include "analysis/text/short_name.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "analysis/text/decimal.h"

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <utf8.h>
 
+#include <fmt/ranges.h>
 #include <iterator>
 #include <numeric>
 

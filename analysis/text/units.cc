@@ -1,6 +1,6 @@
 #include "analysis/text/units.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

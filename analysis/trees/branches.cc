@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "src/cli/help.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"

@@ -9,45 +9,13 @@
 #include "analysis/base/error.h"
 #include "analysis/text/strings.h"
 #include "src/cli/command.h"
+#include "src/cli/split_line.h"
 #include "src/export/destination.h"
 #include "src/export/plan.h"
 #include "src/import/bytes/byte_source.h"
 
 namespace oplens {
 namespace {
-
-struct Word {
-  std::string text;
-  bool quoted = false;
-};
-
-// Splits at spaces, and takes off quotes as a shell does. A backslash outside quotes stays, since
-// it is nearly always part of a regex.
-std::vector<Word> SplitLine(std::string_view line) {
-  std::vector<Word> words;
-  char open_quote = 0;
-  bool in_word = false;
-  for (size_t at = 0; at < line.size(); ++at) {
-    const char c = line[at];
-    if (c == ' ' && open_quote == 0) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (open_quote == '"' && line.substr(at).starts_with("\\\"")) {
-      words.back().text += line[++at];
-    } else if (c == open_quote) {
-      open_quote = 0;
-    } else if (open_quote == 0 && (c == '"' || c == '\'')) {
-      open_quote = c;
-      words.back().quoted = true;
-    } else {
-      words.back().text += c;
-    }
-  }
-  if (open_quote != 0) throw UsageError("a {} quote is not closed", open_quote);
-  return words;
-}
 
 bool TakesValue(std::string_view word) {
   const Option* option = FindOption(word);

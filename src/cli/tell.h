@@ -1,7 +1,7 @@
 // oplens's own messages, which go to standard error.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <string_view>

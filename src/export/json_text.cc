@@ -1,6 +1,6 @@
 #include "src/export/json_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"

@@ -1,6 +1,6 @@
 #include "src/export/print_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

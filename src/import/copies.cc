@@ -1,5 +1,7 @@
 #include "src/import/copies.h"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <set>
 

@@ -1,5 +1,7 @@
 #include "src/import/file_set.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 

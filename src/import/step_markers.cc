@@ -1,5 +1,7 @@
 #include "src/import/step_markers.h"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "analysis/model/periods.h"

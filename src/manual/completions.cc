@@ -1,5 +1,5 @@
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/command_text.h"
 #include "analysis/text/strings.h"

@@ -1,5 +1,5 @@
 // Run by the build. usage: write_manual man|bash|zsh
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <map>

@@ -1,5 +1,5 @@
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/text/strings.h"
 #include "src/manual/manual.h"

@@ -1,5 +1,7 @@
 #include "src/pack/packer.h"
 
+#include <fmt/format.h>
+
 #include <unistd.h>
 
 #include <array>

@@ -42,8 +42,8 @@ std::string PathToType(const std::string& path) {
 RecordingFolder::RecordingFolder(const std::string& named) : path_(named) {
   std::error_code error;
   if (!named.empty()) is_ours_ = fs::create_directories(path_, error);
-  const std::string stem =
-      fmt::format("oplens-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  const std::string stem = fmt::format("oplens-{:%Y%m%d-%H%M%S}", *std::localtime(&now));
   for (int attempt = 1; named.empty() && !is_ours_ && !error; ++attempt) {
     path_ = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
     is_ours_ = fs::create_directory(path_, error);

@@ -1,5 +1,7 @@
 #include "src/watch/followed_process.h"
 
+#include <fmt/format.h>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>

@@ -1,5 +1,7 @@
 #include "src/watch/join.h"
 
+#include <fmt/format.h>
+
 #include <absl/strings/escaping.h>
 #include <poll.h>
 #include <sys/stat.h>

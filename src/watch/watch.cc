@@ -1,5 +1,7 @@
 #include "src/watch/watch.h"
 
+#include <fmt/format.h>
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>

@@ -1,5 +1,7 @@
 #include "src/watch/watched_folder.h"
 
+#include <fmt/format.h>
+
 #include <fcntl.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
@@ -65,10 +67,7 @@ void MarkAsWatched(const std::string& path) {
 
 WatchedFolder::WatchedFolder(std::string path, const LoadOptions& options)
     : path_(std::move(path)), options_(options), linker_(options) {
-  if (!IsWatchedFolder(path_)) {
-    throw InputError("{}: no job is watched there. Start one with: oplens watch -O DIR -- COMMAND",
-                     path_);
-  }
+  if (!IsWatchedFolder(path_)) throw NotWatchedError(path_);
   constexpr int kLongestWord = 64;
   std::string word;
   int64_t version = 0;

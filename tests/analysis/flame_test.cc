@@ -1,6 +1,6 @@
 #include "analysis/flame/flame.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <re2/re2.h>
 

@@ -1,6 +1,8 @@
 // Times each key from its arrival to a finished 200x50 frame, with its query answered.
 // usage: key_to_frame [--benchmark_...] [TRACE...]
 // With no trace, it generates 100,000 sites and 10 million executions.
+#include <fmt/format.h>
+
 #include <benchmark/benchmark.h>
 
 #include <algorithm>

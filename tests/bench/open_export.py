@@ -1,4 +1,4 @@
-"""Times `oplens lp FILE --by op` beside `nsys stats`, on an Nsight Systems export as it is grown."""
+"""Times `oplens lp FILE --by op` beside `nsys stats`, on an Nsight export as it is grown."""
 
 import argparse
 import shutil

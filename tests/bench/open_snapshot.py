@@ -52,10 +52,9 @@ def main() -> None:
                 (run_once([OPLENS, "memory", grown]), run_once([sys.executable, "-c", LOAD, grown]))
                 for _ in range(5)
             ]
-            ours, theirs = (
-                statistics.median(each.seconds for each in side) for side in zip(*pairs)
-            )
-            our_peak, their_peak = (max(each.peak_bytes for each in side) for side in zip(*pairs))
+            sides = list(zip(*pairs, strict=True))
+            ours, theirs = (statistics.median(each.seconds for each in side) for side in sides)
+            our_peak, their_peak = (max(each.peak_bytes for each in side) for side in sides)
             print(
                 f"{size / 1e6:4.0f} MB {ours:6.2f} s {ours / size * 1e9:6.2f} "
                 f"{our_peak / 1e6:4.0f} MB {theirs:6.2f} s {their_peak / 1e6:6.0f} MB "

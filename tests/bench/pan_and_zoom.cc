@@ -2,7 +2,7 @@
 // level. usage: pan_and_zoom [--benchmark_...] [TRACE...] With no trace, it generates 10 million
 // executions on 4 threads, nested 8 deep, and 8 streams.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <random>

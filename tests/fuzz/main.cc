@@ -1,5 +1,5 @@
 // libFuzzer's entry. OPLENS_FUZZ_TARGET names the target; scripts/fuzz sets it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,13 +1,10 @@
-"""Writes a folder of small seeds for each fuzz target, from the fixtures and the examples.
-
-usage: seeds.py FOLDER
-"""
+"""Small inputs for each fuzz target to start from, out of the fixtures and the manual."""
 
 import gzip
 import json
+import pickle
 import re
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -75,7 +72,7 @@ def graphs() -> Iterator[bytes]:
 
 
 def documented(pattern: str) -> list[bytes]:
-    text = "".join(path.read_text() for path in sorted(ROOT.glob("docs/*.md")))
+    text = "".join(path.read_text() for path in sorted(ROOT.glob("docs/**/*.md")))
     return [found.encode() for found in re.findall(pattern, text, re.MULTILINE)]
 
 
@@ -85,43 +82,76 @@ def side_files() -> Iterator[bytes]:
         yield re.sub(rb"^(\[\d+),\d+", rb"\1,1", log, flags=re.MULTILINE)
 
 
+def small_traces() -> Iterator[bytes]:
+    """Each has a single event, so that the parser is soon done with it."""
+    for trace in kineto_traces():
+        for event in re.findall(rb"\n  \{\n.*?\n  \}", trace, re.DOTALL)[:12]:
+            yield b'{"schemaVersion": 1, "traceEvents": [' + event + b"\n  ]}"
+    yield b'[{"ph":"B","name":"a","ts":1e3,"id2":{"local":"0x1"}},{"ph":"E","ts":2.5},'
+    yield b'{"distributedInfo":{"rank":1},"deviceProperties":[{"id":0}],"traceEvents":[]}{"a":1}'
+
+
+def small_pickles() -> Iterator[bytes]:
+    frames = [{"filename": "a.py", "line": 1, "name": "f"}]
+    block: dict[str, object] = {
+        "size": 512,
+        "state": "active_allocated",
+        "history": [{"frames": frames}],
+    }
+    segment = {"device": 0, "address": 2**63, "total_size": 1024, "blocks": [block]}
+    for actions in ("alloc oom segment_map", "free_completed oom segment_unmap segment_free"):
+        common: dict[str, object] = {
+            "addr": 2**63,
+            "size": 9,
+            "time_us": 1,
+            "device_free": 0,
+            "frames": frames,
+        }
+        trace = [common | {"action": action} for action in actions.split()]
+        for protocol in (2, 4):
+            yield pickle.dumps({"segments": [segment], "device_traces": [trace]}, protocol)
+    for whole in files("hang-chain/rank_0"):
+        dump = pickle.loads(whole)
+        dump["entries"] = [dump["entries"][-1] | {"frames": frames}]
+        yield pickle.dumps(dump, 2)
+        yield json.dumps(dump).encode()
+
+
+def names() -> Iterator[bytes]:
+    yield b"raten::mm, seq = 0, op_id = 5, sizes = [[32, 64], [64, 16]], input_op_ids = [(0,-1)]"
+    yield b"rThunk:#name=jit(f)/a,hlo_op=fusion.1#"
+    yield b"rXlaModule:#hlo_module=jit_f,program_id=3#"
+    yield b"kvoid at::native::kernel<4, at::Functor<float>, std::array<char*, 2ul> >(int, T2)"
+    yield b"k_ZN2ck6kernelIfEEv"
+    yield b"pdef f(x):  # A comment.\n    return f\"{x}\" + '''text"
+    yield b"n-8.3859999e+2"
+    formulas = (ROOT / "src/import/chrome/kineto/formulas.cc").read_bytes()
+    inputs = b'\n[[2,4,8,8],[4,4,3,3],[4],[]]\n["float","float","float","Scalar"]\n[[0]]\n'
+    for op in re.findall(rb'[" ](?:aten::)?(\w+)(?=[" ])', formulas):
+        yield b"oaten::" + op + inputs + b'["","","","[1, 1]","[1]","[1]","False","[0]","1"]'
+
+
 def seeds() -> dict[str, list[bytes]]:
     traces = list(kineto_traces())
-    runs = files("tfprof-*/run_metadata*", "tf-devices/*.pb", "tf-aggregate/t*.pbtxt", "summary*")
-    companions = files("tfprof-*/graph.pb", "*/tfprof_log", "*/*debug_info.pb", "model-*/*")
-    packed = [gzip.compress(traces[0]), subprocess.check_output(["zstd", "-c"], input=runs[0])]
-    packed += files("pack-v1/*.oplens-pack")
-    tar = ["tar", "-c", "-C", str(FIXTURES), "summary-constant.pbtxt"]
-    packed.append(subprocess.check_output(tar))
+    tensorflow = files("tf*/*.pb*", "summary*", "*/tfprof_log", "model-*/*", "*/events*")
+    planes = files("*/*.xplane.pb")
+    logs = [*side_files(), *files("faults/*/*.oplens-light", "watch-v1/*.oplens-*")]
+    packed = [gzip.compress(traces[0]), subprocess.check_output(["zstd", "-c"], input=traces[0])]
+    packed.append(subprocess.check_output(["tar", "-c", "-C", FIXTURES, "summary-constant.pbtxt"]))
+    others = files("pack-v1/*", "nsight-edges/*", "snapshots/*.pickle", "hang-*/*rank_*")
+    every_kind = [*traces, *tensorflow, *planes, *logs, *packed, *others]
     return {
-        "recognise": [*packed, *(each[:2000] for each in files("*/*.pb*", "*/events*", "*/*log"))],
-        "json": traces,
-        "events": files("*/events*"),
-        "run-metadata": runs,
-        "companions": companions + files("*/graph.pbtxt"),
-        "profile-proto": files("*/profile.pb"),
-        "xplane": files("*/*.xplane.pb"),
-        "pack": [bytes([column, 0, 0, 1]) for column in range(100)],
-        "shapes": [*graphs(), *files("model-*/*")],
-        "side-file": list(side_files()),
-        "light-log": files("faults/*/*.oplens-light"),
-        "flight": files("hang-*/*rank_*"),
+        "recognise": every_kind,
+        "json": list(small_traces()),
+        "xplane": planes,
         "nsight": files("nsight-edges/*"),
-        "snapshot": files("snapshots/*.pickle"),
-        "filter": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),
-        "prompt": [
-            re.sub(rb" examples/\S+", b"", line) for line in documented(r"^oplens (\w+ .*)$")
+        "pickle": list(small_pickles()),
+        "logs": [
+            *logs,
+            b'Thread 0x0000000000000001 (most recent call first):\n  File "a.py", line 1 in f\n',
         ],
+        "pack": [bytes([column, 0, 0, 1]) for column in range(100)],
+        "typed": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),
+        "names": list(names()),
+        "deep": [*every_kind, *graphs()],
     }
-
-
-def main() -> None:
-    for target, inputs in seeds().items():
-        folder = Path(sys.argv[1], target)
-        folder.mkdir(parents=True, exist_ok=True)
-        for number, data in enumerate(inputs):
-            (folder / f"seed-{number}").write_bytes(data)
-
-
-if __name__ == "__main__":
-    main()

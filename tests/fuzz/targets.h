@@ -1,4 +1,5 @@
-// The fuzz targets. Each gives its bytes to one kind of reader, and the result to the views.
+// The fuzz targets. Each gives its bytes to one parser, but for the deep one, which goes on to the
+// views.
 #pragma once
 
 #include <span>

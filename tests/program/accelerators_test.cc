@@ -1,4 +1,6 @@
 // Collectives, other vendors' devices, and kernels whose launch is missing.
+#include <fmt/format.h>
+
 #include <gtest/gtest.h>
 
 #include "analysis/text/strings.h"

@@ -1,4 +1,6 @@
 // Archives, and the files in a folder that must not count twice.
+#include <fmt/format.h>
+
 #include <gtest/gtest.h>
 
 #include "analysis/text/strings.h"

@@ -1,5 +1,5 @@
 // The join of a trace with the side file of `oplens record`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "analysis/text/strings.h"

@@ -33,6 +33,18 @@ TEST(FirstScreen, SaysSoWhenNothingIsWrong) {
   EXPECT_TRUE(app.Shows("No problem found.")) << app.Screen();
 }
 
+TEST(FirstScreen, SaysWhatABusyDeviceDoes) {
+  Query start;
+  start.is_view_open = true;
+  Profile copying = ReadBytes(R"({"schemaVersion": 1, "traceEvents": [
+      {"ph": "X", "cat": "cuda_runtime", "name": "cudaMemcpyAsync", "pid": 1, "tid": 1, "ts": 1,
+       "dur": 1, "args": {"correlation": 1}},
+      {"ph": "X", "cat": "gpu_memcpy", "name": "Memcpy HtoD", "pid": 0, "tid": 7, "ts": 2,
+       "dur": 99, "args": {"correlation": 1, "device": 0, "stream": 7}}]})");
+  TestApp app({80, 24}, std::move(copying), {}, start);
+  EXPECT_TRUE(app.Shows("No problem found. The step is 99% copies.")) << app.Screen();
+}
+
 // Three steps have 6 ms of the op in four calls, and 50 ms more is outside them.
 Profile ThreeSteps() {
   return ReadBytes(KinetoText({{"cpu_op", "aten::mm", 1, 50'000},

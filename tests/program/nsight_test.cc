@@ -1,4 +1,6 @@
 // Exports and reports of Nsight Systems, and --step_marker.
+#include <fmt/format.h>
+
 #include <gmock/gmock.h>
 
 #include <filesystem>

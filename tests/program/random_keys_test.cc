@@ -1,5 +1,5 @@
 // Seeded random keys, clicks, wheel turns and sizes, across every view of every format.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <random>

@@ -1,4 +1,6 @@
 // PyTorch's memory snapshots, and memory by line.
+#include <fmt/format.h>
+
 #include <gmock/gmock.h>
 
 #include "tests/support/files.h"
@@ -66,6 +68,8 @@ TEST(Snapshot, TheFirstScreenHasTheVerdictAndTheLinesAtTheFailure) {
   EXPECT_TRUE(app.Shows("train.py")) << app.Screen();
   app.Type("4");
   EXPECT_TRUE(app.Shows("bytes allocated") && app.Shows("forward (model.py:22)")) << app.Screen();
+  app.Type("0");
+  EXPECT_TRUE(app.Shows("Out of memory on gpu:0: fragmentation")) << app.Screen();
   for (const char* const keys : {"6", "t", "t<Enter>", "0"}) {
     app.Type(keys);
     for (const Size size : {Size{200, 50}, Size{20, 5}, Size{3, 2}}) {

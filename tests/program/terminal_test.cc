@@ -1,5 +1,5 @@
 // Drives the real binary in tmux.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <thread>

@@ -1,4 +1,6 @@
 // A step's window, on devices that lag behind their host, and the laws that its figures obey.
+#include <fmt/format.h>
+
 #include <gtest/gtest.h>
 
 #include <numeric>

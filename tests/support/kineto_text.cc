@@ -1,5 +1,7 @@
 #include "tests/support/kineto_text.h"
 
+#include <fmt/format.h>
+
 #include "analysis/text/strings.h"
 #include "src/import/importer.h"
 #include "tests/support/profiles.h"

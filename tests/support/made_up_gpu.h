@@ -1,7 +1,7 @@
 // Builds the Kineto trace of a GPU job op by op, for tests of the roofline and of collectives.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <string>

@@ -1,7 +1,7 @@
 // Builds the Kineto trace of one rank from a few spans, for tests of steps and advice.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 #include <string>

@@ -1,6 +1,6 @@
 #include "ui/app/frame.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

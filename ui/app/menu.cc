@@ -1,6 +1,6 @@
 #include "ui/app/menu.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -155,7 +155,7 @@ void Menu::Draw(Canvas& canvas, const std::string& /*summary*/) {
         place == sequence_.end() ? "" : std::to_string(place - sequence_.begin() + 1);
     canvas.Put(row, {{PadLeft(mark, kMarkWidth - 1) + " ", kAccent},
                      {PadRight(Printable(items_[index].name), name_width)},
-                     {items_[index].help, kMuted}});
+                     {ElideEnd(items_[index].help, row.width - kMarkWidth - name_width), kMuted}});
     if (index == selected_) canvas.Reverse(row);
     canvas.Link(row, {Action::kOpenLine, static_cast<int64_t>(index)});
     if (choice_ == Choice::kSequence) {

@@ -1,6 +1,6 @@
 #include "ui/views/cost_columns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

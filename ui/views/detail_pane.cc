@@ -1,6 +1,6 @@
 #include "ui/views/detail_pane.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

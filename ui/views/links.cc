@@ -1,5 +1,7 @@
 #include "ui/views/links.h"
 
+#include <fmt/format.h>
+
 #include "analysis/query/filter_text.h"
 
 namespace oplens::ui {

@@ -1,6 +1,6 @@
 #include "ui/views/source_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

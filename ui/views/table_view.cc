@@ -1,6 +1,6 @@
 #include "ui/views/table_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <utility>
@@ -242,9 +242,9 @@ void TableView::DrawRow(Canvas& canvas, const Grid& grid, const std::vector<Shor
     const Heading& heading = section().table.headings[column];
     const std::string text = TextAt(line, column);
     const std::string fitted = FitValue(text, heading.unit, grid.WidthOf(column), names[column]);
-    grid.Put(canvas, column, y,
-             heading.unit == Unit::kStack ? WithStepColours(fitted)
-                                          : Line{{fitted, StyleOfCell(heading, text)}});
+    Line cell = {{fitted, StyleOfCell(heading, text)}};
+    if (heading.unit == Unit::kStack) cell = WithStepColours(fitted);
+    grid.Put(canvas, column, y, cell);
 
     const auto field = std::ranges::find(Fields(), heading.name,
                                          [](const FieldSpec& each) { return each.heading.name; });

@@ -1,5 +1,5 @@
 // Lays any profile out as nested spans, with flows from launches to what they launched.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>

@@ -1,6 +1,6 @@
 #include "src/export/chrome/thread_map.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Lays ops, their tensors and their allocators out as TensorFlow's timeline.py does.
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

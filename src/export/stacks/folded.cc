@@ -1,6 +1,6 @@
 #include "src/export/stacks/folded.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -103,7 +103,10 @@ class MemorySource : public ByteSource {
 }  // namespace
 
 PeekedSource::PeekedSource(std::unique_ptr<ByteSource> source, size_t peek_size)
-    : source_(std::move(source)), head_(peek_size, '\0') {
+    : source_(std::move(source)) {
+  // A small file needs no large buffer. The byte more finds its end.
+  if (can_seek() && size() > 0) peek_size = std::min<uint64_t>(peek_size, size() + 1);
+  head_.resize(peek_size);
   head_.resize(Fill(*source_, head_));
   ended_ = head_.size() < peek_size;
 }

@@ -60,10 +60,11 @@ void Input::Unread(std::string_view bytes) {
 }
 
 std::string Input::ReadUpTo(size_t limit) {
+  const size_t least_read = std::min(kHeadSize, head().size() + 1);
   std::string bytes;
   while (bytes.size() < limit) {
     const size_t known = bytes.size();
-    const size_t wanted = std::min(limit - known, std::max(known, kHeadSize));
+    const size_t wanted = std::min(limit - known, std::max(known, least_read));
     bytes.resize(known + wanted);
     const size_t count = Read(std::span(bytes).subspan(known));
     bytes.resize(known + count);

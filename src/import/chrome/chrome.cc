@@ -1,5 +1,7 @@
 #include "src/import/chrome/chrome.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "src/import/chrome/dialects/dialects.h"

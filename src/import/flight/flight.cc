@@ -8,17 +8,16 @@
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/pickle/frames.h"
+#include "src/import/rank_in_name.h"
 
 namespace oplens::flight {
 namespace {
 
 using pickle::Item;
 
-std::optional<int64_t> RankInName(std::string_view path) {
+std::optional<int64_t> RankOfDump(std::string_view path) {
   static const RE2 kLastDigits(R"((\d+)\D*$)", RE2::Latin1);
-  int64_t rank = 0;
-  const bool has_rank = RE2::PartialMatch(BaseName(path), kLastDigits, &rank) && rank < kRankLimit;
-  return has_rank ? std::optional(rank) : std::nullopt;
+  return RankInName(path, kLastDigits);
 }
 
 class DumpReader {
@@ -149,7 +148,7 @@ FlightDump ReadDump(Input& input, SymbolTable& symbols, UserCode& user_code, con
   const bool is_json = pickle::FirstKey(input.head()).empty();
   const pickle::Data data =
       is_json ? pickle::ReadJsonAsPickle(input) : pickle::ReadPickle(input, work);
-  FlightDump dump = {.path = input.name(), .rank = RankInName(input.name())};
+  FlightDump dump = {.path = input.name(), .rank = RankOfDump(input.name())};
   DumpReader(data, symbols, user_code).Read(dump);
   return dump;
 }

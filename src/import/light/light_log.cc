@@ -1,5 +1,7 @@
 #include "src/import/light/light_log.h"
 
+#include <fmt/format.h>
+
 #include <simdjson.h>
 
 #include "analysis/text/strings.h"

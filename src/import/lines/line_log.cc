@@ -1,5 +1,7 @@
 #include "src/import/lines/line_log.h"
 
+#include <fmt/format.h>
+
 #include <re2/re2.h>
 #include <simdjson.h>
 #include <unistd.h>

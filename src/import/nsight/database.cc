@@ -199,6 +199,7 @@ void Connection::Read(std::string_view table, const std::vector<std::string_view
   Run(fmt::format("PRAGMA table_info({})", table),
       [&](const Row& column) { present.insert(Lowercase(column.Text(1))); });
   std::vector<std::string> values;
+  values.reserve(columns.size());
   for (const std::string_view column : columns)
     values.push_back(present.contains(Lowercase(column)) ? fmt::format("[{}]", column) : "NULL");
   Run(fmt::format("SELECT {} FROM {} NOT INDEXED", Join(values, ", "), table), visit);

@@ -1,5 +1,7 @@
 #include "src/import/nsight/host_events.h"
 
+#include <fmt/format.h>
+
 #include <re2/re2.h>
 
 #include "analysis/base/parallel_sort.h"

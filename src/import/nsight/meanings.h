@@ -1,6 +1,8 @@
 // What each label of a process says of its events, apart from their neighbours.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <vector>
 
 #include "analysis/model/shard_builder.h"

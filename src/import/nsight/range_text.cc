@@ -1,5 +1,7 @@
 #include "src/import/nsight/range_text.h"
 
+#include <fmt/format.h>
+
 #include <re2/re2.h>
 
 #include <optional>

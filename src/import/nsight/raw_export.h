@@ -27,6 +27,7 @@ constexpr int64_t LocalPart(int64_t id) { return id & 0xffffff; }
 
 // A label is all that many rows have in common. Every member is an int64_t, and may be kNull.
 template <typename Label>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): the labels must stay aggregates.
 struct HashedAsNumbers {
   bool operator==(const HashedAsNumbers&) const = default;
 
@@ -54,6 +55,7 @@ struct CallLabel : HashedAsNumbers<CallLabel> {
 };
 
 struct WorkLabel : HashedAsNumbers<WorkLabel> {
+  // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding in what is hashed.
   enum class Table : int64_t { kKernel, kCopy, kFill, kGraph };
 
   Table table;

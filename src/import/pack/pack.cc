@@ -1,5 +1,7 @@
 #include "src/import/pack/pack.h"
 
+#include <fmt/format.h>
+
 #include "src/import/pack/checks.h"
 #include "src/import/pack/shard_columns.h"
 #include "src/import/pack/summary_columns.h"

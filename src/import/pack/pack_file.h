@@ -1,5 +1,5 @@
-// The container of a pack: a header, a directory, and the columns that it lists. docs/packs.md has
-// the layout.
+// The container of a pack: a header, a directory, and the columns that it lists.
+// docs/reference/files.md has the layout.
 #pragma once
 
 #include "src/import/bytes/input.h"

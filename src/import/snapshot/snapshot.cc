@@ -1,5 +1,7 @@
 #include "src/import/snapshot/snapshot.h"
 
+#include <fmt/format.h>
+
 #include <re2/re2.h>
 
 #include "analysis/base/allocator.h"
@@ -7,6 +9,7 @@
 #include "analysis/text/strings.h"
 #include "analysis/text/units.h"
 #include "src/import/pickle/frames.h"
+#include "src/import/rank_in_name.h"
 #include "src/import/snapshot/replay.h"
 
 namespace oplens::snapshot {
@@ -40,9 +43,7 @@ constexpr auto kActions = std::to_array<std::pair<std::string_view, Action>>({
 
 std::optional<int64_t> RankOfSnapshot(std::string_view path) {
   static const RE2 kRank(R"(rank[_-]?(\d+))", RE2::Latin1);
-  int64_t rank = 0;
-  const bool has_rank = RE2::PartialMatch(BaseName(path), kRank, &rank) && rank < kRankLimit;
-  return has_rank ? std::optional(rank) : std::nullopt;
+  return RankInName(path, kRank);
 }
 
 class SnapshotReader {

@@ -1,5 +1,7 @@
 #include "src/import/tensorflow/companions.h"
 
+#include <fmt/format.h>
+
 #include "analysis/text/strings.h"
 #include "proto/tensorflow_graph.pb.h"
 #include "src/import/tensorflow/step.h"

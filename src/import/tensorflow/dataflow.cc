@@ -1,5 +1,5 @@
 // timeline.py's reading of a step: who reads each tensor, and so how long it lives.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

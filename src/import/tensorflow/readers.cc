@@ -1,5 +1,7 @@
 #include "src/import/tensorflow/readers.h"
 
+#include <fmt/format.h>
+
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
@@ -17,7 +19,11 @@ namespace {
 // Keeps the first error, and keeps the parser from writing to standard error.
 class FirstError : public google::protobuf::io::ErrorCollector {
  public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int /*column*/, absl::string_view message) override {
+#else
   void AddError(int line, int /*column*/, const std::string& message) override {
+#endif
     if (text_.empty()) text_ = fmt::format(" (line {}: {})", line + 1, message);
   }
   const std::string& text() const { return text_; }

@@ -1,5 +1,7 @@
 #include "src/import/tensorflow/run_metadata.h"
 
+#include <fmt/format.h>
+
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/tensorflow/other_readings.h"

@@ -1,5 +1,5 @@
 // StatSummarizer's reading of a step.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/base/saturating.h"
 #include "src/import/tensorflow/other_readings.h"

@@ -7,6 +7,7 @@
 #include <re2/re2.h>
 #include "analysis/base/error.h"
 #include "analysis/text/strings.h"
+#include "src/import/rank_in_name.h"
 
 namespace oplens::xplane {
 namespace {
@@ -49,10 +50,9 @@ bool IsRecording(const FoundFile& file) {
   return Contains(BaseName(file.path), ".xplane.") || Contains(BaseName(file.path), "trace.json");
 }
 
-std::optional<int64_t> RankInName(std::string_view path) {
+std::optional<int64_t> RankOfHost(std::string_view path) {
   static const RE2 kRank(R"(^rank(\d{1,9})\.)");
-  int64_t rank = 0;
-  return RE2::PartialMatch(BaseName(path), kRank, &rank) ? std::optional(rank) : std::nullopt;
+  return RankInName(path, kRank);
 }
 
 Notice NoteOfOtherRuns(const std::string& folder, const RunNames& runs, const std::string& read) {
@@ -118,8 +118,8 @@ bool Neighbours::IsCopy(const FoundFile& file) const {
 std::optional<int64_t> Neighbours::RankOf(const FoundFile& file) const {
   const std::vector<std::string>& hosts = folders_.find(DirName(file.path))->second.xplanes;
   if (std::ranges::all_of(hosts,
-                          [](const std::string& host) { return RankInName(host).has_value(); }))
-    return RankInName(file.path);
+                          [](const std::string& host) { return RankOfHost(host).has_value(); }))
+    return RankOfHost(file.path);
   if (hosts.size() < 2) return std::nullopt;
   return std::ranges::count_if(
       hosts, [&](const std::string& host) { return NaturallyBefore(host, file.path); });

@@ -1,5 +1,7 @@
 #include "src/import/xplane/plane_labels.h"
 
+#include <fmt/format.h>
+
 #include "analysis/base/saturating.h"
 #include "analysis/text/strings.h"
 #include "src/import/xplane/wire.h"

@@ -1,5 +1,7 @@
 #include "src/import/xplane/xla.h"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "analysis/text/decimal.h"

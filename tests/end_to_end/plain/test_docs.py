@@ -5,7 +5,7 @@ import re
 
 from harness import OPLENS, ROOT, ProgramTest
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 class Docs(ProgramTest):

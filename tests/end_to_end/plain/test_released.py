@@ -50,6 +50,11 @@ class Released(ProgramTest):
             from oplens_record import Recording, record
             inspect.signature(record).bind("folder", skip=1, steps=2, framework="torch")
             inspect.signature(Recording.step).bind(None)
+
+            from oplens import Error, TraceWarning, rows
+            inspect.signature(rows).bind("diff", "before", "after", by=["op"], limit=1)
+            assert Error("message", 2).status == 2 and issubclass(TraceWarning, Warning)
         """
         self.write("check.py", check)
-        self.assertEqual(self.run_command(self.python, "check.py").stderr, "")
+        modules = {"PYTHONPATH": str(ROOT / "src/python")}
+        self.assertEqual(self.run_command(self.python, "check.py", env=modules).stderr, "")

@@ -1,6 +1,6 @@
 #include "ui/views/pictures/blocks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/source/places.h"
 #include "analysis/text/display.h"

@@ -1,6 +1,6 @@
 #include "ui/views/pictures/memory_plot.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "ui/views/pictures/memory_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/text/display.h"
 #include "ui/screen/glyphs.h"

@@ -1,6 +1,6 @@
 #include "ui/views/pictures/roofline_chart.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

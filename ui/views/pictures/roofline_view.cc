@@ -1,6 +1,6 @@
 #include "ui/views/pictures/roofline_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/reports/report_roofline.h"
 #include "analysis/views/basis.h"

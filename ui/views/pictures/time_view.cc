@@ -1,6 +1,6 @@
 #include "ui/views/pictures/time_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"

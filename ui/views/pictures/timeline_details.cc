@@ -1,6 +1,6 @@
 #include "ui/views/pictures/timeline_details.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"

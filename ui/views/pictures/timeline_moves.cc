@@ -1,5 +1,5 @@
 // What the timeline's keys do: folding, and going to an event or a gap.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

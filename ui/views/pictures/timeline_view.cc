@@ -1,7 +1,7 @@
 // Finds the timeline's lanes, and draws them. timeline_moves.cc has its keys.
 #include "ui/views/pictures/timeline_view.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,5 +1,7 @@
 #include "src/import/chrome/json/assembler.h"
 
+#include <fmt/format.h>
+
 #include "src/import/chrome/json/limits.h"
 
 namespace oplens::chrome {

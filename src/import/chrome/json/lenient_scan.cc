@@ -1,6 +1,6 @@
 #include "src/import/chrome/json/lenient_scan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

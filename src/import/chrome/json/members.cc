@@ -1,5 +1,7 @@
 #include "src/import/chrome/json/members.h"
 
+#include <fmt/format.h>
+
 #include <re2/re2.h>
 
 #include "analysis/text/decimal.h"

@@ -1,5 +1,7 @@
 #include "src/import/chrome/json/reader.h"
 
+#include <fmt/format.h>
+
 #include <atomic>
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "src/import/chrome/kineto/allocations.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/base/saturating.h"
 #include "analysis/text/decimal.h"

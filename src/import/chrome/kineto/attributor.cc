@@ -1,5 +1,7 @@
 #include "src/import/chrome/kineto/attributor.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analysis/model/span_stack.h"

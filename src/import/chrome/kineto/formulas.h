@@ -1,4 +1,4 @@
-// The flops and bytes of PyTorch's ops, from their inputs. docs/roofline.md states each formula.
+// The flops and bytes of PyTorch's ops, from their inputs. docs/reference/formulas.md states each.
 #pragma once
 
 #include "src/import/chrome/kineto/op_inputs.h"

@@ -1,5 +1,7 @@
 #include "src/import/chrome/kineto/meanings.h"
 
+#include <fmt/format.h>
+
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/dialects/viztracer.h"

@@ -1,5 +1,7 @@
 #include "src/import/chrome/kineto/sorting.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 

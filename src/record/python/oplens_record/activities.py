@@ -12,7 +12,7 @@ from typing import Any
 
 from .user_code import FRAMEWORKS, is_installed, is_user_file, name_on_path
 
-# The activities. docs/light-log.md says what each means.
+# The activities. docs/reference/light-log.md says what each means.
 PYTHON, CALL, FRAMEWORK, INPUT, BLOCKED = "python", "call", "framework", "input", "blocked"
 FEEDING, STARTING = "feeding", "starting"
 
