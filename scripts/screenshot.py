@@ -47,7 +47,7 @@ class Shot:
 
 
 PICTURES = {
-    "profile": Shot(["examples/slow-step/slow-input"], "= op Space line Enter", rows=22),
+    "profile": Shot(["examples/slow-step/slow-input"], "", rows=20),
     "flame": Shot(["examples/pytorch"], "4 H", rows=20),
     "timeline": Shot(["examples/pytorch"], "5 w w j j", rows=20),
     "memory": Shot(["examples/pytorch"], "6", rows=24),
