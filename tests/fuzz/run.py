@@ -43,7 +43,7 @@ TARGETS = {
     ),
     "json": Target(600, "src/import/chrome/json/*.cc src/import/chrome/keys.h"),
     "xplane": Target(
-        1500,
+        400,
         "src/import/xplane/reader.cc src/import/xplane/plane*.cc "
         "src/import/xplane/event_decoder.cc",
     ),
@@ -52,7 +52,7 @@ TARGETS = {
         1200, "src/import/pickle/*.cc src/import/snapshot/*.cc src/import/flight/*.cc"
     ),
     "logs": Target(600, "src/import/lines/line_log.cc src/import/light/*.cc"),
-    "pack": Target(12, "src/import/pack/*columns.* src/import/pack/checks.cc"),
+    "pack": Target(13, "src/import/pack/*columns.* src/import/pack/checks.cc"),
     "typed": Target(
         40, "analysis/query/filter.cc analysis/query/filter_text.cc src/cli/split_line.cc"
     ),

@@ -91,6 +91,45 @@ def small_traces() -> Iterator[bytes]:
     yield b'{"distributedInfo":{"rank":1},"deviceProperties":[{"id":0}],"traceEvents":[]}{"a":1}'
 
 
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def message(*fields: tuple[int, int | bytes]) -> bytes:
+    """A protobuf message, from the number and the value of each field."""
+    return b"".join(
+        varint(number << 3) + varint(value)
+        if isinstance(value, int)
+        else varint(number << 3 | 2) + varint(len(value)) + value
+        for number, value in fields
+    )
+
+
+def small_planes() -> Iterator[bytes]:
+    """One event with a few stats, on each sort of line. A real XPlane is too long to be quick."""
+    # A stat holds an unsigned or a signed number, a text, or a reference to a name.
+    values: list[tuple[int, int | bytes]] = [(3, 7), (4, 7), (5, b"a:b"), (7, 1)]
+    for plane, line, event, stat_names in (
+        (b"/host:CPU", b"main", b"train#step_num=1#", b"step_num hlo_op is_func program_id"),
+        (b"/host:CPU", b"main", b"MemoryAllocation", b"allocator_name bytes_allocated addr shape"),
+        (b"/device:GPU:0", b"Stream #1", b"gemm", b"correlation_id tf_op memcpy_details name"),
+        (b"/device:TPU:0", b"XLA Ops", b"jit_f(7)", b"device_offset_ps device_duration_ps flops"),
+        (b"/device:TPU:0", b"Steps", b"1", b"profile_start_time memory_size gpu_device_name"),
+    ):
+        names = list(enumerate(stat_names.split(), 1))
+        for value in values:
+            stats = [message((1, key), value) for key, _ in names]
+            one = message((1, 1), (2, 1000), (3, 2000), *((4, stat) for stat in stats))
+            fields = message(
+                (2, plane),
+                (3, message((1, 1), (2, line), (3, 5), (4, one), (4, one))),
+                (4, message((1, 1), (2, message((1, 1), (2, event), (5, stats[0]))))),
+                *((5, message((1, key), (2, message((1, key), (2, name))))) for key, name in names),
+                *((6, stat) for stat in stats),
+            )
+            yield message((1, fields), (3, b"dropped"))
+
+
 def small_pickles() -> Iterator[bytes]:
     frames = [{"filename": "a.py", "line": 1, "name": "f"}]
     block: dict[str, object] = {
@@ -143,14 +182,14 @@ def seeds() -> dict[str, list[bytes]]:
     return {
         "recognise": every_kind,
         "json": list(small_traces()),
-        "xplane": planes,
+        "xplane": list(small_planes()),
         "nsight": files("nsight-edges/*"),
         "pickle": list(small_pickles()),
         "logs": [
             *logs,
             b'Thread 0x0000000000000001 (most recent call first):\n  File "a.py", line 1 in f\n',
         ],
-        "pack": [bytes([column, 0, 0, 1]) for column in range(100)],
+        "pack": [bytes([column, 0, 0, 1]) + b" " * (column % 2) for column in range(200)],
         "typed": documented(r"`([^`\n]*[:=<>][^`\n]*)`"),
         "names": list(names()),
         "deep": [*every_kind, *graphs()],

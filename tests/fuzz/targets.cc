@@ -4,6 +4,7 @@
 
 #include "analysis/query/filter.h"
 #include "analysis/query/filter_text.h"
+#include "analysis/summary/summarize.h"
 #include "analysis/text/decimal.h"
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
@@ -93,25 +94,44 @@ void RecordersLogs(std::string_view bytes) {
   }
 }
 
+// The fixture's own summary follows older rules, so a reader would pass over it.
+pack::Columns ColumnsWithSummary(const std::string& fixture) {
+  const pack::Columns stored =
+      test::ColumnsOfPack(test::Fixture(fixture + "/rank0.json.oplens-pack"));
+  const pack::ColumnReader reader = {[&](const std::string& name) -> std::optional<std::string> {
+    const auto found = stored.find("0/" + name);
+    return found == stored.end() ? std::nullopt : std::optional(found->second);
+  }};
+  Shard shard = pack::ReadShard(reader);
+  shard.detail =
+      std::make_shared<Detail>(pack::ReadDetail(pack::CheckShard(shard).allocators, reader));
+  SummarizeShard(shard, {}, {});
+  pack::ColumnWriter writer = {1};
+  pack::WriteShard(shard, writer);
+  pack::WriteSummary(shard.summary.value(), writer);
+  pack::WriteDetail(*shard.detail, writer);
+  return std::move(writer.columns);
+}
+
 // No mutation would pass the checksums or zstd, so the input is a list of changes to the columns of
 // a sound pack. Each has four bytes: which column, where in it, and the new byte.
 void PackColumns(std::string_view changes) try {
-  static const pack::Columns kSound =
-      test::ColumnsOfPack(test::Fixture("pack-v1/rank0.json.oplens-pack"));
+  static const std::array kPacks = {ColumnsWithSummary("pack-v1"),
+                                    ColumnsWithSummary("pack-v1-workloads")};
+  const pack::Columns& columns = kPacks.at(changes.size() % kPacks.size());
   pack::Columns changed;
   const auto byte = [&](size_t at) -> size_t { return static_cast<uint8_t>(changes[at]); };
   for (size_t at = 0; at + 4 <= changes.size(); at += 4) {
     const auto& sound =
-        *std::next(kSound.begin(), static_cast<ptrdiff_t>(byte(at) % kSound.size()));
+        *std::next(columns.begin(), static_cast<ptrdiff_t>(byte(at) % columns.size()));
     std::string& stored = changed.insert(sound).first->second;
     std::string plain = pack::Expand(stored);
     plain.replace((byte(at + 1) << 8 | byte(at + 2)) % (plain.size() + 1), 1, 1, changes[at + 3]);
     stored = pack::Compress(plain, 1);
   }
   const pack::ColumnReader reader = {[&](const std::string& name) -> std::optional<std::string> {
-    const std::string key = "0/" + name;
-    for (const pack::Columns* const columns : {&std::as_const(changed), &kSound}) {
-      if (const auto found = columns->find(key); found != columns->end()) return found->second;
+    for (const pack::Columns* const each : {&std::as_const(changed), &columns}) {
+      if (const auto found = each->find(name); found != each->end()) return found->second;
     }
     return std::nullopt;
   }};
