@@ -82,10 +82,12 @@ class GzipSource : public Decompressor {
     const int status =
         in_header_ ? isal_read_gzip_header(&state_, &header_) : isal_inflate(&state_);
     if (status == ISAL_DECOMP_OK) in_header_ = false;
-    return {.consumed = input.size() - state_.avail_in,
+    // On some corrupt data, ISA-L 2.30 counts past the end of its input, and the count wraps.
+    const bool overran = state_.avail_in > input.size();
+    return {.consumed = overran ? input.size() : input.size() - state_.avail_in,
             .produced = output.size() - state_.avail_out,
             .frame_ended = state_.block_state == ISAL_BLOCK_FINISH,
-            .failed = status < 0};
+            .failed = status < 0 || overran};
   }
 
   inflate_state state_ = {};
