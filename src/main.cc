@@ -13,6 +13,7 @@
 #include "analysis/text/strings.h"
 #include "src/cli/command.h"
 #include "src/cli/help.h"
+#include "src/cli/out_of_memory.h"
 #include "src/cli/progress_line.h"
 #include "src/cli/tell.h"
 #include "src/export/destination.h"
@@ -189,12 +190,13 @@ std::vector<std::string> TakePaths(Command& command) {
 }  // namespace oplens
 
 int main(int argc, char** argv) {
+  oplens::ExitWhenOutOfMemory(oplens::kExitBadInput);
   try {
     oplens::Run({argv + 1, argv + argc});
   } catch (const oplens::UsageError& error) {
     oplens::Tell(error.what());
     return oplens::kExitBadUsage;
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc&) {  // From a library with an allocator of its own.
     oplens::Tell(oplens::kOutOfMemory);
   } catch (const std::exception& error) {
     oplens::Tell(error.what());

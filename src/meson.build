@@ -129,6 +129,7 @@ commands = declare_dependency(
     'cli/command.cc',
     'cli/flag_parser.cc',
     'cli/help.cc',
+    'cli/out_of_memory.cc',
     'cli/progress_line.cc',
     'cli/prompt_line.cc',
     'cli/split_line.cc',

@@ -105,6 +105,7 @@ suites = {
       'program/memory_test.cc',
       'program/model_test.cc',
       'program/nsight_test.cc',
+      'program/out_of_memory_test.cc',
       'program/pack_test.cc',
       'program/pytorch_test.cc',
       'program/random_keys_test.cc',

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 
 namespace oplens::ui {
 namespace {
@@ -19,16 +20,22 @@ struct HandlerState {
   termios settings;
   std::array<char, 256> farewell;
   size_t farewell_size;
+  std::atomic<bool> is_guarding;
   std::atomic<bool> stop_requested;
   std::array<struct sigaction, kFatalSignals.size()> earlier_actions;
 };
 HandlerState handler_state;
 
-void RestoreAndDie(int signal) {
+void Restore() {
+  if (!handler_state.is_guarding) return;
   Send(kMouseOff);
   Send(kPasteOff);
   Send({handler_state.farewell.data(), handler_state.farewell_size});
   tcsetattr(STDOUT_FILENO, TCSANOW, &handler_state.settings);
+}
+
+void RestoreAndDie(int signal) {
+  Restore();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -51,6 +58,8 @@ std::string ClipboardSequence(std::string_view text) {
 
 SignalGuard::SignalGuard() {
   tcgetattr(STDOUT_FILENO, &handler_state.settings);
+  handler_state.is_guarding = true;
+  std::at_quick_exit(Restore);
   for (size_t index = 0; index < kFatalSignals.size(); ++index) {
     struct sigaction& earlier = handler_state.earlier_actions.at(index);
     sigaction(kFatalSignals.at(index), nullptr, &earlier);
@@ -60,6 +69,7 @@ SignalGuard::SignalGuard() {
 }
 
 SignalGuard::~SignalGuard() {
+  handler_state.is_guarding = false;
   for (size_t index = 0; index < kFatalSignals.size(); ++index) {
     sigaction(kFatalSignals.at(index), &handler_state.earlier_actions.at(index), nullptr);
   }

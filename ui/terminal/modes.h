@@ -18,8 +18,8 @@ void Send(std::string_view bytes);
 // Asks the terminal to put `text` on the clipboard.
 std::string ClipboardSequence(std::string_view text);
 
-// While it lives, a signal that ends the program first restores the terminal, and a request to stop
-// is only noted. Make it before the terminal's settings are changed. There can be one at a time.
+// While it lives, a fatal signal or std::quick_exit first restores the terminal, and a request to
+// stop is only noted. Make it before the terminal's settings change. There can be one at a time.
 class SignalGuard {
  public:
   SignalGuard();
