@@ -66,6 +66,8 @@ importers = declare_dependency(
     'import/load.cc',
     'import/nsight/database.cc',
     'import/nsight/device_events.cc',
+    'import/nsight/event_tables.cc',
+    'import/nsight/events.cc',
     'import/nsight/host_events.cc',
     'import/nsight/meanings.cc',
     'import/nsight/nsight.cc',

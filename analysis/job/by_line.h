@@ -19,6 +19,13 @@ class ByLine {
     return sums_.try_emplace({frame.file, frame.line}, Sum{.stack = stack}).first->second;
   }
 
+  // Null if there is no line.
+  const Sum* Costliest() const {
+    const auto most =
+        std::ranges::max_element(sums_, {}, [](const auto& each) { return each.second.time; });
+    return most == sums_.end() ? nullptr : &most->second;
+  }
+
   std::vector<Sum> CostliestFirst() && {
     std::vector<Sum> sorted;
     sorted.reserve(sums_.size());

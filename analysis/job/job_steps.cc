@@ -1,7 +1,8 @@
 #include "analysis/job/job_steps.h"
-#include "analysis/job/by_line.h"
 
 #include <algorithm>
+
+#include "analysis/job/by_line.h"
 
 namespace oplens {
 Nanos MedianStep(std::vector<const Stretch*> stretches) {

@@ -49,10 +49,10 @@ void AddCosts(std::span<const JobCost> costs, double weight, const SymbolTable& 
   }
 }
 
-LineTime Costliest(ByLine<WeightedLine> lines) {
-  const std::vector<WeightedLine> sorted = std::move(lines).CostliestFirst();
-  if (sorted.empty() || sorted.front().time < 0) return {};
-  return {sorted.front().stack, static_cast<Nanos>(sorted.front().time)};
+LineTime Costliest(const ByLine<WeightedLine>& lines) {
+  const WeightedLine* const most = lines.Costliest();
+  if (most == nullptr || most->time < 0) return {};
+  return {most->stack, static_cast<Nanos>(most->time)};
 }
 
 // Against the job's start or all its earlier steps, whichever were quicker.
@@ -76,7 +76,7 @@ std::optional<Slowdown> SlowdownOf(Stretches earlier, const std::vector<const St
   };
   add_per_step(recent, 1);
   add_per_step(before, -1);
-  const LineTime grown = Costliest(std::move(change));
+  const LineTime grown = Costliest(change);
   return Slowdown{was, grown.stack, grown.time};
 }
 
@@ -126,7 +126,7 @@ WatchedRank DescribeWatchedRank(const JobLog& log, const SymbolTable& symbols) {
   for (const JobCost& cost : rank.costs) rank.sampled_time += cost.time;
   ByLine<WeightedLine> lines;
   AddCosts(rank.costs, 1, symbols, lines);
-  rank.stack = Costliest(std::move(lines)).stack;
+  rank.stack = Costliest(lines).stack;
   return rank;
 }
 

@@ -11,7 +11,6 @@
 namespace oplens {
 
 inline constexpr std::string_view kFlightFormat = "torch-flight";
-inline constexpr int64_t kRankLimit = 1 << 20;
 
 // A send or a receive. Its numbers are places among the group's members.
 struct PeerTransfer {

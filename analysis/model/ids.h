@@ -21,6 +21,8 @@ inline constexpr WorkloadId kNoWorkload = 0;
 inline constexpr SiteId kNoSite = std::numeric_limits<SiteId>::max();
 inline constexpr ExecId kNoExec = std::numeric_limits<ExecId>::max();
 
+inline constexpr int64_t kRankLimit = 1 << 20;  // A rank that a file states is below this.
+
 // Where an execution comes from. It settles every field.
 struct Origin {
   SiteId site = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace oplens {
 
@@ -16,6 +17,13 @@ std::span<const Span> TakeMeeting(std::span<const Span>& rest, Span span) {
   const auto first = std::ranges::upper_bound(near, span.start, {}, &Span::end);
   rest = rest.subspan(first - near.begin());
   return {first, std::ranges::lower_bound(first, near.end(), span.end, {}, &Span::start)};
+}
+
+// Those of `other` from the start of `own` to its end.
+std::span<const Span> Alongside(const std::vector<Span>& own, std::span<const Span> other) {
+  if (own.empty()) return {};
+  const auto first = std::ranges::upper_bound(other, own.front().start, {}, &Span::end);
+  return {first, std::ranges::lower_bound(first, other.end(), own.back().end, {}, &Span::start)};
 }
 
 }  // namespace
@@ -35,6 +43,18 @@ Periods::Periods(std::vector<Span> spans) : spans_(std::move(spans)) {
     }
   }
   spans_.resize(kept);
+}
+
+Periods Periods::UnionOf(std::vector<Periods> parts) {
+  std::erase_if(parts, [](const Periods& part) { return part.spans_.empty(); });
+  if (parts.size() == 1) return std::move(parts.front());
+  size_t count = 0;
+  for (const Periods& part : parts) count += part.spans_.size();
+  std::vector<Span> spans;
+  spans.reserve(count);
+  for (Periods& part : parts)
+    std::ranges::copy(std::exchange(part.spans_, {}), std::back_inserter(spans));
+  return Periods(std::move(spans));
 }
 
 Nanos Periods::length() const {
@@ -57,7 +77,9 @@ Periods Periods::With(const Periods& other) const {
 
 Periods Periods::Within(const Periods& other) const {
   Periods shared;
-  std::span<const Span> rest = other.spans_;
+  std::span<const Span> rest = Alongside(spans_, other.spans_);
+  if (rest.empty()) return shared;
+  if (spans_.size() == 1) shared.spans_.reserve(rest.size());
   for (const Span span : spans_) {
     for (const Span met : TakeMeeting(rest, span)) {
       shared.spans_.push_back({std::max(span.start, met.start), std::min(span.end, met.end)});
@@ -66,9 +88,21 @@ Periods Periods::Within(const Periods& other) const {
   return shared;
 }
 
+Nanos Periods::LengthWithin(const Periods& other) const {
+  Nanos sum = 0;
+  std::span<const Span> rest = Alongside(spans_, other.spans_);
+  if (rest.empty()) return sum;
+  for (const Span span : spans_) {
+    for (const Span met : TakeMeeting(rest, span)) sum += span.Within(met).length();
+  }
+  return sum;
+}
+
 Periods Periods::Without(const Periods& other) const {
   Periods left;
-  std::span<const Span> rest = other.spans_;
+  std::span<const Span> rest = Alongside(spans_, other.spans_);
+  if (rest.empty()) return *this;
+  if (spans_.size() == 1) left.spans_.reserve(rest.size() + 1);
   for (Span span : spans_) {
     for (const Span met : TakeMeeting(rest, span)) {
       if (met.start > span.start) left.spans_.push_back({span.start, met.start});

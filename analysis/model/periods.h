@@ -22,6 +22,9 @@ class Periods {
     return Periods(std::move(spans));
   }
 
+  // Frees each part as it goes.
+  static Periods UnionOf(std::vector<Periods> parts);
+
   // Ascending. None is empty, and no two touch.
   const std::vector<Span>& spans() const { return spans_; }
   Nanos length() const;
@@ -33,9 +36,12 @@ class Periods {
   Span Longest() const;
 
   Periods With(const Periods& other) const;
-  // These two read only the part of `other` that they meet, so it may be far the larger.
+  // The rest read only the part of `other` that they meet, so it may be far the larger.
   Periods Within(const Periods& other) const;
   Periods Without(const Periods& other) const;
+  // The lengths of those two. A step can have millions of spans, and these copy none.
+  Nanos LengthWithin(const Periods& other) const;
+  Nanos LengthWithout(const Periods& other) const { return length() - LengthWithin(other); }
 
  private:
   std::vector<Span> spans_;

@@ -23,6 +23,13 @@ std::optional<MemoryPeak> HighestPeak(const Profile& profile, const Scope& scope
   return highest;
 }
 
+const Allocator* FirstExhausted(const Profile& profile, const Scope& scope) {
+  const auto found = std::ranges::find_if(profile.allocators, [&](const Allocator& each) {
+    return each.out_of_memory() != nullptr && FindPeak(profile, each, scope);
+  });
+  return found == profile.allocators.end() ? nullptr : &*found;
+}
+
 std::optional<ComputeRate> ComputeRateOf(const CallSurvey& survey) {
   if (survey.flops == 0 || survey.device_step_time <= 0) return std::nullopt;
   ComputeRate rate = {1e9 * survey.flops / survey.device_step_time, std::nullopt,
@@ -37,12 +44,12 @@ std::optional<ComputeRate> ComputeRateOf(const CallSurvey& survey) {
 }  // namespace
 
 Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
-    : profile(analyzer.profile()),
-      query(asked),
-      memory(HighestPeak(profile, analyzer.SelectEvenIfUntimed(asked, work).scope)) {
+    : profile(analyzer.profile()), query(asked) {
+  const Scope scope = analyzer.SelectEvenIfUntimed(asked, work).scope;
+  memory = HighestPeak(profile, scope);
+  exhausted = FirstExhausted(profile, scope);
   if (!memory && profile.job_logs.empty()) profile.Require(Feature::kTimings);
-  const bool ran_out = std::ranges::any_of(profile.allocators, &Allocator::out_of_memory);
-  if (!profile.Has(Feature::kTimings) && profile.job_logs.empty() && !ran_out) return;
+  if (!profile.Has(Feature::kTimings) && profile.job_logs.empty() && exhausted == nullptr) return;
 
   const Inquiry inquiry(analyzer, query, work);
   findings = FindAll(inquiry);

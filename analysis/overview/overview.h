@@ -34,7 +34,8 @@ struct Overview {
   Nanos longest_step = 0;
   size_t ranks = 0;
   std::optional<Straggler> straggler;
-  std::optional<MemoryPeak> memory;  // The highest, and a device's before the host's.
+  std::optional<MemoryPeak> memory;      // The highest, and a device's before the host's.
+  const Allocator* exhausted = nullptr;  // The first selected one that ran out of memory.
   std::optional<ComputeRate> compute;
   std::optional<JobSteps> job;  // The first selected rank's, if it has a light log.
   std::vector<TopGroup> ops;

@@ -207,16 +207,9 @@ class OverviewTypesetter {
     if (overview_.ranks > 1 && allocator.rank) text += fmt::format(" of rank {}", *allocator.rank);
     if (allocator.omits_earlier_blocks) text += ", of new blocks only";
     Add("Memory", text, To("memory"));
-    AddFailedAllocation();
-  }
-
-  // The first allocator that had one. `memory` explains the others too.
-  void AddFailedAllocation() {
-    for (const Allocator& allocator : profile_.allocators) {
-      const OutOfMemory* const failure = allocator.out_of_memory();
-      if (failure == nullptr) continue;
-      Add("", ExplainOutOfMemory(profile_, allocator, *failure).front(), To("memory"));
-      return;
+    if (const Allocator* const exhausted = overview_.exhausted) {
+      Add("", ExplainOutOfMemory(profile_, *exhausted, *exhausted->out_of_memory()).front(),
+          To("memory"));
     }
   }
 

@@ -13,8 +13,7 @@ namespace oplens {
 namespace {
 
 // No rule fires on a device that is busy, even if all it does is copy. So say what it does.
-std::string NoProblem(const Profile& profile) {
-  const StepTimes steps = TotalOfAllSteps(profile);
+std::string NoProblem(const StepTimes& steps) {
   if (!steps.has_device || steps.length() == 0) return "No problem found.";
   const StepPart most =
       std::max({StepPart::kCompute, StepPart::kCommunication, StepPart::kCopies, StepPart::kInput,
@@ -31,9 +30,10 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
   whole.load = query.load;
   const Findings findings = OnceForEachRule(FindAll(Inquiry(analyzer, whole, work)));
   const auto is_problem = [](const Finding& each) { return each.urgency > Urgency::kInfo; };
+  const StepTimes steps = TotalOfAllSteps(analyzer.profile());
   RunVerdict verdict = {
-      .step_time = MeanStepTime(analyzer.profile()),
-      .message = NoProblem(analyzer.profile()),
+      .step_time = steps.mean_length(),
+      .message = NoProblem(steps),
       .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
   if (findings.empty()) return verdict;
 

@@ -80,6 +80,7 @@ std::vector<SiteRole> FindRoles(Shard& shard, std::vector<StringId>& device_name
 struct Contribution {
   std::vector<DeviceActivity> devices;
   Periods input;
+  Periods host_collectives;
   Periods queued;
   std::vector<ExecId> syncs;
   std::vector<ExecId> blocking_copies;
@@ -96,10 +97,11 @@ class SegmentScanner {
 
   Contribution Scan(SegmentId segment) && {
     detail_.ForEachIn(segment, [this](ExecId id, const Execution& each) { Add(id, each); });
-    for (const ExecRange range : detail_.ranges[segment]) AddLaunchesIn(range);
+    AddLaunchesOf(segment);
 
     activity_.host_ops = Periods(std::move(host_[kRunningHostOp]));
     activity_.host_collectives = Periods(std::move(host_[kCollectingOnHost]));
+    result_.host_collectives = activity_.host_collectives;
     result_.input = Periods(std::move(host_[kFetchingInput]));
     result_.queued = Periods(std::move(queued_));
     activity_.figures[kData] = result_.input.length();
@@ -138,14 +140,25 @@ class SegmentScanner {
     if (span.length() < kTinyKernel) ++activity_.figures[kTinyKernels];
   }
 
-  void AddLaunchesIn(ExecRange calls) {
-    const std::vector<Launch>& launches = detail_.launches;
-    auto begin = std::ranges::lower_bound(launches, calls.begin, {}, &Launch::call);
-    while (begin != launches.end() && begin->call < calls.end) {
-      const auto end = std::find_if(begin, launches.end(),
-                                    [&](Launch each) { return each.call != begin->call; });
-      AddCall({begin, end});
-      begin = end;
+  void AddLaunchesOf(SegmentId segment) {
+    const auto launches_in = [&](ExecRange calls) {
+      const auto from = [&](ExecId call) {
+        return std::ranges::lower_bound(detail_.launches, call, {}, &Launch::call);
+      };
+      return std::span(from(calls.begin), from(calls.end));
+    };
+    size_t count = 0;
+    for (const ExecRange calls : detail_.ranges[segment]) count += launches_in(calls).size();
+    queued_.reserve(count);
+    result_.handovers.reserve(count);
+
+    for (const ExecRange calls : detail_.ranges[segment]) {
+      for (std::span<const Launch> rest = launches_in(calls); !rest.empty();) {
+        const auto end =
+            std::ranges::find_if(rest, [&](Launch each) { return each.call != rest.front().call; });
+        AddCall({rest.begin(), end});
+        rest = {end, rest.end()};
+      }
     }
   }
 
@@ -183,11 +196,12 @@ class SegmentScanner {
     const Periods collectives = device.collectives.With(activity_.host_collectives);
     StepFigures& figures = activity_.launched.emplace_back();
     figures[kSpan] = spans.extent.value_or(Span()).length();
-    figures[kGap] = figures[kSpan] - device.Busy().length();
     figures[kCompute] = device.compute.length();
+    figures[kGap] = figures[kSpan] - figures[kCompute] -
+                    device.collectives.With(device.copies).LengthWithout(device.compute);
     figures[kMemcpy] = device.copies.length();
     figures[kComm] = collectives.length();
-    figures[kOverlap] = collectives.Within(device.compute).length();
+    figures[kOverlap] = collectives.LengthWithin(device.compute);
   }
 
   const Shard& shard_;
@@ -200,15 +214,23 @@ class SegmentScanner {
   Contribution result_;
 };
 
-// `part` gives the Periods of each of `items`.
-Periods UnionOver(const auto& items, const auto& part) {
-  size_t count = 0;
-  for (const auto& item : items) count += std::invoke(part, item).spans().size();
-  std::vector<Span> spans;
-  spans.reserve(count);
-  for (const auto& item : items)
-    std::ranges::copy(std::invoke(part, item).spans(), std::back_inserter(spans));
-  return Periods(std::move(spans));
+// `part` gives the Periods of each of `items`, which are taken from it.
+Periods TakeUnion(std::vector<Contribution>& items, const auto& part) {
+  std::vector<Periods> parts;
+  parts.reserve(items.size());
+  for (Contribution& item : items) parts.push_back(std::move(std::invoke(part, item)));
+  return Periods::UnionOf(std::move(parts));
+}
+
+std::vector<Handover> TakeHandovers(std::vector<Contribution>& parts, const Work& work) {
+  std::vector<Handover> all;
+  for (Contribution& part : parts) {
+    std::vector<Handover> more = std::move(part.handovers);
+    if (all.empty()) std::swap(all, more);  // A recording of one step is not copied.
+    all.insert(all.end(), more.begin(), more.end());
+  }
+  SortUnlessSorted(work, all, std::less());
+  return all;
 }
 
 std::vector<ExecId> FindWaitCalls(const Shard& shard, const Detail& detail,
@@ -285,15 +307,11 @@ Activity::Activity(Shard& shard, const Detail& detail, const Work& work)
   });
 
   std::vector<std::function<void()>> gatherers = {
-      [&] { queued = UnionOver(parts, &Contribution::queued); },
-      [&] { input = UnionOver(parts, &Contribution::input); },
-      [&] { host_collectives = UnionOver(segments, &SegmentActivity::host_collectives); },
+      [&] { queued = TakeUnion(parts, &Contribution::queued); },
+      [&] { input = TakeUnion(parts, &Contribution::input); },
+      [&] { host_collectives = TakeUnion(parts, &Contribution::host_collectives); },
       [&] { earlier_work_end = EndOfEarlierWork(shard, detail); },
-      [&] {
-        for (const Contribution& part : parts)
-          std::ranges::copy(part.handovers, std::back_inserter(handovers));
-        SortUnlessSorted(work, handovers, std::less());
-      },
+      [&] { handovers = TakeHandovers(parts, work); },
       [&] {
         wait_calls = FindWaitCalls(shard, detail, parts);
         waits = Periods::Of(wait_calls, [&](ExecId id) { return detail.executions[id].span(); });
@@ -307,9 +325,8 @@ Activity::Activity(Shard& shard, const Detail& detail, const Work& work)
     for (const auto sort :
          {&DeviceActivity::compute, &DeviceActivity::collectives, &DeviceActivity::copies}) {
       gatherers.emplace_back([&, device, sort] {
-        devices[device].*sort = UnionOver(parts, [&](const Contribution& part) -> const Periods& {
-          return part.devices[device].*sort;
-        });
+        devices[device].*sort = TakeUnion(
+            parts, [&](Contribution& part) -> Periods& { return part.devices[device].*sort; });
       });
     }
   }

@@ -15,7 +15,7 @@ std::vector<std::string> Headline(const Profile& profile) {
   } else if (ranks > 1) {
     facts.push_back(CountOf(ranks, "rank"));
   }
-  if (const std::optional<Nanos> step_time = MeanStepTime(profile)) {
+  if (const std::optional<Nanos> step_time = TotalOfAllSteps(profile).mean_length()) {
     facts.push_back(CountOf(profile.StepNumbers().size(), "step"));
     facts.push_back(FormatTime(*step_time) + "/step");
   }

@@ -80,15 +80,16 @@ class WindowMeasurer {
     // A step whose kernels were all dropped did not leave the device idle.
     if (activity_.devices.empty() || (segment.lacks_kernels && !own_.has_launched_kernel)) {
       figures[kInputPart] = input_.length();
-      figures[kCommunicationPart] = host_collectives_.Without(input_).length();
+      figures[kCommunicationPart] = host_collectives_.LengthWithout(input_);
       return std::move(step_);
     }
     Periods quiet = whole_;
     for (size_t device = 0; device < activity_.devices.size(); ++device)
       quiet = quiet.Without(MeasureDevice(device));
     TakeMeanOfDevices();
-    MeasureQuiet(quiet);
-    NameCulprits(quiet);
+    const Periods own_fault = quiet.Without(overhead_);
+    MeasureQuiet(quiet, own_fault);
+    NameCulprits(quiet, own_fault.Longest());
     return std::move(step_);
   }
 
@@ -103,12 +104,12 @@ class WindowMeasurer {
 
     StepFigures figures = own_.launched[index];
     figures[kBusy] = busy.length();
-    figures[kExposed] = device.collectives.Without(device.compute).length();
-    figures[kIdleInOverhead] = overhead_.Without(busy).length();
+    figures[kExposed] = device.collectives.LengthWithout(device.compute);
+    figures[kIdleInOverhead] = overhead_.LengthWithout(busy);
     figures[kComputePart] = device.compute.length();
-    figures[kCommunicationPart] = communication.Without(device.compute).length();
-    figures[kCopiesPart] = device.copies.Without(device.compute).Without(communication).length();
-    figures[kInputPart] = input_.Without(busy).Without(host_collectives_).length();
+    figures[kCommunicationPart] = communication.LengthWithout(device.compute);
+    figures[kCopiesPart] = device.copies.Without(communication).LengthWithout(device.compute);
+    figures[kInputPart] = input_.Without(host_collectives_).LengthWithout(busy);
     step_.devices.push_back({activity_.device_names[index], figures});
     return busy;
   }
@@ -120,20 +121,26 @@ class WindowMeasurer {
       step_.figures.values.at(figure) = sum.values.at(figure) / std::ssize(step_.devices);
   }
 
-  void MeasureQuiet(const Periods& quiet) {
+  // `own_fault` is the quiet time for which the profiler is not to blame.
+  void MeasureQuiet(const Periods& quiet, const Periods& own_fault) {
     StepFigures& figures = step_.figures;
     const Periods waits = whole_.Within(activity_.waits);
-    const Periods own_fault = quiet.Without(overhead_);
+    const Periods in_input = input_.Within(own_fault);
     figures[kQuiet] = own_fault.length();
-    figures[kQuietInInput] = own_fault.Within(input_).length();
-    figures[kQuietInOps] = own_fault.Within(own_.host_ops).Without(input_).length();
+    figures[kQuietInInput] = in_input.length();
+    figures[kQuietInOps] =
+        own_fault.LengthWithin(own_.host_ops) - in_input.LengthWithin(own_.host_ops);
     figures[kWaits] = waits.length();
-    figures[kWaitCost] = std::min(waits.Without(quiet).length(), own_fault.length());
+    figures[kWaitCost] = std::min(waits.LengthWithout(quiet), figures[kQuiet]);
     figures[kLaunchWait] =
-        GapsBeforeLaunches(quiet).Without(input_).Without(waits).Without(overhead_).length();
+        GapsBeforeLaunches(quiet).LengthWithout(input_.With(waits).With(overhead_));
 
     // A quiet rank with a wait or with queued work is running something that the trace lacks.
-    const Periods unexplained = own_fault.Within(waits.With(whole_.Within(activity_.queued)));
+    std::vector<Span> long_gaps;
+    std::ranges::copy_if(own_fault.spans(), std::back_inserter(long_gaps),
+                         [](Span gap) { return gap.length() >= kStall; });
+    const Periods stalls(std::move(long_gaps));
+    const Periods unexplained = stalls.Within(waits).With(stalls.Within(activity_.queued));
     for (const Span span : unexplained.spans())
       figures[kUnexplained] += span.length() >= kStall ? span.length() : 0;
     figures[kIncompleteSteps] =
@@ -156,8 +163,7 @@ class WindowMeasurer {
     return Periods(std::move(gaps));
   }
 
-  void NameCulprits(const Periods& quiet) {
-    const Span gap = quiet.Without(overhead_).Longest();
+  void NameCulprits(const Periods& quiet, Span gap) {
     if (gap.length() > 0) step_.longest_quiet = WhereHostWas(shard_, detail_, window_.segment, gap);
 
     std::map<SiteId, SiteTime> waits;
@@ -171,7 +177,7 @@ class WindowMeasurer {
     Nanos longest = 0;
     for (const Overhead* overhead : window_.overhead) {
       const Nanos idle =
-          Periods({{overhead->start, overhead->start + overhead->length}}).Within(quiet).length();
+          Periods({{overhead->start, overhead->start + overhead->length}}).LengthWithin(quiet);
       if (idle >= longest) step_.overhead = overhead->name;
       longest = std::max(longest, idle);
     }
@@ -185,7 +191,7 @@ class WindowMeasurer {
     detail_.ForEachIn(window_.segment, [&](ExecId, const Execution& execution) {
       const Site& site = shard_.sites[execution.site];
       if (site.kind != Kind::kAnnotation) return;
-      const Nanos wait = Periods({execution.span()}).Within(blocked).length();
+      const Nanos wait = Periods({execution.span()}).LengthWithin(blocked);
       times[execution.site].time += wait;
       if (site.parent != kNoSite && shard_.sites[site.parent].kind == Kind::kAnnotation)
         times[site.parent].time -= wait;

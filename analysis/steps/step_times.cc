@@ -105,9 +105,4 @@ StepTimes TotalOfAllSteps(const Profile& profile) {
   return TotalOfRanks(StepsByRank(profile, all));
 }
 
-std::optional<Nanos> MeanStepTime(const Profile& profile) {
-  const StepTimes total = TotalOfAllSteps(profile);
-  return total.count() == 0 ? std::nullopt : std::optional(total.PerStep(total.length()));
-}
-
 }  // namespace oplens

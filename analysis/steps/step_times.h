@@ -28,6 +28,9 @@ struct StepTimes {
 
   int64_t PerStep(int64_t sum) const { return count() == 0 ? 0 : sum / count(); }
   int64_t PerStep(StepFigure figure) const { return PerStep(figures[figure]); }
+  std::optional<Nanos> mean_length() const {
+    return count() == 0 ? std::nullopt : std::optional(PerStep(length()));
+  }
 
   // Steps whose device work is unknown count only if all are so.
   void AddIfComparable(const StepTimes& other);
@@ -68,8 +71,6 @@ std::vector<DeviceTimes> DevicesOf(const Profile& profile, const Step& step);
 std::map<int64_t, double> LengthsByStep(const std::vector<RankSteps>& ranks);
 
 StepTimes TotalOfAllSteps(const Profile& profile);
-// Over every step of every rank; null if there are none.
-std::optional<Nanos> MeanStepTime(const Profile& profile);
 
 inline const StepMeasures& MeasuresOf(const Profile& profile, SegmentId segment) {
   return profile.segments[segment].summary->step;

@@ -109,7 +109,7 @@ void ListCollectives(const Detail& detail, const Activity& activity, Summary& su
       const DeviceActivity* const device = activity.DeviceOf(kernel.site);
       const Periods whole(std::vector{kernel.span()});
       runs.Append({kernel.site, kernel.start, kernel.exec_ns,
-                   device == nullptr ? kernel.exec_ns : whole.Without(device->compute).length()});
+                   device == nullptr ? kernel.exec_ns : whole.LengthWithout(device->compute)});
     }
     runs.bytes.shrink_to_fit();
   });

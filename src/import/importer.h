@@ -33,9 +33,10 @@ struct LoadContext {
   std::map<std::string, Opener> line_logs;  // Those among the PATHs, by id.
   bool keeps_stacks_whole = false;          // For a pack.
 
-  // Neither of these changes any result. A piece of a file stays in its core's cache.
+  // None of these changes any result. A piece of a file stays in its core's cache.
   size_t piece_size = size_t{384} << 10;
   size_t runs_in_slice = 100;
+  size_t rows_in_part = size_t{1} << 17;  // Of a table in a database.
 };
 
 // One shard in the making.

@@ -95,7 +95,7 @@ class Loader {
         SummarizeShard(shard, load_.options, load_.work);
         const bool has_peers = shard.facts.process && shard.facts.process->workers > 1;
         if (shard.detail && (has_several || has_peers || !shards_[index].empty()))
-          pack::PutDetailAway(shard);
+          pack::PutDetailAway(shard, load_.work);
         shards_[index].push_back(std::move(shard));
       });
     });

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "analysis/model/flight_dump.h"
+#include "analysis/model/ids.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "src/import/nsight/event_tables.h"
 #include "tests/support/files.h"
 #include "tests/support/kineto_text.h"
 #include "tests/support/made_up_export.h"
@@ -169,6 +170,51 @@ TEST_F(Nsight, DamageIsRefusedByName) {
       "DROP TABLE NVTX_EVENTS; CREATE VIEW NVTX_EVENTS AS WITH RECURSIVE n(start) AS "
       "(SELECT 1 UNION ALL SELECT start + 1 FROM n) SELECT * FROM n");
   EXPECT_THAT(ErrorOf([&] { Load({Save(endless)}); }), HasSubstr("damaged"));
+}
+
+TEST_F(Nsight, ReadingTablesInPartsChangesNothing) {
+  MadeUpExport made;
+  for (int64_t step = 0; step < 40; ++step) {
+    for (const int64_t pid : {1, 2}) {
+      made.On(pid)
+          .Range(fmt::format("step {}", step), 100 * step, 100 * step + 90)
+          .Range(fmt::format("aten::op{}, seq = 1", step % 7), 100 * step + 5, 100 * step + 50)
+          .Kernel(fmt::format("k{}", step % 3), 100 * step + 10, 100 * step + 20, 100 * step + 60);
+    }
+  }
+  made.Sql("UPDATE NVTX_EVENTS SET rowid = -rowid WHERE rowid < 9")
+      .Sql("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET rowid = 9223372036854775807 WHERE rowid = 80");
+  const auto executions = [](const std::string& bytes, Reading reading) {
+    Analyzer analyzer(ReadBytes(bytes, reading));
+    return Lp(analyzer, {{"by", "exec"}}, "rank step node op_type scope start_ns op_ns");
+  };
+  const std::string bytes = ReadFile(Save(made));
+  const Lines whole = executions(bytes, {.threads = 1, .rows_in_part = 1 << 20});
+  EXPECT_EQ(whole.size(), 320);
+  for (const size_t rows : {1, 7, 33})
+    EXPECT_EQ(executions(bytes, {.threads = 4, .rows_in_part = rows}), whole) << rows;
+}
+
+// A large file is not checked as a whole first.
+TEST_F(Nsight, ATableIsCheckedWhileItIsRead) {
+  MadeUpExport made;
+  for (int64_t time = 0; time < 200; ++time) made.Range("range", time, time + 1);
+  std::string bytes = ReadFile(Save(made));
+  // The last page then claims one row fewer, which only the check can tell.
+  constexpr size_t kPageSize = 512;
+  constexpr size_t kCellCount = 4;
+  --bytes[bytes.size() - kPageSize + kCellCount];
+  Progress progress;
+  const Work work = {.threads = 2};
+  Input input("bad.sqlite", OpenerOfFile(scratch_.Write("bad.sqlite", bytes)), progress, work);
+  const nsight::Database database(input, work);
+  EXPECT_THAT(ErrorOf([&] { nsight::ReadEventTables(nsight::Connection(database), {}, 10); }),
+              HasSubstr("its pages fail SQLite's check"));
+}
+
+TEST_F(Nsight, TextInAColumnOfNumbersIsRefused) {
+  const std::string path = Save(Worker(1, 0, 0).Sql("UPDATE NVTX_EVENTS SET start = 'soon'"));
+  EXPECT_THAT(ErrorOf([&] { Load({path}); }), HasSubstr("holds something else"));
 }
 
 TEST_F(Nsight, AnotherDatabaseIsPassedOverInAFolder) {

@@ -120,6 +120,17 @@ TEST(Snapshot, ReplacesATracesLevelsOnlyIfItIsNamed) {
               HasSubstr("fragmentation"));
 }
 
+TEST(Snapshot, TheOverviewTellsOnlyOfTheSelectedRanksFailures) {
+  const Scratch scratch;
+  scratch.Write("rank0.pickle", ReadFile(SnapshotFile("oom.pickle")));
+  scratch.Write("rank1.pickle", ReadFile(SnapshotFile("whole.pickle")));
+  const auto overview_of = [&](int rank) {
+    return Shell(fmt::format("oplens overview {} --filter rank:{}", scratch.Path(), rank)).out;
+  };
+  EXPECT_THAT(overview_of(0), HasSubstr("Out of memory on rank 0"));
+  EXPECT_THAT(overview_of(1), AllOf(HasSubstr("peak"), Not(HasSubstr("Out of memory"))));
+}
+
 TEST(Snapshot, EveryViewGivesRowsOrAMessage) {
   for (const char* const view :
        {"lp", "steps", "ranks", "advise", "overview", "scope", "code", "summary", "roofline",

@@ -53,6 +53,7 @@ Profile ReadBytes(const std::string& bytes, Reading reading) {
   LoadContext load({}, {.threads = reading.threads});
   load.piece_size = reading.piece_size;
   load.runs_in_slice = reading.runs_in_slice;
+  load.rows_in_part = reading.rows_in_part;
   const Format& format = Recognise(input.name(), input.head());
   std::vector<Shard> shards;
   format.read_trace(input, load, format, [&](Shard shard) { shards.push_back(std::move(shard)); });

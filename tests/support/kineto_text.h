@@ -24,6 +24,7 @@ struct Reading {
   size_t piece_size = 4096;
   size_t threads = 2;
   size_t runs_in_slice = 1;
+  size_t rows_in_part = 1;
 };
 
 Profile ReadBytes(const std::string& bytes, Reading reading = {});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <exception>
 #include <set>
 
 #include "analysis/base/error.h"
@@ -69,6 +70,25 @@ int OpenMainFile(sqlite3_vfs* file_system, const char* /*name*/, sqlite3_file* f
   return file->pMethods != nullptr ? SQLITE_OK : SQLITE_CANTOPEN;
 }
 
+// Rows are handed to a function of the statement, which is far quicker than stepping to each.
+struct RowTaker {
+  const Database& database;
+  const Connection::Visitor& visit;
+  std::exception_ptr failure = {};
+
+  static void Take(sqlite3_context* context, int /*count*/, sqlite3_value** values) {
+    RowTaker& taker = *static_cast<RowTaker*>(sqlite3_user_data(context));
+    try {
+      taker.visit(Row(taker.database, values));
+    } catch (...) {
+      taker.failure = std::current_exception();
+      sqlite3_result_error_code(context, SQLITE_ABORT);
+    }
+  }
+};
+
+using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
 }  // namespace
 
 Database::Database(Input& input, const Work& work)
@@ -121,12 +141,14 @@ size_t Database::ReadAt(uint64_t offset, std::span<char> buffer) const {
 }
 
 void Database::Refuse(std::string_view cause) const {
+  std::call_once(first_refusal_, [&] { first_cause_ = cause; });
+  is_refused_ = true;
   const uint64_t stated = StatedSize(input_.head());
   const std::string cut = fmt::format("it is truncated, and has {} of its {} bytes",
                                       FormatCount(static_cast<int64_t>(size_)),
                                       FormatCount(static_cast<int64_t>(stated)));
   throw InputError("{}: this SQLite file is damaged: {}. Copy it again, or repeat `nsys export`",
-                   input_.name(), size_ < stated ? cut : cause);
+                   input_.name(), size_ < stated ? cut : first_cause_);
 }
 
 // These are the settings that SQLite advises for a file from a stranger.
@@ -154,7 +176,8 @@ Connection::Connection(const Database& database)
   sqlite3_progress_handler(
       handle, kStepsBetweenLooks,
       [](void* self) {
-        return static_cast<Connection*>(self)->database_.work().stop.stop_requested() ? 1 : 0;
+        const Database& read = static_cast<Connection*>(self)->database_;
+        return read.work().stop.stop_requested() || read.is_refused() ? 1 : 0;
       },
       this);
   for (const char* const setting :
@@ -168,18 +191,26 @@ void Connection::RequireSuccess(int status) const {
   if (status != SQLITE_OK && status != SQLITE_DONE) database_.Refuse(sqlite3_errstr(status));
 }
 
-void Connection::Run(const std::string& statement, const Visitor& visit) const {
+sqlite3_stmt* Connection::Prepare(const std::string& text) const {
   sqlite3_stmt* prepared = nullptr;
-  RequireSuccess(sqlite3_prepare_v2(handle_.get(), statement.c_str(), -1, &prepared, nullptr));
-  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
-  const Row row(database_, prepared);
+  RequireSuccess(sqlite3_prepare_v2(handle_.get(), text.c_str(), -1, &prepared, nullptr));
+  return prepared;
+}
+
+void Connection::Run(const std::string& text, const Visitor& visit) const {
+  const Statement statement(Prepare(text), sqlite3_finalize);
+  std::vector<sqlite3_value*> values(sqlite3_column_count(statement.get()));
   int status = SQLITE_OK;
-  while ((status = sqlite3_step(prepared)) == SQLITE_ROW) visit(row);
+  while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
+    for (int column = 0; column < std::ssize(values); ++column)
+      values[column] = sqlite3_column_value(statement.get(), column);
+    visit(Row(database_, values.data()));
+  }
   RequireSuccess(status);
 }
 
-void Connection::Check(const std::string& pragma) const {
-  Run(pragma, [&](const Row& row) {
+void Connection::RunCheck(std::string_view subject) const {
+  Run(fmt::format("PRAGMA quick_check({})", subject), [&](const Row& row) {
     if (row.Text(0) != "ok") database_.Refuse("its pages fail SQLite's check");
   });
 }
@@ -191,10 +222,32 @@ bool Connection::Has(std::string_view table) const {
   return is_present;
 }
 
-void Connection::Read(std::string_view table, const std::vector<std::string_view>& columns,
-                      const Visitor& visit) const {
+void Connection::Read(std::string_view table, const Columns& columns, const Visitor& visit) const {
   if (!Has(table)) return;
-  Check(fmt::format("PRAGMA quick_check({})", table));
+  Check(table);
+  ReadPart(table, columns, {}, visit);
+}
+
+std::vector<RowIds> Connection::Split(std::string_view table, size_t rows_in_part) const {
+  // `nsys` numbers rows from 1. Whatever the numbers are, there are no more parts than pages.
+  constexpr uint64_t kSmallestPage = 512;
+  constexpr uint64_t kMostParts = 4096;
+  uint64_t rows = 0;
+  Run(fmt::format("SELECT max(_rowid_) FROM {}", table),
+      [&](const Row& row) { rows = std::max<int64_t>(row[0], 0); });
+  const uint64_t count =
+      std::min({rows / rows_in_part, database_.size() / kSmallestPage, kMostParts});
+  std::vector<RowIds> parts(1);
+  for (uint64_t part = 1; part < count; ++part) {
+    const auto first = static_cast<int64_t>(rows / count * part + 1);
+    parts.back().last = first - 1;
+    parts.push_back({.first = first});
+  }
+  return parts;
+}
+
+void Connection::ReadPart(std::string_view table, const Columns& columns, RowIds rows,
+                          const Visitor& visit) const {
   std::set<std::string> present;
   Run(fmt::format("PRAGMA table_info({})", table),
       [&](const Row& column) { present.insert(Lowercase(column.Text(1))); });
@@ -202,7 +255,17 @@ void Connection::Read(std::string_view table, const std::vector<std::string_view
   values.reserve(columns.size());
   for (const std::string_view column : columns)
     values.push_back(present.contains(Lowercase(column)) ? fmt::format("[{}]", column) : "NULL");
-  Run(fmt::format("SELECT {} FROM {} NOT INDEXED", Join(values, ", "), table), visit);
+
+  RowTaker taker = {database_, visit};
+  RequireSuccess(sqlite3_create_function(handle_.get(), "take", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                         &taker, nullptr, RowTaker::Take, [](sqlite3_context*) {}));
+  const Statement statement(
+      Prepare(fmt::format("SELECT take({}) FROM {} NOT INDEXED WHERE _rowid_ BETWEEN {} AND {}",
+                          Join(values, ", "), table, rows.first, rows.last)),
+      sqlite3_finalize);
+  const int status = sqlite3_step(statement.get());
+  if (taker.failure) std::rethrow_exception(taker.failure);
+  if (status != SQLITE_ROW) RequireSuccess(status);
 }
 
 }  // namespace oplens::nsight

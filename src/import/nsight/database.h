@@ -3,10 +3,12 @@
 
 #include <sqlite3.h>
 
+#include <atomic>
 #include <cstdio>
 #include <functional>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +19,7 @@ namespace oplens::nsight {
 
 // What a null reads as, and so does a column that the table lacks.
 inline constexpr int64_t kNull = std::numeric_limits<int64_t>::min();
+constexpr int64_t OrZero(int64_t number) { return number == kNull ? 0 : number; }
 
 // SQLite reads the input through this, and can open no other file, nor write to any.
 class Database {
@@ -33,8 +36,10 @@ class Database {
   uint64_t size() const { return size_; }
   size_t ReadAt(uint64_t offset, std::span<char> buffer) const;
 
-  // Throws an InputError. `cause` must not quote the file, which holds secrets.
+  // Throws an InputError. `cause` must not quote the file, which holds secrets. The other threads'
+  // statements then stop, and are refused for the same cause.
   [[noreturn]] void Refuse(std::string_view cause) const;
+  bool is_refused() const { return is_refused_; }
 
  private:
   void CopyInput();
@@ -45,15 +50,17 @@ class Database {
   uint64_t size_ = 0;
   std::string file_system_name_;
   sqlite3_vfs file_system_ = {};
+  mutable std::once_flag first_refusal_;
+  mutable std::string first_cause_;
+  mutable std::atomic<bool> is_refused_ = false;
 };
 
 class Row {
  public:
-  Row(const Database& database, sqlite3_stmt* statement)
-      : database_(database), statement_(statement) {}
+  Row(const Database& database, sqlite3_value** values) : database_(database), values_(values) {}
 
   int64_t operator[](int column) const {
-    sqlite3_value* const value = sqlite3_column_value(statement_, column);
+    sqlite3_value* const value = values_[column];
     const int type = sqlite3_value_type(value);
     if (type == SQLITE_INTEGER) [[likely]] {
       return sqlite3_value_int64(value);
@@ -64,13 +71,21 @@ class Row {
 
   // Empty for a null. It is valid until the next row.
   std::string_view Text(int column) const {
-    const auto* const bytes = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-    return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+    const auto* const bytes = static_cast<const char*>(sqlite3_value_blob(values_[column]));
+    return {bytes, static_cast<size_t>(sqlite3_value_bytes(values_[column]))};
   }
 
  private:
   const Database& database_;
-  sqlite3_stmt* statement_;
+  sqlite3_value** values_;
+};
+
+using Columns = std::vector<std::string_view>;
+
+// Both ends are included.
+struct RowIds {
+  int64_t first = std::numeric_limits<int64_t>::min();
+  int64_t last = std::numeric_limits<int64_t>::max();
 };
 
 // Each thread needs its own.
@@ -80,16 +95,26 @@ class Connection {
 
   explicit Connection(const Database& database);
 
+  const Database& database() const { return database_; }
   bool Has(std::string_view table) const;
-  // Throws an InputError if any page of the file is damaged.
-  void CheckWhole() const { Check("PRAGMA quick_check(1)"); }
+
+  // These throw an InputError if any page of the file, or of the table, is damaged.
+  void CheckWhole() const { RunCheck("1"); }
+  void Check(std::string_view table) const { RunCheck(table); }
+
   // Checks the table, and then visits its rows. One that is absent has none.
-  void Read(std::string_view table, const std::vector<std::string_view>& columns,
-            const Visitor& visit) const;
+  void Read(std::string_view table, const Columns& columns, const Visitor& visit) const;
+
+  // For a table that exists, and that the caller checks. The parts are in order, and hold all of
+  // it.
+  std::vector<RowIds> Split(std::string_view table, size_t rows_in_part) const;
+  void ReadPart(std::string_view table, const Columns& columns, RowIds rows,
+                const Visitor& visit) const;
 
  private:
-  void Run(const std::string& statement, const Visitor& visit) const;
-  void Check(const std::string& pragma) const;
+  sqlite3_stmt* Prepare(const std::string& text) const;
+  void Run(const std::string& text, const Visitor& visit) const;
+  void RunCheck(std::string_view subject) const;
   void RequireSuccess(int status) const;
 
   const Database& database_;

@@ -60,11 +60,13 @@ void AddDeviceWork(const RawExport& raw, Process& process, const HostEvents& hos
     TieToCalls(work, host, builder);
     work.AddTo(builder, host.steps, rules);
   };
-  process.work.Drain([&](const Event& event) {
-    batch.push_back({.start = event.start, .length = event.length, .link = event.correlation});
-    batch.back().Identify(batch.size(), event.label);
-    if (batch.size() == kEventsInBatch) add_batch();
-  });
+  for (EventPiece& piece : process.work.TakePieces()) {
+    for (const Event& event : std::move(piece).Expand()) {
+      batch.push_back({.start = event.start, .length = event.length, .link = event.correlation});
+      batch.back().Identify(batch.size(), event.label);
+      if (batch.size() == kEventsInBatch) add_batch();
+    }
+  }
   if (!batch.empty()) add_batch();
 }
 

@@ -145,28 +145,54 @@ class Placer {
   MarkerList markers_;
 };
 
-// Ranges come first, which decides a tie with a call.
+// One piece of ranges or of calls, on its way to becoming runs.
+struct HostPiece {
+  EventPiece events;
+  size_t first_label;
+  uint64_t first_offset;
+  Runs runs = {};
+  uint64_t unfinished = 0;
+
+  void MakeRuns(Nanos last_moment) {
+    RunWriter writer;
+    uint64_t offset = first_offset;
+    for (const Event& event : std::move(events).Expand()) {
+      RawEvent raw = {.start = event.start, .length = event.length, .link = event.correlation};
+      if (event.length == Event::kUnfinished) {
+        ++unfinished;
+        raw.length = last_moment - event.start;
+      }
+      raw.Identify(offset++, static_cast<uint32_t>(first_label + event.label));
+      if (raw.length >= 0) writer.Add(raw);
+      if (writer.loose_count() == Run::kCapacity) writer.Pack();
+    }
+    runs = std::move(writer).Finish();
+  }
+};
+
 Runs AsRuns(Process& process, Nanos last_moment, Import& import) {
   const size_t range_labels = process.ranges.labels().size();
   if (range_labels + process.calls.labels().size() > RawEvent::kMostLabels)
     RefuseForItsNames(import.builder.path());
-  RunWriter writer;
-  uint64_t count = 0;
-  const auto add = [&](const Event& event, size_t first_label) {
-    RawEvent raw = {.start = event.start, .length = event.length, .link = event.correlation};
-    raw.Identify(count++, static_cast<uint32_t>(first_label + event.label));
-    writer.Add(raw);
-    if (writer.loose_count() == Run::kCapacity) writer.Pack();
-  };
-  process.ranges.Drain([&](Event range) {
-    if (range.length == Event::kUnfinished) {
-      import.faults.Add(kUnfinishedRange, {});
-      range.length = last_moment - range.start;
+  std::vector<HostPiece> pieces;
+  uint64_t offset = 0;
+  const auto add_pieces = [&](std::vector<EventPiece> added, size_t first_label) {
+    for (EventPiece& piece : added) {
+      const uint64_t first_offset = std::exchange(offset, offset + piece.size());
+      pieces.push_back({std::move(piece), first_label, first_offset});
     }
-    if (range.length >= 0) add(range, 0);
-  });
-  process.calls.Drain([&](const Event& call) { add(call, range_labels); });
-  return std::move(writer).Finish();
+  };
+  add_pieces(process.ranges.TakePieces(), 0);  // They come first, which decides a tie with a call.
+  add_pieces(process.calls.TakePieces(), range_labels);
+  ParallelFor(import.work, pieces.size(),
+              [&](size_t index) { pieces[index].MakeRuns(last_moment); });
+
+  Runs runs;
+  for (HostPiece& piece : pieces) {
+    std::ranges::move(piece.runs, std::back_inserter(runs));
+    if (piece.unfinished > 0) import.faults.Add(kUnfinishedRange, {}, piece.unfinished);
+  }
+  return runs;
 }
 
 StepMap StepsOf(std::vector<StepMarker> markers, Stepping stepping, ShardBuilder& builder) {

@@ -141,7 +141,8 @@ class ExportImporter {
 
 void ReadExport(Input& input, const LoadContext& load, const Format& /*format*/,
                 const ShardSink& sink) {
-  ExportImporter importer(ReadTables(Database(input, load.work)), input.name(), load);
+  ExportImporter importer(ReadTables(Database(input, load.work), load.rows_in_part), input.name(),
+                          load);
   importer.GiveShards(sink);
 }
 

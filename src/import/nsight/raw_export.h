@@ -5,18 +5,14 @@
 
 #include <array>
 #include <bit>
-#include <deque>
 #include <map>
 #include <string>
 #include <vector>
 
-#include "analysis/base/interner.h"
-#include "analysis/base/varints.h"
 #include "analysis/model/shard.h"
-#include "analysis/text/decimal.h"
 #include "src/import/faults.h"
 #include "src/import/nsight/database.h"
-#include "src/import/pack/columns.h"
+#include "src/import/nsight/events.h"
 
 namespace oplens::nsight {
 
@@ -70,66 +66,6 @@ struct WorkLabel : HashedAsNumbers<WorkLabel> {
   std::array<int64_t, 3> block = {kNull};
 
   bool operator==(const WorkLabel&) const = default;
-};
-
-struct Event {
-  static constexpr Nanos kUnfinished = -1;
-
-  Nanos start = 0;  // Since the epoch.
-  Nanos length = 0;
-  uint32_t correlation = 0;  // 0 is none. CUPTI counts in 32 bits.
-  uint32_t label = 0;
-};
-
-// The rows of one process. They wait here for their turn at a few bytes each.
-template <typename Label>
-class Events {
- public:
-  const std::vector<Label>& labels() const { return labels_.items(); }
-  size_t size() const { return size_; }
-  // From the first start of any to the last end of a finished one.
-  Span span() const { return span_; }
-
-  void Add(const Label& label, Event event) {
-    constexpr size_t kChunkBytes = 64 << 10;
-    if (chunk_.size() > kChunkBytes) CloseChunk();
-    AppendVarint(chunk_, event.start - last_.start);
-    AppendVarint(chunk_, event.length);
-    AppendVarint(chunk_, int64_t{event.correlation} - last_.correlation);
-    AppendVarint(chunk_, labels_.Intern(label));
-    last_ = event;
-    ++size_;
-    span_.start = std::min(span_.start, event.start);
-    if (event.length >= 0) span_.end = std::max(span_.end, event.start + event.length);
-  }
-
-  // Visits each in the order of the file, and frees them as it goes.
-  void Drain(const auto& visit) {
-    if (!chunk_.empty()) CloseChunk();
-    for (Event event; !closed_chunks_.empty(); closed_chunks_.pop_front()) {
-      const std::string chunk = pack::Expand(closed_chunks_.front());
-      for (VarintReader reader(chunk); !reader.done();) {
-        event.start += reader.Next();
-        event.length = reader.Next();
-        event.correlation += static_cast<uint32_t>(reader.Next());
-        event.label = static_cast<uint32_t>(reader.Next());
-        visit(event);
-      }
-    }
-  }
-
- private:
-  void CloseChunk() {
-    closed_chunks_.push_back(pack::Compress(chunk_, 1));
-    chunk_.clear();
-  }
-
-  Interner<Label> labels_;
-  std::deque<std::string> closed_chunks_;
-  std::string chunk_;
-  Event last_;
-  size_t size_ = 0;
-  Span span_ = {kMaxMagnitude, -kMaxMagnitude};
 };
 
 struct MemoryEvent {
@@ -190,9 +126,6 @@ struct RawExport {
 }
 
 // Throws NotATrace for a database that is no export.
-RawExport ReadTables(const Database& database);
-
-// The names of the tables that it reads.
-std::span<const std::string_view> TablesRead();
+RawExport ReadTables(const Database& database, size_t rows_in_part);
 
 }  // namespace oplens::nsight

@@ -18,7 +18,7 @@
 #include "analysis/text/strings.h"
 #include "src/import/bytes/temporary.h"
 #include "src/import/nsight/nsight.h"
-#include "src/import/nsight/raw_export.h"
+#include "src/import/nsight/tables.h"
 
 namespace oplens::nsight {
 namespace {
@@ -153,7 +153,7 @@ void ReadReport(Input& input, const LoadContext& load, const Format& format,
   std::vector<std::string> words = {"--type=sqlite", "--force-overwrite=true", "--quiet=true",
                                     "--output=" + workshop.export_path()};
   if (Contains(workshop.Output(), "--tables"))
-    words.push_back(fmt::format("--tables={}", fmt::join(TablesRead(), ",")));
+    words.push_back(fmt::format("--tables={}", fmt::join(kTablesRead, ",")));
   words.push_back(workshop.report_path());
 
   PlaceReport(input, workshop.report_path(), load.work);

@@ -7,8 +7,10 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "analysis/base/varints.h"
+#include "analysis/base/work.h"
 
 namespace oplens::pack {
 
@@ -43,33 +45,22 @@ int64_t BaseOf(Base base, const Row& row, int64_t previous) {
   }
 }
 
-// Adds the columns of one table. `member` is whatever gives a reference into a row.
+using Tasks = std::vector<std::function<void()>>;
+
+// Adds the columns of one table, and a task that fills each. `member` is whatever gives a reference
+// into a row.
 template <typename Rows>
 class TableWriter {
  public:
-  TableWriter(std::string name, const Rows& rows, Columns& columns, int level)
-      : name_(std::move(name)), rows_(rows), columns_(columns), level_(level) {}
+  TableWriter(std::string name, const Rows& rows, int level, Columns& columns, Tasks& tasks)
+      : name_(std::move(name)), rows_(rows), level_(level), columns_(columns), tasks_(tasks) {}
 
   template <typename Base = FromZero>
   void Column(std::string_view name, auto member, Base base = {}) {
-    std::string bytes;
-    int64_t previous = 0;
-    for (size_t index = 0; index < rows_.size(); ++index) {
-      const auto& value = std::invoke(member, rows_[index]);
-      using Value = std::remove_cvref_t<decltype(value)>;
-      if constexpr (std::is_same_v<Value, std::string>) {
-        AppendVarint(bytes, std::ssize(value));
-        bytes += value;
-      } else if constexpr (std::is_scalar_v<Value>) {
-        const auto number = static_cast<int64_t>(value);
-        AppendVarint(bytes, WrappingDifference(number, BaseOf(base, rows_[index], previous)));
-        previous = number;
-      } else {
-        AppendVarint(bytes, value.has_value());
-        if (value) AppendVarint(bytes, static_cast<int64_t>(*value));
-      }
-    }
-    columns_[name_ + "." + std::string(name)] = Compress(bytes, level_);
+    std::string& column = columns_[name_ + "." + std::string(name)];
+    tasks_.emplace_back([&column, &rows = rows_, level = level_, member, base] {
+      column = Compress(Encode(rows, member, base), level);
+    });
   }
 
   template <typename Base = FromZero>
@@ -78,10 +69,32 @@ class TableWriter {
   }
 
  private:
+  static std::string Encode(const Rows& rows, const auto& member, const auto& base) {
+    std::string bytes;
+    int64_t previous = 0;
+    for (size_t index = 0; index < rows.size(); ++index) {
+      const auto& value = std::invoke(member, rows[index]);
+      using Value = std::remove_cvref_t<decltype(value)>;
+      if constexpr (std::is_same_v<Value, std::string>) {
+        AppendVarint(bytes, std::ssize(value));
+        bytes += value;
+      } else if constexpr (std::is_scalar_v<Value>) {
+        const auto number = static_cast<int64_t>(value);
+        AppendVarint(bytes, WrappingDifference(number, BaseOf(base, rows[index], previous)));
+        previous = number;
+      } else {
+        AppendVarint(bytes, value.has_value());
+        if (value) AppendVarint(bytes, static_cast<int64_t>(*value));
+      }
+    }
+    return bytes;
+  }
+
   std::string name_;
   const Rows& rows_;
-  Columns& columns_;
   int level_;
+  Columns& columns_;
+  Tasks& tasks_;
 };
 
 // Fills the rows of one table, making them as its first column is read, so that memory follows the
@@ -140,10 +153,13 @@ class TableReader {
 struct ColumnWriter {
   int level;  // For zstd.
   Columns columns = {};
+  Work work = {};
 
   template <typename Rows>
   void Table(std::string name, const Rows& rows, const auto& describe) {
-    describe(TableWriter<Rows>(std::move(name), rows, columns, level));
+    Tasks tasks;
+    describe(TableWriter<Rows>(std::move(name), rows, level, columns, tasks));
+    ParallelDo(work, tasks);
   }
 };
 

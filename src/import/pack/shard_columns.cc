@@ -276,9 +276,9 @@ Shard ReadShard(const ColumnReader& reader) {
   return shard;
 }
 
-void PutDetailAway(Shard& shard) {
+void PutDetailAway(Shard& shard, const Work& work) {
   constexpr int kQuickLevel = 1;
-  ColumnWriter writer = {kQuickLevel};
+  ColumnWriter writer = {.level = kQuickLevel, .work = work};
   const Nanos total_time = shard.detail->total_time;
   writer.Table("replayed", shard.detail->replayed, kReplayed);
   WriteDetail(*std::exchange(shard.detail, nullptr), writer);

@@ -14,6 +14,6 @@ void WriteShard(const Shard& shard, ColumnWriter& writer);
 Shard ReadShard(const ColumnReader& reader);
 
 // Swaps the shard's detail for a compressed copy, at a few bytes for each execution.
-void PutDetailAway(Shard& shard);
+void PutDetailAway(Shard& shard, const Work& work);
 
 }  // namespace oplens::pack
