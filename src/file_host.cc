@@ -50,8 +50,8 @@ void AdoptNotices(const Profile& before, Profile& after) {
 
 }  // namespace
 
-FileHost::FileHost(std::vector<std::string> paths)
-    : paths_(std::move(paths)), read_source_(SourceReaderFor(paths_)) {}
+FileHost::FileHost(std::vector<std::string> paths, std::string_view named_source)
+    : paths_(std::move(paths)), read_source_(SourceReaderFor(paths_, named_source)) {}
 
 std::string FileHost::Title() const {
   const std::string first = paths_.front() == kStandardInput ? "standard input" : paths_.front();

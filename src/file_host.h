@@ -13,7 +13,7 @@ namespace oplens {
 
 class FileHost : public ui::Host {
  public:
-  explicit FileHost(std::vector<std::string> paths);
+  explicit FileHost(std::vector<std::string> paths, std::string_view named_source = {});
 
   std::string Title() const override;
   ui::PromptCommand Parse(std::string_view line, const Query& current) const override;

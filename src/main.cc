@@ -169,7 +169,8 @@ std::vector<std::string> TakePaths(Command& command) {
   }
   CheckOutputs(command.query);
   RejectMisplacedWords(command);
-  FileHost host(TakePaths(command));
+  std::vector<std::string> paths = TakePaths(command);
+  FileHost host(std::move(paths), command.query.source.file);
   if (WritesOutfile(command.query)) host.ProtectPaths(command.query.outfile);
   const bool can_draw = ui::HasUsableTerminal();
   if (command.interactive && !can_draw) {

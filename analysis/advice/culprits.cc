@@ -1,11 +1,11 @@
 #include "analysis/advice/culprits.h"
 
-#include "analysis/job/job_steps.h"
-
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
 #include <tuple>
+
+#include "analysis/job/job_steps.h"
 
 namespace oplens {
 namespace {
@@ -80,6 +80,21 @@ Culprit CostliestWait(const Profile& profile, const RankSteps& rank) {
         const Frame& location = profile.Location(profile.sites[site]);
         tally.Add({location.file, location.line, profile.sites[site].node}, site, time, calls);
       }
+    }
+  }
+  return tally.Costliest();
+}
+
+Culprit CostliestCopy(const Profile& profile, const RankSteps& rank) {
+  CulpritTally tally;
+  for (const Step& step : rank.steps) {
+    for (const SegmentId segment : step.segments) {
+      profile.ForEachSum(segment, false, [&](SiteId id, const Sums& sums) {
+        const Site& site = profile.sites[id];
+        if (site.kind != Kind::kMemcpy || !site.on_accelerator) return;
+        const Frame& location = profile.Location(site);
+        tally.Add({location.file, location.line, site.node}, id, sums.op_ns);
+      });
     }
   }
   return tally.Costliest();

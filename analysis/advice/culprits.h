@@ -22,6 +22,9 @@ bool AsksForBatches(const Profile& profile, StackId stack);
 // The line and call in which the host waited longest for a device. The rank must have waited.
 Culprit CostliestWait(const Profile& profile, const RankSteps& rank);
 
+// The name and line of the copies that took longest on the device, if its steps launched any.
+Culprit CostliestCopy(const Profile& profile, const RankSteps& rank);
+
 // The measures of the step that has the most of something.
 const StepMeasures& StepWithMost(const Profile& profile, const RankSteps& rank,
                                  Nanos (*amount)(const StepMeasures&));

@@ -13,12 +13,13 @@
 namespace oplens {
 
 PathSample::PathSample(Analyzer& analyzer, const Query& asked, const std::vector<RankSteps>& ranks,
-                       const Work& work)
+                       std::optional<int64_t> straggler, const Work& work)
     : analyzer_(analyzer), listing_(Listed(asked, Dimension::kOp)) {
   if (ranks.empty()) return;
   constexpr size_t kMostSteps = 3;
-  const RankSteps& slowest = *std::ranges::max_element(
-      ranks, {}, [](const RankSteps& each) { return each.total.PerStep(each.total.length()); });
+  const RankSteps& slowest = *std::ranges::max_element(ranks, {}, [&](const RankSteps& each) {
+    return std::pair(straggler && each.rank == straggler, each.total.PerStep(each.total.length()));
+  });
   std::vector<int64_t> numbers;
   std::vector<SegmentId> segments;
   for (const Step& step :

@@ -10,11 +10,12 @@
 
 namespace oplens {
 
-// The slowest rank's last steps.
+// The last steps of the straggler, for which the other ranks only wait, or else of the slowest
+// rank.
 class PathSample {
  public:
   PathSample(Analyzer& analyzer, const Query& asked, const std::vector<RankSteps>& ranks,
-             const Work& work);
+             std::optional<int64_t> straggler, const Work& work);
 
   bool empty() const { return steps_ == 0; }
   // Such as "steps 3-5 of rank 2".

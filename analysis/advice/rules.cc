@@ -17,6 +17,7 @@ std::span<const AdviceRule> AdviceRules() {
       {"device-idle", kWarning, 15, 50, FindIdleDevices},
       {"input-wait", kWarning, 5, 20, FindInputWaits},
       {"exposed-communication", kWarning, 10, 30, FindExposedCollectives},
+      {"exposed-copies", kWarning, 30, 60, FindExposedCopies},
       {"straggler", kWarning, kStragglerThreshold, {}, FindSlowRank},
       {"launch-bound", kWarning, 3, 15, FindLaunchWaits},
       {"host-sync", kWarning, 5, {}, FindHostSyncs},
@@ -68,6 +69,9 @@ Findings OnceForEachRule(const Findings& findings) {
   for (const Finding& finding : findings) {
     const auto [entry, is_new] = seen.try_emplace(finding.rule, merged.size(), std::set<int64_t>());
     if (is_new || finding.rule == kHotspot) merged.push_back(finding);
+    // A doubt about the whole run, such as missing ranks, must not hide those about a rank's trace.
+    if (!is_new && finding.is_doubt && entry->second.second.empty())
+      merged[entry->second.first].message += " " + finding.message;
     if (finding.rank) entry->second.second.insert(*finding.rank);
   }
   for (const auto& [rule, place_and_ranks] : seen) {

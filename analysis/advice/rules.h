@@ -41,6 +41,7 @@ Findings FindProfilerOverhead(const Inquiry& inquiry, double threshold);
 Findings FindIdleDevices(const Inquiry& inquiry, double threshold);
 Findings FindInputWaits(const Inquiry& inquiry, double threshold);
 Findings FindExposedCollectives(const Inquiry& inquiry, double threshold);
+Findings FindExposedCopies(const Inquiry& inquiry, double threshold);
 Findings FindLaunchWaits(const Inquiry& inquiry, double threshold);
 Findings FindHostSyncs(const Inquiry& inquiry, double threshold);
 

@@ -92,9 +92,13 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
         continue;
       }
       const double share = Percent(sampled.critical, sampled.main_cost);
+      constexpr double kLittleOfStep = 10;  // Percent.
       findings.back().message += fmt::format(
-          " {} of that is on the critical path in {}, so making it faster would gain little.",
-          share < 1 ? "Next to none" : fmt::format("Only {:.0f}%", share), path.where());
+          " {} of that is on the critical path in {}, so making it faster would gain {}.",
+          share < 1 ? "Next to none" : fmt::format("Only {:.0f}%", share), path.where(),
+          Percent(sampled.critical, path.step_time()) < kLittleOfStep
+              ? "little"
+              : fmt::format("at most {} a step", FormatTime(sampled.critical)));
     }
   }
   return findings;

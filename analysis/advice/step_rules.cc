@@ -77,6 +77,12 @@ std::string HostDuringQuiet(const StepTimes& times) {
   return Join(phrases, ", ");
 }
 
+std::string_view DoubtOfUnmarkedSteps(const Profile& profile) {
+  if (!profile.LacksStepMarks()) return "";
+  return " No steps are marked, so this counts any start-up and compiling too. If a range marks "
+         "each step, name it with --step_marker.";
+}
+
 void ExplainOverhead(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
                      Finding& finding) {
   const StepMeasures& worst = StepWithMost(inquiry.profile, rank, [](const StepMeasures& step) {
@@ -126,12 +132,11 @@ void ExplainIdleDevice(const Inquiry& inquiry, const RankSteps& rank, const std:
                            : " The trace has no host op in that time.";
     ExplainLongestGap(inquiry, rank, finding);
   }
+  if (const double more = Percent(times[kIdleInOverhead], times.length()); more >= 1)
+    finding.message += fmt::format(" The profiler itself idles it for {:.0f}% more.", more);
   if (times[kStepsLackingKernels] > 0)
     finding.message += " Some kernels were not recorded, so it may be less.";
-  if (inquiry.profile.LacksStepMarks())
-    finding.message +=
-        " No steps are marked, so this counts any start-up and compiling too. If a range marks "
-        "each step, name it with --step_marker.";
+  finding.message += DoubtOfUnmarkedSteps(inquiry.profile);
 }
 
 void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
@@ -150,9 +155,11 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::
     const Nanos per_step = lines.empty() ? 0 : job->usual.PerStep(lines.front().time);
     if (4 * per_step > finding.at_stake && !AsksForBatches(profile, lines.front().stack)) {
       finding.location = lines.front().stack;
+      const bool is_unlike_trace = per_step > 2 * rank.total.PerStep(kData);
       finding.message +=
-          fmt::format(" {} takes {} a step. Make it faster, or run it in parallel.",
-                      PlaceName(profile, profile.stacks[finding.location]), FormatTime(per_step));
+          fmt::format(" {} takes {} a step{}. Make it faster, or run it in parallel.",
+                      PlaceName(profile, profile.stacks[finding.location]), FormatTime(per_step),
+                      is_unlike_trace ? " in the steps that were not traced" : "");
       return;
     }
   }
@@ -189,6 +196,32 @@ void ExplainExposedCollectives(const Inquiry& inquiry, const RankSteps& rank,
   }
   finding.evidence =
       inquiry.Listing({Dimension::kOp, Dimension::kNode}, "kind:collective", rank.rank);
+}
+
+std::string_view AdviceOnCopy(std::string_view name) {
+  if (Contains(name, "Pageable"))
+    return "Use pinned memory and non_blocking=True, or keep the data on the device.";
+  if (Contains(name, "HtoD") || Contains(name, "DtoH"))
+    return "Keep the data on the device, or copy it ahead on a stream of its own.";
+  return "Copy less, or overlap the copies with compute.";
+}
+
+void ExplainExposedCopies(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
+                          Finding& finding) {
+  const Profile& profile = inquiry.profile;
+  finding.message = fmt::format("The device does nothing but copy for {}.", amount);
+  finding.evidence =
+      inquiry.Listing(ByLineAnd(profile, Dimension::kNode), "kind:memcpy", rank.rank);
+  if (const Culprit culprit = CostliestCopy(profile, rank); culprit.site != kNoSite) {
+    const Site& copy = profile.sites[culprit.site];
+    const auto devices = std::ssize(DevicesOf(profile, rank.steps.front()));
+    const Nanos per_step = culprit.time / std::ssize(rank.steps) / std::max<int64_t>(devices, 1);
+    finding.location = copy.stack;
+    finding.message += fmt::format(" {}{} takes {} a step. {}", NameInProse(profile, copy.node),
+                                   AtPlace(profile, copy.stack), FormatTime(per_step),
+                                   AdviceOnCopy(profile.strings[copy.node]));
+  }
+  finding.message += DoubtOfUnmarkedSteps(profile);
 }
 
 void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
@@ -273,6 +306,14 @@ Findings FindInputWaits(const Inquiry& inquiry, double threshold) {
 
 Findings FindExposedCollectives(const Inquiry& inquiry, double threshold) {
   return RanksOver(inquiry, threshold, {FigureOf<kExposed>, ExplainExposedCollectives, false});
+}
+
+Findings FindExposedCopies(const Inquiry& inquiry, double threshold) {
+  // A trace with no kernel at all has lost them, or is of something other than a model.
+  const auto stake = [](const StepTimes& times) {
+    return times[kKernels] > 0 && times[kStepsLackingKernels] == 0 ? times[kCopiesPart] : 0;
+  };
+  return RanksOver(inquiry, threshold, {stake, ExplainExposedCopies});
 }
 
 }  // namespace oplens

@@ -37,14 +37,17 @@ std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Alloca
                   FormatBytes(failure.request_bytes),
                   failure.count > 1 ? fmt::format(", the last of {} failures", failure.count) : "");
   const std::string state = fmt::format(
-      "Tensors held {}. The allocator had {} more in pieces of up to {}, and the device {}.",
+      "Tensors held {}. The allocator had {} more in pieces of up to {}, and the device had {} "
+      "free.",
       FormatBytes(failure.allocated_bytes), FormatBytes(failure.unallocated_bytes),
       FormatBytes(failure.largest_free_bytes), FormatBytes(failure.device_free_bytes));
 
   std::vector<std::string> sentences = {verdict, request, state};
   if (!is_fragmented) {
     sentences.emplace_back(
-        "Hold less: use a smaller batch, or make the lines that hold the most keep less.");
+        failure.request_bytes > failure.allocated_bytes
+            ? "That request alone is larger than all that was held, so make it smaller."
+            : "Hold less: use a smaller batch, or make the lines that hold the most keep less.");
     return sentences;
   }
   if (!failure.has_expandable_segments)

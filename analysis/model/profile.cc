@@ -25,7 +25,8 @@ void Profile::Require(Feature feature) const {
 
 void Profile::RefuseForLackOf(Feature feature) const {
   const auto index = static_cast<size_t>(feature);
-  std::string subject = files.empty() ? "the profile" : std::string(strings[files.front().path]);
+  std::string subject = paths.empty() ? "the profile" : paths.front();
+  if (!files.empty()) subject = strings[files.front().path];
   std::set<StringId> distinct_paths;
   for (const TraceFile& file : files) distinct_paths.insert(file.path);
   if (distinct_paths.size() > 1)
@@ -40,7 +41,7 @@ void Profile::RefuseForLackOf(Feature feature) const {
   }
   if (files.empty() && !job_logs.empty()) {
     throw InputError("{}: it has a light log and no trace. `oplens advise` reads that alone",
-                     paths.empty() ? subject : paths.front());
+                     subject);
   }
   const std::string_view hint = MainRecorder().how_to_record.at(index);
   throw InputError("{}: no {}{}{}", subject, kFeatureNames.at(index), hint.empty() ? "" : ". ",

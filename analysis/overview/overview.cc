@@ -78,7 +78,12 @@ void Overview::DescribePath(const PathSample& path) {
   constexpr size_t kMostCritical = 3;
   const Dimension by = profile.Has(Feature::kStacks) ? Dimension::kLine : Dimension::kOp;
   critical = TopGroupsOfPath(profile, path, by, kMostCritical);
-  critical_where = path.where() + (path.lacks_work() ? "; missing work counts as gaps" : "");
+  critical_where = path.where();
+  if (path.lacks_work()) {
+    critical_where += "; missing work counts as gaps";
+  } else if (path.may_miss_wait() && profile.Has(Feature::kDeviceTime)) {
+    critical_where += "; a wait for the device may not show";
+  }
   critical_rank = path.rank();
   critical_listing = path.listing();
   critical_listing.by = {by};

@@ -71,7 +71,7 @@ class OverviewTypesetter {
   void AddFindings(const OverviewLines& findings) {
     const size_t count = findings_.size();
     Add("Findings",
-        count > 0    ? CountOf(count, "problem")
+        count > 0    ? CountOf(count, "problem") + (has_doubt_ ? ", besides the doubt above" : "")
         : has_doubt_ ? "none, in what the trace does show"
                      : "none: no wait, stall or shortage passed its threshold",
         To("advise"));
@@ -162,12 +162,18 @@ class OverviewTypesetter {
         Add("Compute", "unknown: record with record_shapes=True", To("roofline"));
       return;
     }
+    if (compute->covered_percent < 1) {
+      Add("Compute", "unknown: flops are known for under 1% of the device time", To("roofline"));
+      return;
+    }
+    constexpr double kNearlyAll = 90;  // Percent. The rest of the time may hold flops too.
     const std::string share =
         compute->peak_percent
             ? fmt::format("{} of peak", FormatValue(*compute->peak_percent, Unit::kShareOfPeak))
             : "peak unknown";
     Add("Compute",
-        fmt::format("{} a device, {}, from {:.0f}% of the device time",
+        fmt::format("{}{} a device, {}, from {:.0f}% of the device time",
+                    compute->covered_percent < kNearlyAll ? "over " : "",
                     FormatMetric(compute->flops_per_second, "FLOP/s"), share,
                     compute->covered_percent),
         To("roofline"));
@@ -176,11 +182,18 @@ class OverviewTypesetter {
   void AddRanks() {
     const std::optional<Straggler>& straggler = overview_.straggler;
     const std::string among = AmongRanksRead(profile_);
-    if (straggler) {
+    if (straggler && straggler->keeps_other_pace()) {
+      Add("Ranks",
+          fmt::format("{} keeps another pace than the rest: are these files of one run?",
+                      straggler->Name(profile_)),
+          To("ranks"));
+    } else if (straggler) {
       Add(straggler->device != kNoString ? "Devices" : "Ranks",
           fmt::format("{} is the straggler{}: the others wait {} a step for it",
                       straggler->Name(profile_), among, Time(straggler->wait)),
           To(straggler->device != kNoString ? "steps" : "ranks"));
+    } else if (overview_.ranks > 1 && overview_.steps[StepFigure::kComm] == 0) {
+      Add("Ranks", "no collective was recorded, so no straggler can be seen", To("ranks"));
     } else if (overview_.ranks > 1) {
       Add("Ranks",
           among.empty() ? "no straggler"

@@ -12,7 +12,6 @@
 namespace oplens {
 namespace {
 
-// No rule fires on a device that is busy, even if all it does is copy. So say what it does.
 std::string NoProblem(const StepTimes& steps) {
   if (!steps.has_device || steps.length() == 0) return "No problem found.";
   const StepPart most =
@@ -33,6 +32,7 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
   const StepTimes steps = TotalOfAllSteps(analyzer.profile());
   RunVerdict verdict = {
       .step_time = steps.mean_length(),
+      .lacks_step_marks = analyzer.profile().LacksStepMarks(),
       .message = NoProblem(steps),
       .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
   if (findings.empty()) return verdict;

@@ -10,6 +10,7 @@ namespace oplens {
 
 struct RunVerdict {
   std::optional<Nanos> step_time;
+  bool lacks_step_marks = false;  // Then that time is the whole recording's.
   std::string message;
   Urgency urgency = Urgency::kInfo;
   size_t problems = 0;

@@ -75,8 +75,8 @@ std::string LackOfPeaks(const Profile& profile, const Roofline& roofline) {
     subjects.insert(lacks_type ? fmt::format("{} on {}", Spec(roof.type).name, device) : device);
   }
   return fmt::format(
-      "no peak is known for {}, so {:.0f}% of the time has no floor. Pass --peak_flops and "
-      "--peak_bandwidth, each for a second",
+      "no peak is known for {}, so {:.0f}% of the time has no floor. Pass --peak_flops in FLOP/s "
+      "and --peak_bandwidth in bytes a second",
       Join(std::vector(subjects.begin(), subjects.end()), " or "),
       Percent(roofline.time_lacking_peaks, roofline.total.time()));
 }

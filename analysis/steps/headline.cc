@@ -22,4 +22,14 @@ std::vector<std::string> Headline(const Profile& profile) {
   return facts;
 }
 
+std::vector<std::string> HeaderFacts(const Profile& profile) {
+  std::vector<std::string> facts = Headline(profile);
+  if (!profile.LacksStepMarks()) return facts;
+  if (const std::optional<Nanos> length = TotalOfAllSteps(profile).mean_length()) {
+    facts.resize(facts.size() - 2);
+    facts.insert(facts.end(), {"no steps marked", FormatTime(*length) + " long"});
+  }
+  return facts;
+}
+
 }  // namespace oplens

@@ -14,6 +14,9 @@ std::string_view StepPartName(StepPart part, const StepTimes& times) {
   if (part == StepPart::kRest && times.is_incomplete()) return "idle or not recorded";
   if (part == StepPart::kRest && !times.has_device)
     return times[StepFigure::kStepsLackingKernels] > 0 ? "not recorded" : "other host time";
+  // The device is idle during input too.
+  if (part == StepPart::kRest && Percent(times.part(StepPart::kInput), times.length()) >= 1)
+    return "other idle";
   return kNames.at(static_cast<size_t>(part));
 }
 

@@ -61,6 +61,8 @@ std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>
   Straggler straggler = {.rank = {}, .steps = meetings.size()};
   StepSample waits;
   StepSample lengths;
+  StepSample own_lengths;
+  StepSample others_lengths;
   for (const Meeting& meeting : meetings) {
     const auto own = std::ranges::find(meeting, suspect, &Participant::who);
     if (own == meeting.end()) continue;
@@ -68,6 +70,7 @@ std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>
     StepSample length;
     for (const Participant& other : meeting) {
       length.Add(static_cast<double>(other.length));
+      (other.who == suspect ? own_lengths : others_lengths).Add(static_cast<double>(other.length));
       if (other.who != suspect) wait.Add(static_cast<double>(other.comm - own->comm));
     }
     const bool is_long = 100 * wait.mean() > kStragglerThreshold * length.mean();
@@ -81,7 +84,12 @@ std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>
       !IsBeyondNoise(waits.mean(), waits.standard_error())) {
     return std::nullopt;
   }
-  straggler.wait = std::llround(std::min(waits.mean(), static_cast<double>(kMaxMagnitude)));
+  const auto mean_of = [](const StepSample& times) {
+    return std::llround(std::min(times.mean(), static_cast<double>(kMaxMagnitude)));
+  };
+  straggler.wait = mean_of(waits);
+  straggler.own_step = mean_of(own_lengths);
+  straggler.others_step = mean_of(others_lengths);
   return straggler;
 }
 
@@ -164,6 +172,7 @@ std::vector<Excess> ExcessesOf(const Profile& profile, const std::vector<RankSte
 }  // namespace
 
 const Excess* Straggler::MainExcess() const {
+  if (keeps_other_pace()) return nullptr;
   return !excesses.empty() && excesses.front().extra() >= wait / 4 ? excesses.data() : nullptr;
 }
 
@@ -195,6 +204,12 @@ std::string DescribeStraggler(const Profile& profile, const Straggler& straggler
                                  straggler.percent, straggler.late_steps,
                                  CountOf(straggler.steps, "step"), AmongRanksRead(profile));
   if (straggler.device != kNoString) return text;
+  if (straggler.keeps_other_pace()) {
+    return text + fmt::format(
+                      " But its steps take {} and theirs {}, while the ranks of one job keep pace. "
+                      "Check that these files are of one run.",
+                      FormatTime(straggler.own_step), FormatTime(straggler.others_step));
+  }
   const Excess* const largest = straggler.MainExcess();
   if (largest == nullptr) return text + " No one op or function explains that.";
   const Site& site = profile.sites[largest->site];

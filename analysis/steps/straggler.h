@@ -28,8 +28,14 @@ struct Straggler {
   double percent = 0;
   size_t late_steps = 0;
   size_t steps = 0;
+  Nanos own_step = 0;  // The mean length of its steps, and of the others'.
+  Nanos others_step = 0;
   std::vector<Excess> excesses = {};  // The largest first. A device has none.
 
+  // Ranks that meet in every step take equally long over a few. These may be of different runs.
+  bool keeps_other_pace() const {
+    return steps >= 3 && std::abs(own_step - others_step) > std::min(own_step, others_step) / 4;
+  }
   // The largest; null if it explains under a quarter of the wait, and so is no diagnosis.
   const Excess* MainExcess() const;
   // "rank 3", or "device gpu:3".

@@ -70,10 +70,11 @@ std::optional<Span> Track::GapAt(Nanos time) const {
 std::optional<Span> Track::NextLongestGap(Span within, std::optional<Span> previous) const {
   const auto place = [](Span gap) { return std::pair(-gap.length(), gap.start); };
   std::optional<Span> best;
-  const size_t last = std::min(StartedBefore(within.end) + 1, size());
-  for (size_t item = std::max<size_t>(StartedBefore(within.start), 1); item < last; ++item) {
-    const Span gap = {SpanAt(item - 1).end, starts_[item]};
-    if (gap.length() == 0 || !within.Holds(gap.start)) continue;
+  const size_t last = StartedBefore(within.end);
+  for (size_t item = StartedBefore(within.start); item <= last; ++item) {
+    const Span gap = {item == 0 ? within.start : std::max(SpanAt(item - 1).end, within.start),
+                      item == last ? within.end : starts_[item]};
+    if (gap.end <= gap.start) continue;
     if (previous && place(gap) <= place(*previous)) continue;
     if (!best || place(gap) < place(*best)) best = gap;
   }

@@ -50,7 +50,7 @@ class Track {
 
   // The idle time between two items that holds `time`.
   std::optional<Span> GapAt(Nanos time) const;
-  // Of the gaps that begin `within`, longest first, the one that follows `previous`.
+  // Of the idle stretches of `within`, longest first, the one that follows `previous`.
   std::optional<Span> NextLongestGap(Span within, std::optional<Span> previous) const;
 
  private:

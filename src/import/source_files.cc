@@ -51,8 +51,10 @@ std::optional<SourceText> Search(std::string_view recorded,
 
 }  // namespace
 
-SourceReader SourceReaderFor(std::span<const std::string> trace_paths) {
+SourceReader SourceReaderFor(std::span<const std::string> trace_paths,
+                             std::string_view named_source) {
   std::vector<std::string> usual;
+  if (Contains(named_source, "/")) usual.emplace_back(DirName(named_source));
   for (const std::string& path : trace_paths) {
     std::error_code error;
     usual.emplace_back(fs::is_directory(path, error) ? path : DirName(path));

@@ -97,8 +97,10 @@ TEST(Timeline, GapsComeLongestFirstAndTiesInTimeOrder) {
   for (auto gap = track.NextLongestGap({0, 100}, {}); gap;
        gap = track.NextLongestGap({0, 100}, gap))
     gaps.push_back(*gap);
-  EXPECT_EQ(gaps, (std::vector<Span>{{30, 50}, {10, 15}, {60, 65}}));
-  EXPECT_EQ(track.NextLongestGap({40, 100}, {}), (Span{60, 65}));
+  EXPECT_EQ(gaps, (std::vector<Span>{{70, 100}, {30, 50}, {10, 15}, {60, 65}}));
+  EXPECT_EQ(track.NextLongestGap({40, 68}, {}), (Span{40, 50})) << "a gap is cut to the range";
+  EXPECT_EQ(track.NextLongestGap({-25, 70}, {}), (Span{-25, 0}));
+  EXPECT_EQ(track.NextLongestGap({16, 30}, {}), std::nullopt);
   EXPECT_EQ(track.GapAt(49), (Span{30, 50}));
   EXPECT_EQ(track.GapAt(50), std::nullopt);
 }

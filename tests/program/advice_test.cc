@@ -129,6 +129,57 @@ TEST(Advice, CommunicationCountsWhereComputeDoesNotHideIt) {
   EXPECT_EQ(Advice(MadeUpRank().Step(1000).Gloo(0, 900), "exposed-communication"), Lines{});
 }
 
+TEST(Advice, CopiesCountWhereComputeDoesNotHideThem) {
+  const auto with_compute_for = [](double length) {
+    return MadeUpRank()
+        .Step(1000)
+        .Kernel("gemm", 0, 10, length)
+        .Frame("train.py(9): offload", 1, 5)
+        .Copy(2, 1, 10, 900);
+  };
+  EXPECT_EQ(Advice(with_compute_for(600), "exposed-copies"), Lines{});
+  EXPECT_EQ(Advice(with_compute_for(500), "exposed-copies"), Lines{"warning 400000"});
+  EXPECT_EQ(Advice(with_compute_for(100), "exposed-copies", "severity line message"),
+            Lines{"severe 9 The device does nothing but copy for 800 us a step (80%). Memcpy DtoH "
+                  "at train.py:9 (offload) takes 900 us a step. Keep the data on the device, or "
+                  "copy it ahead on a stream of its own."});
+}
+
+TEST(Advice, AStragglerThatKeepsAnotherPaceIsDoubted) {
+  const auto message_with_steps_of = [](double length) {
+    const Scratch scratch;
+    MadeUpRank quick;
+    MadeUpRank other;
+    for (int step = 0; step < 3; ++step) {
+      quick.Step(1000).Gloo(900, 100);
+      other.Step(length).Gloo(length - 400, 400);
+    }
+    scratch.Write("0.json", quick.Text(0));
+    scratch.Write("1.json", other.Text(1));
+    return Advice(Load({scratch.Path()}), "straggler", "message").at(0);
+  };
+  EXPECT_TRUE(Contains(message_with_steps_of(1500), "take 1.00 ms and theirs 1.50 ms"));
+  EXPECT_FALSE(Contains(message_with_steps_of(1100), "one run"));
+}
+
+TEST(Advice, ThePathIsTheStragglersSoItsDelayIsNotCalledHarmless) {
+  for (const std::string& message : Advice(SlowStep("slow-rank"), "hotspot", "message")) {
+    EXPECT_FALSE(Contains(message, "outside any op") && Contains(message, "gain little"))
+        << message;
+  }
+  EXPECT_TRUE(Contains(Shell("oplens overview examples/slow-step/slow-rank").out,
+                       "path, in steps 3-5 of rank 1"));
+}
+
+TEST(Advice, MissingRanksDoNotHideARanksOwnDoubt) {
+  const Findings merged = OnceForEachRule(
+      {{.message = "Ranks are missing.", .rule = "trace-health", .is_doubt = true},
+       {.rank = 0, .message = "Work is missing.", .rule = "trace-health", .is_doubt = true},
+       {.rank = 1, .message = "Work is missing.", .rule = "trace-health", .is_doubt = true}});
+  ASSERT_EQ(merged.size(), 1);
+  EXPECT_EQ(merged[0].message, "Ranks are missing. Work is missing.");
+}
+
 TEST(Advice, TheStragglerSpendsTheLeastTimeInCollectives) {
   const auto straggler = [](const std::vector<std::vector<double>>& ranks) {
     return Advice(RanksWithCollectives(ranks), "straggler", "rank at_stake_ns");

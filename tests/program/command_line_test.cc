@@ -12,6 +12,11 @@ namespace {
 const std::string kAggregate =
     " tests/fixtures/tf-aggregate/two-nodes.pbtxt tests/fixtures/tf-aggregate/tfprof_log";
 
+TEST(CommandLine, PsReadsTheSourceFromThePathThatItIsGiven) {
+  const Finished run = Shell("oplens ps examples/slow-step/train.py examples/slow-step/slow-input");
+  EXPECT_TRUE(Contains(run.out, "time.sleep(0.03)")) << run.out;
+}
+
 TEST(CommandLine, LpPrintsAnAlignedTable) {
   const Finished run = Shell("oplens lp" + kAggregate);
   EXPECT_EQ(run.status, 0);

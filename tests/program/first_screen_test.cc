@@ -43,6 +43,7 @@ TEST(FirstScreen, SaysWhatABusyDeviceDoes) {
        "dur": 99, "args": {"correlation": 1, "device": 0, "stream": 7}}]})");
   TestApp app({80, 24}, std::move(copying), {}, start);
   EXPECT_TRUE(app.Shows("No problem found. The step is 99% copies.")) << app.Screen();
+  EXPECT_TRUE(app.Shows("no steps marked") && app.Shows("100 us long")) << app.Screen();
 }
 
 // Three steps have 6 ms of the op in four calls, and 50 ms more is outside them.

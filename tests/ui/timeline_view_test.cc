@@ -107,7 +107,7 @@ TEST_F(TimelineView, FindsTheLongestGapAndSaysWhatTheHostDid) {
  gpu:0 stream 7 is idle for 30.0 ms  from 4ms
  main: 13% in 1 op  in train > load batch
  train.py:2 main
- The longest gap: 30.0 ms. H finds the next
+ This lane's longest gap: 30.0 ms. H finds the next
 )");
   app.Type("H");
   EXPECT_TRUE(app.Shows("idle for 4.00 ms  from 46ms"));

@@ -343,6 +343,10 @@ void App::NextCost() {
 void App::StepThroughSteps(int direction) {
   Query query = session_.query();
   std::vector<int64_t> steps = session_.profile()->StepNumbers();
+  if (steps.empty()) {
+    Say("There are no steps here");
+    return;
+  }
   if (direction < 0) std::ranges::reverse(steps);
   std::optional<Range> current;
   for (const FieldTerm& term : ParseFilter(query.filter).field_terms) {

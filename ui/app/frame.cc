@@ -122,8 +122,11 @@ void DrawVerdict(Canvas& canvas, Rect row, const std::optional<RunVerdict>& verd
   const std::string opens =
       verdict->problems > 1 ? fmt::format(" all {}", verdict->problems) : " details";
   row.width -= canvas.PutRight(row, {{"  !", kAccent}, {opens, kMuted}}).width;
-  if (verdict->step_time)
-    row = After(row, canvas.Put(row, FormatTime(*verdict->step_time) + "/step", kBold));
+  if (verdict->step_time) {
+    const std::string_view unit = verdict->lacks_step_marks ? " long" : "/step";
+    row = After(row,
+                canvas.Put(row, fmt::format("{}{}", FormatTime(*verdict->step_time), unit), kBold));
+  }
   const Style style =
       std::array{Style(), kWarning, kError}.at(static_cast<size_t>(verdict->urgency));
   std::string text = Printable(verdict->message);
@@ -141,6 +144,7 @@ void DrawCaption(Canvas& canvas, Rect row, const Session& session) {
   if (!caption.empty()) {
     const int room = row.width - std::min(filter_width, row.width / 2);
     const Rect drawn = canvas.Put({row.x, row.y, room}, caption);
+    if (WidthOf(caption) > room) canvas.PutRight(drawn, {{std::string(kEllipsis), kMuted}});
     if (KeyContextOf(query) == KeyContext::kProfile) canvas.Link(drawn, {Action::kPickGrouping});
     row = After(row, drawn, 3);
   }

@@ -202,7 +202,7 @@ void Session::Load() {
 
 Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
   const auto analyzer = std::make_shared<Analyzer>(std::move(loaded));
-  return [this, analyzer, options, headline = Headline(analyzer->profile())] {
+  return [this, analyzer, options, headline = HeaderFacts(analyzer->profile())] {
     std::unique_ptr<View> shown = std::move(stale_view_);
     if (has_answer_) {
       places_[current_].position = view_->position();

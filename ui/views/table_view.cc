@@ -99,6 +99,8 @@ std::string TableView::TextAt(size_t line, size_t column) const {
 
 Line TableView::Caption() const {
   if (section().table.title.empty()) return {{shown_.view, kAccent}};
+  constexpr int kLongTitle = 50;  // Such as a verdict, whose end must show on 80 columns.
+  if (Width(section().table.title) > kLongTitle) return {{section().table.title, kAccent}};
   return {{shown_.view + ": ", kMuted}, {section().table.title, kAccent}};
 }
 

@@ -78,6 +78,23 @@ class PyTorch(ProgramTest):
             calls = self.calls("line", f"op=aten::{op} phase:forward")
             self.assertEqual(calls, {self.line_of(text): 5000})
 
+    def test_a_skip_that_leaves_no_whole_step_is_explained(self):
+        self.write("train.py", MODEL, ONE_OPTIMIZER.format(4))
+        result = self.record("--skip", "4")
+        self.assertIn("only part of a step, as the program ended after 4 steps", result.stderr)
+
+    def test_the_recorders_threads_are_left_out_though_they_end_early(self):
+        self.write("train.py", MODEL, ONE_OPTIMIZER.format("3, lambda step: time.sleep(0.15)"))
+        self.record("--skip", "0")
+        self.assertEqual(self.calls("kind", "kind:python node:function.sleep"), {"python": 3})
+        self.assertEqual(self.rows("node", "kind:python node:oplens_record.*choose"), [])
+
+    def test_memory_history_without_a_gpu_says_so(self):
+        self.write("train.py", MODEL, ONE_OPTIMIZER.format(8))
+        result = self.record("--memory_history", env={"CUDA_VISIBLE_DEVICES": ""})
+        self.assertEqual(result.stderr.count("needs a program that uses CUDA"), 1, result.stderr)
+        self.assert_matmuls_on_their_lines([3, 4, 5])
+
     def test_two_optimizers_make_one_step(self):
         self.write("train.py", MODEL, "train(net, [sgd(net.large), sgd(net.small)])")
         self.record("--skip", "0", "--steps", "2")

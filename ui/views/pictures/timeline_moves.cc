@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "analysis/query/filter_text.h"
+#include "analysis/steps/step_times.h"
 #include "analysis/timeline/host_activity.h"
 #include "ui/views/links.h"
 #include "ui/views/pictures/timeline_view.h"
@@ -193,6 +194,18 @@ Outcome TimelineView::MoveWhenFound(const Job& find) {
 }
 
 // From a thread it goes to the rank's first accelerator, whose gaps are what slows a step.
+// A device may work on after a step's marker has ended, and the findings count that time too.
+std::optional<Span> TimelineView::WindowOfSelectedSteps() const {
+  std::optional<Span> whole;
+  for (const StepBand& step : steps_) {
+    if (answer_->scope.segments[step.segment] == 0) continue;
+    const Span window = MeasuresOf(profile(), step.segment).window;
+    const Span span = {window.start - profile().origin, window.end - profile().origin};
+    whole = whole.value_or(span).With(span);
+  }
+  return whole;
+}
+
 Outcome TimelineView::GoToLongestGap() {
   const auto is_on_accelerator = [&](const TimelineLine& each) {
     return each.rank == line().rank && each.track != nullptr && each.device->is_accelerator;
@@ -203,11 +216,9 @@ Outcome TimelineView::GoToLongestGap() {
   if (target->track == nullptr) return {.message = "Move to a lane first"};
   const Track& track = target->lane != nullptr ? target->lane->summary() : *target->track;
 
-  Span within = rank().lanes->extent;
-  const std::vector<Span> spans = SelectedSteps(rank().number);
-  if (!spans.empty() && spans.size() < steps_.size())
-    within = {spans.front().start, spans.back().end};
-  const bool goes_on = last_gap_ && track.GapAt(window().cursor) == last_gap_;
+  const Span within = WindowOfSelectedSteps().value_or(rank().lanes->extent);
+  const bool goes_on =
+      last_gap_ && lane_of_last_gap_ == target->key && last_gap_->Holds(window().cursor);
   return MoveWhenFound([this, &track, key = target->key, range = MarkedRange().value_or(within),
                         previous = goes_on ? last_gap_ : std::nullopt](const Work&) -> Delivery {
     return [=, this, gap = track.NextLongestGap(range, previous)] {
@@ -219,12 +230,13 @@ Outcome TimelineView::GoToLongestGap() {
 std::string TimelineView::ShowGap(RowKey key, std::optional<Span> gap, bool goes_on) {
   if (!gap) return goes_on ? "There is no shorter gap" : "This lane has no gap";
   last_gap_ = gap;
+  lane_of_last_gap_ = key;
   if (const auto target = std::ranges::find(lines_, key, &TimelineLine::key);
       target != lines_.end())
     JumpTo(static_cast<size_t>(target - lines_.begin()));
   FitWithSurroundings(*gap);
   return fmt::format("{}: {}. H finds the next",
-                     goes_on ? "The next longest gap" : "The longest gap",
+                     goes_on ? "The next longest gap" : "This lane's longest gap",
                      FormatTime(gap->length()));
 }
 

@@ -149,7 +149,11 @@ std::optional<ExecId> TimelineView::SelectedExecution() const {
 
 std::optional<Span> TimelineView::SelectedGap() const {
   if (line().track == nullptr || line().is_nested || SelectedItem()) return std::nullopt;
-  return line().track->GapAt(window().cursor);
+  // The gap that was jumped to may lie before the lane's first event, or after its last.
+  const std::optional<Span> between_events = line().track->GapAt(window().cursor);
+  const bool is_at_edge = !between_events && line().key == lane_of_last_gap_ && last_gap_ &&
+                          last_gap_->Holds(window().cursor);
+  return is_at_edge ? last_gap_ : between_events;
 }
 
 const Charge* TimelineView::ChargeAtCursor() const {

@@ -57,6 +57,7 @@ class TimelineView : public TimeView {
   Outcome GoToNeighbour(int direction);
   Outcome GoToSlowest(int direction, const Query& query);
   Outcome MoveWhenFound(const Job& find);
+  std::optional<Span> WindowOfSelectedSteps() const;
   Outcome GoToLongestGap();
   // Returns what to tell the user.
   std::string ShowGap(RowKey key, std::optional<Span> gap, bool goes_on);
@@ -88,6 +89,7 @@ class TimelineView : public TimeView {
   int awaited_step_ = 0;                 // Along the path, once that has been found.
   Ticket move_ticket_;
   std::optional<Span> last_gap_;  // The one that H found last.
+  std::optional<RowKey> lane_of_last_gap_;
 };
 
 }  // namespace oplens::ui

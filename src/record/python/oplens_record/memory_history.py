@@ -52,6 +52,8 @@ class MemoryHistory:
         if self.process == os.getpid():
             with self.guarded():
                 folder.publish(self.draft_in(folder), folder.prefix + "memory.pickle")
+        elif self.torch is not None and self.process is None:
+            LAUNCHER.warn("no memory snapshot: --memory_history needs a program that uses CUDA")
 
     def on_failure(self, *_: object) -> None:
         """A program may catch the error and go on, so each failure's file replaces the last's."""

@@ -20,6 +20,7 @@ from .line_log import LineLog
 from .memory_history import MEMORY_HISTORY
 from .patching import call_before
 from .recording import CannotRecord, Capture, give_way_to_program
+from .threads import OWN_THREADS
 from .torch_trace import TraceCopier
 
 LONGEST_WAIT_FOR_DEVICE = 60.0  # Seconds.
@@ -79,6 +80,7 @@ class TorchCapture(Capture):
         self.steps: list[int] = []
         self.unfinished_step: int | None = None
         self.lines: LineLog | None = None
+        self.own_threads: set[int] = set()  # Those at the start, which may end before the save.
 
     def is_in_use(self) -> bool:
         if is_torchrun() or is_loader_worker():
@@ -127,6 +129,7 @@ class TorchCapture(Capture):
         else:
             LAUNCHER.warn("a debugger or a coverage tool is tracing, so lines will not be exact")
         self.is_started = True
+        self.own_threads = set(OWN_THREADS.values())
         self.profiler.with_stack = self.traces_python
         self.profiler._start_trace()
 
@@ -174,7 +177,8 @@ class TorchCapture(Capture):
         plain, packed = folder.draft("trace.json"), folder.draft("trace.json.gz")
         self.profiler.export_chrome_trace(plain)
         calls = self.lines.calls if self.lines is not None else None
-        if not TraceCopier(plain, calls, self.unfinished_step).copy_to(packed):
+        threads = self.own_threads.union(OWN_THREADS.values())
+        if not TraceCopier(plain, calls, self.unfinished_step, threads).copy_to(packed):
             return False
         folder.publish(packed, folder.prefix + "trace.json.gz")
 

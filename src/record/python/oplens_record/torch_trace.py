@@ -11,16 +11,18 @@ from typing import Any
 
 from .call_log import CallLog
 from .recording import CannotRecord
-from .threads import OWN_THREADS
 
 MODULE_LABEL = re.compile(rb'"nn\.Module: ([^"]*)"')
 BLOCK_BYTES = 1 << 22
 
 
 class TraceCopier:
-    def __init__(self, source: str, calls: CallLog | None, unfinished_step: int | None) -> None:
+    def __init__(
+        self, source: str, calls: CallLog | None, unfinished_step: int | None, own_threads: set[int]
+    ) -> None:
         self.source = source
         self.calls = calls
+        self.own_threads = own_threads
         # What follows the last whole step, such as the program's exit, would skew every mean.
         self.unfinished = f'"ProfilerStep#{unfinished_step}"'.encode()
         self.labels: set[str] = set()  # Of the modules that PyTorch's own frames name.
@@ -63,7 +65,7 @@ class TraceCopier:
             ).encode()
 
     def own_member(self) -> bytes:
-        member: dict[str, Any] = {"threads": list(OWN_THREADS.values()), "modules": self.modules()}
+        member: dict[str, Any] = {"threads": sorted(self.own_threads), "modules": self.modules()}
         return b',\n  "oplens_record": ' + json.dumps(member).encode() + b"\n"
 
     def modules(self) -> dict[str, str]:
