@@ -1,6 +1,7 @@
 // Adapts ISA-L and zstd to ByteSource. Both give all that decodes before any damage.
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <vector>
@@ -109,6 +110,7 @@ class ZstdSource : public Decompressor {
     ZSTD_inBuffer in = {input.data(), input.size(), 0};
     ZSTD_outBuffer out = {output.data(), output.size(), 0};
     const size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     return {.consumed = in.pos,
             .produced = out.pos,
             .frame_ended = status == 0,

@@ -188,6 +188,7 @@ Connection::Connection(const Database& database)
 // SQLite's full messages can quote the file, so only the kind of error is told.
 void Connection::RequireSuccess(int status) const {
   database_.work().ThrowIfCancelled();
+  if (status == SQLITE_NOMEM) throw std::bad_alloc();
   if (status != SQLITE_OK && status != SQLITE_DONE) database_.Refuse(sqlite3_errstr(status));
 }
 

@@ -106,7 +106,7 @@ class Faults(ProgramTest):
         self.assert_fails(self.run_command(OPLENS, "lp", "out/self"), "symbolic links")
 
     def test_a_memory_cap_at_any_height(self):
-        self.write("trace.json", "[" + events(800_000) + SMALL[1:])
+        self.write("trace.json", "[" + events(800_000).rstrip(",\n") + "]")
         statuses = set()
         for megabytes in (40, 60, 90, 130, 200, 4000):
             capped = f'ulimit -v {megabytes * 1024}; exec "$@"'
