@@ -216,6 +216,15 @@ void Connection::RunCheck(std::string_view subject) const {
   });
 }
 
+void Connection::CheckWhole() {
+  RunCheck("1");  // The most faults to report.
+  has_checked_whole_ = true;
+}
+
+void Connection::Check(std::string_view table) const {
+  if (!has_checked_whole_) RunCheck(table);
+}
+
 bool Connection::Has(std::string_view table) const {
   bool is_present = false;
   Run(fmt::format("SELECT 1 FROM sqlite_master WHERE name = '{}' COLLATE NOCASE", table),

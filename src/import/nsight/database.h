@@ -99,8 +99,9 @@ class Connection {
   bool Has(std::string_view table) const;
 
   // These throw an InputError if any page of the file, or of the table, is damaged.
-  void CheckWhole() const { RunCheck("1"); }
-  void Check(std::string_view table) const { RunCheck(table); }
+  void CheckWhole();
+  void Check(std::string_view table) const;
+  bool has_checked_whole() const { return has_checked_whole_; }
 
   // Checks the table, and then visits its rows. One that is absent has none.
   void Read(std::string_view table, const Columns& columns, const Visitor& visit) const;
@@ -119,6 +120,7 @@ class Connection {
 
   const Database& database_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  bool has_checked_whole_ = false;
 };
 
 }  // namespace oplens::nsight

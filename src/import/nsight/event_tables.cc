@@ -205,7 +205,8 @@ RawExport ReadEventTables(const Connection& connection, const ExportClock& clock
   std::deque<PartReader> parts;
   for (const EventTable& table : tables) {
     if (!connection.Has(table.name)) continue;
-    checks.emplace_back([&] { Connection(database).Check(table.name); });
+    if (!connection.has_checked_whole())
+      checks.emplace_back([&] { Connection(database).Check(table.name); });
     for (const RowIds rows : connection.Split(table.name, rows_in_part)) {
       tasks.emplace_back([&, rows, &part = parts.emplace_back(database, clock)] {
         Connection(database).ReadPart(table.name, table.columns, rows,
