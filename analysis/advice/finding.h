@@ -72,7 +72,7 @@ struct Inquiry {
 
   // It is walked on first use.
   const PathSample& Path() const {
-    const bool is_believed = straggler && !straggler->keeps_other_pace();
+    const bool is_believed = straggler && !straggler->keeps_other_pace;
     if (!path)
       path.emplace(analyzer, query, ranks, is_believed ? straggler->rank : std::nullopt, work);
     return *path;

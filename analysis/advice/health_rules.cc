@@ -70,7 +70,7 @@ std::string DescribeNotices(const std::vector<const Notice*>& notices, const Not
                   worst.message);
   if (notices.size() > 1)
     text += fmt::format(" (and {})", CountOf(notices.size() - 1, "other notice"));
-  return text.ends_with('.') ? text : text + ".";
+  return text.ends_with('.') || text.ends_with('?') ? text : text + ".";
 }
 
 }  // namespace

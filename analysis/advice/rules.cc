@@ -7,6 +7,20 @@
 #include "analysis/link/settle.h"
 
 namespace oplens {
+namespace {
+
+// A doubt about the whole run, such as missing ranks, and one about a rank's trace are different
+// things, so neither stands for the other.
+void AddOtherDoubt(const Findings& findings, Finding& first) {
+  const auto other = std::ranges::find_if(findings, [&](const Finding& each) {
+    return each.rule == first.rule && each.rank.has_value() != first.rank.has_value();
+  });
+  if (other == findings.end()) return;
+  first.message += other->rank ? fmt::format(" Rank {}: ", *other->rank) : " ";
+  first.message += other->message;
+}
+
+}  // namespace
 
 std::span<const AdviceRule> AdviceRules() {
   using enum Urgency;
@@ -69,13 +83,11 @@ Findings OnceForEachRule(const Findings& findings) {
   for (const Finding& finding : findings) {
     const auto [entry, is_new] = seen.try_emplace(finding.rule, merged.size(), std::set<int64_t>());
     if (is_new || finding.rule == kHotspot) merged.push_back(finding);
-    // A doubt about the whole run, such as missing ranks, must not hide those about a rank's trace.
-    if (!is_new && finding.is_doubt && entry->second.second.empty())
-      merged[entry->second.first].message += " " + finding.message;
     if (finding.rank) entry->second.second.insert(*finding.rank);
   }
   for (const auto& [rule, place_and_ranks] : seen) {
     const auto& [place, ranks] = place_and_ranks;
+    if (merged[place].is_doubt) AddOtherDoubt(findings, merged[place]);
     merged[place].ranks_text = RangesText(std::vector(ranks.begin(), ranks.end()));
   }
   std::ranges::stable_partition(merged,

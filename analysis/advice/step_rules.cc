@@ -199,17 +199,20 @@ void ExplainExposedCollectives(const Inquiry& inquiry, const RankSteps& rank,
 }
 
 std::string_view AdviceOnCopy(std::string_view name) {
-  if (Contains(name, "Pageable"))
-    return "Use pinned memory and non_blocking=True, or keep the data on the device.";
-  if (Contains(name, "HtoD") || Contains(name, "DtoH"))
-    return "Keep the data on the device, or copy it ahead on a stream of its own.";
+  if (name.starts_with("Memset")) return "It fills memory, so clear less in each step.";
+  if (Contains(name, "DtoH")) return "Bring less back to the host, or do it less often.";
+  if (Contains(name, "HtoD")) {
+    return Contains(name, "Pageable")
+               ? "Keep the data on the device, or copy it ahead from pinned memory."
+               : "Keep the data on the device, or copy it ahead on a stream of its own.";
+  }
   return "Copy less, or overlap the copies with compute.";
 }
 
 void ExplainExposedCopies(const Inquiry& inquiry, const RankSteps& rank, const std::string& amount,
                           Finding& finding) {
   const Profile& profile = inquiry.profile;
-  finding.message = fmt::format("The device does nothing but copy for {}.", amount);
+  finding.message = fmt::format("The device only moves memory for {}.", amount);
   finding.evidence =
       inquiry.Listing(ByLineAnd(profile, Dimension::kNode), "kind:memcpy", rank.rank);
   if (const Culprit culprit = CostliestCopy(profile, rank); culprit.site != kNoSite) {

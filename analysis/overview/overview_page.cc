@@ -182,7 +182,7 @@ class OverviewTypesetter {
   void AddRanks() {
     const std::optional<Straggler>& straggler = overview_.straggler;
     const std::string among = AmongRanksRead(profile_);
-    if (straggler && straggler->keeps_other_pace()) {
+    if (straggler && straggler->keeps_other_pace) {
       Add("Ranks",
           fmt::format("{} keeps another pace than the rest: are these files of one run?",
                       straggler->Name(profile_)),

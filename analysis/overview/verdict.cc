@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/advice/rules.h"
+#include "analysis/steps/headline.h"
 #include "analysis/steps/step_bar.h"
 #include "analysis/steps/step_times.h"
 #include "analysis/text/units.h"
@@ -32,7 +33,7 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
   const StepTimes steps = TotalOfAllSteps(analyzer.profile());
   RunVerdict verdict = {
       .step_time = steps.mean_length(),
-      .lacks_step_marks = analyzer.profile().LacksStepMarks(),
+      .lacks_step_marks = MarksNoStep(analyzer.profile()),
       .message = NoProblem(steps),
       .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
   if (findings.empty()) return verdict;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analysis/steps/headline.h"
 
 #include <fmt/format.h>
@@ -22,9 +24,15 @@ std::vector<std::string> Headline(const Profile& profile) {
   return facts;
 }
 
+bool MarksNoStep(const Profile& profile) {
+  return std::ranges::all_of(profile.segments, [&](const Segment& segment) {
+    return !segment.step || profile.files[segment.file].lacks_step_marks;
+  });
+}
+
 std::vector<std::string> HeaderFacts(const Profile& profile) {
   std::vector<std::string> facts = Headline(profile);
-  if (!profile.LacksStepMarks()) return facts;
+  if (!MarksNoStep(profile)) return facts;
   if (const std::optional<Nanos> length = TotalOfAllSteps(profile).mean_length()) {
     facts.resize(facts.size() - 2);
     facts.insert(facts.end(), {"no steps marked", FormatTime(*length) + " long"});

@@ -10,7 +10,10 @@ namespace oplens {
 
 // Such as {"PyTorch", "2 ranks", "3 steps", "412 ms/step"}.
 std::vector<std::string> Headline(const Profile& profile);
-// The same, but a recording with no steps marked is not called one step, as there is no room to
+// Whether each of its steps, if it has any, is only a whole recording with no markers.
+bool MarksNoStep(const Profile& profile);
+
+// The headline, but a recording with no steps marked is not called one step, as there is no room to
 // explain.
 std::vector<std::string> HeaderFacts(const Profile& profile);
 

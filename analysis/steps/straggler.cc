@@ -57,12 +57,40 @@ size_t MostOftenLast(const std::vector<Meeting>& meetings) {
   return std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
 }
 
+Nanos MeanTime(const StepSample& times) {
+  return std::llround(std::min(times.mean(), static_cast<double>(kMaxMagnitude)));
+}
+
+void ComparePaces(size_t suspect, const std::vector<Meeting>& meetings, Straggler& straggler) {
+  constexpr double kOtherPace = 1.25;
+  constexpr size_t kLeastSteps = 3;
+  StepSample own_lengths;
+  StepSample others_lengths;
+  size_t shorter = 0;
+  size_t longer = 0;
+  for (const Meeting& meeting : meetings) {
+    const auto own = std::ranges::find(meeting, suspect, &Participant::who);
+    if (own == meeting.end()) continue;
+    StepSample others;
+    for (const Participant& other : meeting) {
+      if (other.who != suspect) others.Add(static_cast<double>(other.length));
+    }
+    const auto length = static_cast<double>(own->length);
+    if (kOtherPace * length < others.mean()) ++shorter;
+    if (length > kOtherPace * others.mean()) ++longer;
+    own_lengths.Add(length);
+    others_lengths.Add(others.mean());
+  }
+  straggler.own_step = MeanTime(own_lengths);
+  straggler.others_step = MeanTime(others_lengths);
+  straggler.keeps_other_pace =
+      meetings.size() >= kLeastSteps && std::max(shorter, longer) == meetings.size();
+}
+
 std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>& meetings) {
   Straggler straggler = {.rank = {}, .steps = meetings.size()};
   StepSample waits;
   StepSample lengths;
-  StepSample own_lengths;
-  StepSample others_lengths;
   for (const Meeting& meeting : meetings) {
     const auto own = std::ranges::find(meeting, suspect, &Participant::who);
     if (own == meeting.end()) continue;
@@ -70,7 +98,6 @@ std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>
     StepSample length;
     for (const Participant& other : meeting) {
       length.Add(static_cast<double>(other.length));
-      (other.who == suspect ? own_lengths : others_lengths).Add(static_cast<double>(other.length));
       if (other.who != suspect) wait.Add(static_cast<double>(other.comm - own->comm));
     }
     const bool is_long = 100 * wait.mean() > kStragglerThreshold * length.mean();
@@ -84,12 +111,8 @@ std::optional<Straggler> JudgeSuspect(size_t suspect, const std::vector<Meeting>
       !IsBeyondNoise(waits.mean(), waits.standard_error())) {
     return std::nullopt;
   }
-  const auto mean_of = [](const StepSample& times) {
-    return std::llround(std::min(times.mean(), static_cast<double>(kMaxMagnitude)));
-  };
-  straggler.wait = mean_of(waits);
-  straggler.own_step = mean_of(own_lengths);
-  straggler.others_step = mean_of(others_lengths);
+  straggler.wait = MeanTime(waits);
+  ComparePaces(suspect, meetings, straggler);
   return straggler;
 }
 
@@ -172,7 +195,7 @@ std::vector<Excess> ExcessesOf(const Profile& profile, const std::vector<RankSte
 }  // namespace
 
 const Excess* Straggler::MainExcess() const {
-  if (keeps_other_pace()) return nullptr;
+  if (keeps_other_pace) return nullptr;
   return !excesses.empty() && excesses.front().extra() >= wait / 4 ? excesses.data() : nullptr;
 }
 
@@ -204,7 +227,7 @@ std::string DescribeStraggler(const Profile& profile, const Straggler& straggler
                                  straggler.percent, straggler.late_steps,
                                  CountOf(straggler.steps, "step"), AmongRanksRead(profile));
   if (straggler.device != kNoString) return text;
-  if (straggler.keeps_other_pace()) {
+  if (straggler.keeps_other_pace) {
     return text + fmt::format(
                       " But its steps take {} and theirs {}, while the ranks of one job keep pace. "
                       "Check that these files are of one run.",

@@ -30,12 +30,11 @@ struct Straggler {
   size_t steps = 0;
   Nanos own_step = 0;  // The mean length of its steps, and of the others'.
   Nanos others_step = 0;
+  // Its every step is much shorter than theirs, or much longer. Ranks that wait for one another
+  // cannot keep that up, so these may be of different runs.
+  bool keeps_other_pace = false;
   std::vector<Excess> excesses = {};  // The largest first. A device has none.
 
-  // Ranks that meet in every step take equally long over a few. These may be of different runs.
-  bool keeps_other_pace() const {
-    return steps >= 3 && std::abs(own_step - others_step) > std::min(own_step, others_step) / 4;
-  }
   // The largest; null if it explains under a quarter of the wait, and so is no diagnosis.
   const Excess* MainExcess() const;
   // "rank 3", or "device gpu:3".

@@ -57,8 +57,8 @@ std::string RollCall::WhatWasSaved() const {
   const int64_t steps = steps_saved_.value_or(0);
   std::string text = steps == 0 ? "a stretch of time with no steps marked" : CountOf(steps, "step");
   if (steps == 0 && steps_skipped_ > 0 && steps_skipped_ >= request_.skip && !own_folder_) {
-    text = fmt::format("only part of a step, as the program ended after {} (try a smaller --skip)",
-                       CountOf(steps_skipped_, "step"));
+    text = fmt::format("only part of a step, after {} (if the program ended there, skip fewer)",
+                       CountOf(steps_skipped_, "whole step"));
   } else if (steps == 0 && !request_.delay && !own_folder_) {
     text += " (--delay S skips start-up)";
   }

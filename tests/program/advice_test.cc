@@ -140,17 +140,17 @@ TEST(Advice, CopiesCountWhereComputeDoesNotHideThem) {
   EXPECT_EQ(Advice(with_compute_for(600), "exposed-copies"), Lines{});
   EXPECT_EQ(Advice(with_compute_for(500), "exposed-copies"), Lines{"warning 400000"});
   EXPECT_EQ(Advice(with_compute_for(100), "exposed-copies", "severity line message"),
-            Lines{"severe 9 The device does nothing but copy for 800 us a step (80%). Memcpy DtoH "
-                  "at train.py:9 (offload) takes 900 us a step. Keep the data on the device, or "
-                  "copy it ahead on a stream of its own."});
+            Lines{"severe 9 The device only moves memory for 800 us a step (80%). Memcpy DtoH "
+                  "at train.py:9 (offload) takes 900 us a step. Bring less back to the host, or "
+                  "do it less often."});
 }
 
 TEST(Advice, AStragglerThatKeepsAnotherPaceIsDoubted) {
-  const auto message_with_steps_of = [](double length) {
+  const auto message_with_steps_of = [](const std::vector<double>& lengths) {
     const Scratch scratch;
     MadeUpRank quick;
     MadeUpRank other;
-    for (int step = 0; step < 3; ++step) {
+    for (const double length : lengths) {
       quick.Step(1000).Gloo(900, 100);
       other.Step(length).Gloo(length - 400, 400);
     }
@@ -158,8 +158,10 @@ TEST(Advice, AStragglerThatKeepsAnotherPaceIsDoubted) {
     scratch.Write("1.json", other.Text(1));
     return Advice(Load({scratch.Path()}), "straggler", "message").at(0);
   };
-  EXPECT_TRUE(Contains(message_with_steps_of(1500), "take 1.00 ms and theirs 1.50 ms"));
-  EXPECT_FALSE(Contains(message_with_steps_of(1100), "one run"));
+  EXPECT_TRUE(
+      Contains(message_with_steps_of({1500, 1500, 1500}), "take 1.00 ms and theirs 1.50 ms"));
+  EXPECT_FALSE(Contains(message_with_steps_of({1100, 1100, 1100}), "one run"));
+  EXPECT_FALSE(Contains(message_with_steps_of({1000, 1000, 5000}), "one run")) << "a checkpoint";
 }
 
 TEST(Advice, ThePathIsTheStragglersSoItsDelayIsNotCalledHarmless) {
@@ -172,12 +174,11 @@ TEST(Advice, ThePathIsTheStragglersSoItsDelayIsNotCalledHarmless) {
 }
 
 TEST(Advice, MissingRanksDoNotHideARanksOwnDoubt) {
-  const Findings merged = OnceForEachRule(
-      {{.message = "Ranks are missing.", .rule = "trace-health", .is_doubt = true},
-       {.rank = 0, .message = "Work is missing.", .rule = "trace-health", .is_doubt = true},
-       {.rank = 1, .message = "Work is missing.", .rule = "trace-health", .is_doubt = true}});
-  ASSERT_EQ(merged.size(), 1);
-  EXPECT_EQ(merged[0].message, "Ranks are missing. Work is missing.");
+  const Finding of_run = {.message = "Ranks are missing.", .rule = "health", .is_doubt = true};
+  const Finding of_rank = {.rank = 1, .message = "It is cut.", .rule = "health", .is_doubt = true};
+  EXPECT_EQ(OnceForEachRule({of_run, of_rank, of_rank}).at(0).message,
+            "Ranks are missing. Rank 1: It is cut.");
+  EXPECT_EQ(OnceForEachRule({of_rank, of_run}).at(0).message, "It is cut. Ranks are missing.");
 }
 
 TEST(Advice, TheStragglerSpendsTheLeastTimeInCollectives) {

@@ -183,7 +183,7 @@ TEST_F(Nsight, ReadingTablesInPartsChangesNothing) {
     }
   }
   made.Sql("UPDATE NVTX_EVENTS SET rowid = -rowid WHERE rowid < 9")
-      .Sql("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET rowid = 9223372036854775807 WHERE rowid = 80");
+      .Sql("UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET rowid = 9223372036854775807 WHERE rowid = 80");
   const auto executions = [](const std::string& bytes, Reading reading) {
     Analyzer analyzer(ReadBytes(bytes, reading));
     return Lp(analyzer, {{"by", "exec"}}, "rank step node op_type scope start_ns op_ns");
@@ -193,6 +193,20 @@ TEST_F(Nsight, ReadingTablesInPartsChangesNothing) {
   EXPECT_EQ(whole.size(), 320);
   for (const size_t rows : {1, 7, 33})
     EXPECT_EQ(executions(bytes, {.threads = 4, .rows_in_part = rows}), whole) << rows;
+}
+
+TEST_F(Nsight, TablesWithNoRowIdsAreReadWhole) {
+  MadeUpExport made = Worker(1, 0, 0).Kernel("k", 20, 30, 40);
+  made.Sql("ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL ADD COLUMN _rowid_ DEFAULT 2")
+      .Sql("UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET _rowid_ = NULL WHERE correlationId = 1")
+      .Sql("ALTER TABLE NVTX_EVENTS RENAME TO plain")
+      .Sql(
+          "CREATE TABLE NVTX_EVENTS (start PRIMARY KEY, end, eventType, text, globalTid) WITHOUT "
+          "ROWID")
+      .Sql("INSERT INTO NVTX_EVENTS SELECT * FROM plain");
+  Analyzer analyzer(ReadBytes(ReadFile(Save(made)), {.rows_in_part = 1}));
+  EXPECT_EQ(Lp(analyzer, {{"by", "kind"}}, "kind execs"),
+            (Lines{"annotation 1", "kernel 2", "runtime 2"}));
 }
 
 // A large file is not checked as a whole first.

@@ -238,7 +238,17 @@ void Connection::Read(std::string_view table, const Columns& columns, const Visi
   ReadPart(table, columns, {}, visit);
 }
 
+// A table may be made WITHOUT ROWID, and is then its own index. Or a column may take that name.
+bool Connection::HasRowIds(std::string_view table) const {
+  bool has_ids = true;
+  Run(fmt::format("PRAGMA index_info({})", table), [&](const Row&) { has_ids = false; });
+  Run(fmt::format("PRAGMA table_xinfo({})", table),
+      [&](const Row& column) { has_ids &= Lowercase(column.Text(1)) != "_rowid_"; });
+  return has_ids;
+}
+
 std::vector<RowIds> Connection::Split(std::string_view table, size_t rows_in_part) const {
+  if (!HasRowIds(table)) return {RowIds()};
   // `nsys` numbers rows from 1. Whatever the numbers are, there are no more parts than pages.
   constexpr uint64_t kSmallestPage = 512;
   constexpr uint64_t kMostParts = 4096;
@@ -269,10 +279,10 @@ void Connection::ReadPart(std::string_view table, const Columns& columns, RowIds
   RowTaker taker = {database_, visit};
   RequireSuccess(sqlite3_create_function(handle_.get(), "take", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                                          &taker, nullptr, RowTaker::Take, [](sqlite3_context*) {}));
-  const Statement statement(
-      Prepare(fmt::format("SELECT take({}) FROM {} NOT INDEXED WHERE _rowid_ BETWEEN {} AND {}",
-                          Join(values, ", "), table, rows.first, rows.last)),
-      sqlite3_finalize);
+  std::string text = fmt::format("SELECT take({}) FROM {} NOT INDEXED", Join(values, ", "), table);
+  if (rows != RowIds())
+    text += fmt::format(" WHERE _rowid_ BETWEEN {} AND {}", rows.first, rows.last);
+  const Statement statement(Prepare(text), sqlite3_finalize);
   const int status = sqlite3_step(statement.get());
   if (taker.failure) std::rethrow_exception(taker.failure);
   if (status != SQLITE_ROW) RequireSuccess(status);

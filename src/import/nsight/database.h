@@ -86,6 +86,8 @@ using Columns = std::vector<std::string_view>;
 struct RowIds {
   int64_t first = std::numeric_limits<int64_t>::min();
   int64_t last = std::numeric_limits<int64_t>::max();
+
+  bool operator==(const RowIds&) const = default;
 };
 
 // Each thread needs its own.
@@ -113,6 +115,7 @@ class Connection {
                 const Visitor& visit) const;
 
  private:
+  bool HasRowIds(std::string_view table) const;
   sqlite3_stmt* Prepare(const std::string& text) const;
   void Run(const std::string& text, const Visitor& visit) const;
   void RunCheck(std::string_view subject) const;

@@ -1,5 +1,6 @@
 #include "src/import/nsight/event_tables.h"
 
+#include <atomic>
 #include <deque>
 
 #include "src/import/nsight/range_text.h"
@@ -216,7 +217,8 @@ RawExport ReadEventTables(const Connection& connection, const ExportClock& clock
     }
   }
   tasks.insert(tasks.begin(), checks.begin(), checks.end());
-  ParallelDo(database.work(), tasks);
+  std::atomic<size_t> next = 0;  // ParallelFor's own indexes come in no such order.
+  ParallelFor(database.work(), tasks.size(), [&](size_t) { tasks[next++](); });
 
   RawExport raw;
   for (; !parts.empty(); parts.pop_front()) std::move(parts.front()).AppendTo(raw);

@@ -81,7 +81,7 @@ class PyTorch(ProgramTest):
     def test_a_skip_that_leaves_no_whole_step_is_explained(self):
         self.write("train.py", MODEL, ONE_OPTIMIZER.format(4))
         result = self.record("--skip", "4")
-        self.assertIn("only part of a step, as the program ended after 4 steps", result.stderr)
+        self.assertIn("only part of a step, after 4 whole steps", result.stderr)
 
     def test_the_recorders_threads_are_left_out_though_they_end_early(self):
         self.write("train.py", MODEL, ONE_OPTIMIZER.format("3, lambda step: time.sleep(0.15)"))

@@ -193,7 +193,6 @@ Outcome TimelineView::MoveWhenFound(const Job& find) {
   return {};
 }
 
-// From a thread it goes to the rank's first accelerator, whose gaps are what slows a step.
 // A device may work on after a step's marker has ended, and the findings count that time too.
 std::optional<Span> TimelineView::WindowOfSelectedSteps() const {
   std::optional<Span> whole;
@@ -206,6 +205,7 @@ std::optional<Span> TimelineView::WindowOfSelectedSteps() const {
   return whole;
 }
 
+// From a thread it goes to the rank's first accelerator, whose gaps are what slows a step.
 Outcome TimelineView::GoToLongestGap() {
   const auto is_on_accelerator = [&](const TimelineLine& each) {
     return each.rank == line().rank && each.track != nullptr && each.device->is_accelerator;
