@@ -5,7 +5,6 @@
 
 #include <filesystem>
 
-#include "src/import/nsight/event_tables.h"
 #include "tests/support/files.h"
 #include "tests/support/kineto_text.h"
 #include "tests/support/made_up_export.h"
@@ -209,8 +208,7 @@ TEST_F(Nsight, TablesWithNoRowIdsAreReadWhole) {
             (Lines{"annotation 1", "kernel 2", "runtime 2"}));
 }
 
-// A large file is not checked as a whole first.
-TEST_F(Nsight, ATableIsCheckedWhileItIsRead) {
+TEST_F(Nsight, ALostRowIsNoticed) {
   MadeUpExport made;
   for (int64_t time = 0; time < 200; ++time) made.Range("range", time, time + 1);
   std::string bytes = ReadFile(Save(made));
@@ -218,11 +216,7 @@ TEST_F(Nsight, ATableIsCheckedWhileItIsRead) {
   constexpr size_t kPageSize = 512;
   constexpr size_t kCellCount = 4;
   --bytes[bytes.size() - kPageSize + kCellCount];
-  Progress progress;
-  const Work work = {.threads = 2};
-  Input input("bad.sqlite", OpenerOfFile(scratch_.Write("bad.sqlite", bytes)), progress, work);
-  const nsight::Database database(input, work);
-  EXPECT_THAT(ErrorOf([&] { nsight::ReadEventTables(nsight::Connection(database), {}, 10); }),
+  EXPECT_THAT(ErrorOf([&] { ReadBytes(bytes, {.rows_in_part = 10}); }),
               HasSubstr("its pages fail SQLite's check"));
 }
 

@@ -221,10 +221,6 @@ void Connection::CheckWhole() {
   has_checked_whole_ = true;
 }
 
-void Connection::Check(std::string_view table) const {
-  if (!has_checked_whole_) RunCheck(table);
-}
-
 bool Connection::Has(std::string_view table) const {
   bool is_present = false;
   Run(fmt::format("SELECT 1 FROM sqlite_master WHERE name = '{}' COLLATE NOCASE", table),
@@ -234,7 +230,7 @@ bool Connection::Has(std::string_view table) const {
 
 void Connection::Read(std::string_view table, const Columns& columns, const Visitor& visit) const {
   if (!Has(table)) return;
-  Check(table);
+  if (!has_checked_whole_) RunCheck(table);
   ReadPart(table, columns, {}, visit);
 }
 

@@ -100,12 +100,10 @@ class Connection {
   const Database& database() const { return database_; }
   bool Has(std::string_view table) const;
 
-  // These throw an InputError if any page of the file, or of the table, is damaged.
+  // Throws an InputError if any page of the file is damaged.
   void CheckWhole();
-  void Check(std::string_view table) const;
-  bool has_checked_whole() const { return has_checked_whole_; }
 
-  // Checks the table, and then visits its rows. One that is absent has none.
+  // Visits the rows, once the table or the whole file is checked. An absent table has none.
   void Read(std::string_view table, const Columns& columns, const Visitor& visit) const;
 
   // For a table that exists, and that the caller checks. The parts are in order, and hold all of

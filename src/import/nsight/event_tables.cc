@@ -195,19 +195,14 @@ Process& ProcessIn(RawExport& raw, int64_t global_id, const Database& database) 
   return process;
 }
 
-RawExport ReadEventTables(const Connection& connection, const ExportClock& clock,
-                          size_t rows_in_part) {
+RawExport ReadEventTables(Connection& connection, const ExportClock& clock, size_t rows_in_part) {
   const Database& database = connection.database();
   const std::vector<EventTable> tables = EventTables();
-  // A table's check is one long task, so the checks start first and the reading goes on beside
-  // them.
-  std::vector<std::function<void()>> checks;
-  std::vector<std::function<void()>> tasks;
+  // The check is one long task, so it starts first and the reading goes on beside it.
+  std::vector<std::function<void()>> tasks = {[&] { connection.CheckWhole(); }};
   std::deque<PartReader> parts;
   for (const EventTable& table : tables) {
     if (!connection.Has(table.name)) continue;
-    if (!connection.has_checked_whole())
-      checks.emplace_back([&] { Connection(database).Check(table.name); });
     for (const RowIds rows : connection.Split(table.name, rows_in_part)) {
       tasks.emplace_back([&, rows, &part = parts.emplace_back(database, clock)] {
         Connection(database).ReadPart(table.name, table.columns, rows,
@@ -216,7 +211,6 @@ RawExport ReadEventTables(const Connection& connection, const ExportClock& clock
       });
     }
   }
-  tasks.insert(tasks.begin(), checks.begin(), checks.end());
   std::atomic<size_t> next = 0;  // ParallelFor's own indexes come in no such order.
   ParallelFor(database.work(), tasks.size(), [&](size_t) { tasks[next++](); });
 

@@ -19,9 +19,8 @@ struct ExportClock {
   }
 };
 
-// The result does not depend on `rows_in_part`.
-RawExport ReadEventTables(const Connection& connection, const ExportClock& clock,
-                          size_t rows_in_part);
+// It also checks the whole file. The result does not depend on `rows_in_part`.
+RawExport ReadEventTables(Connection& connection, const ExportClock& clock, size_t rows_in_part);
 
 // The process of a globalTid or a globalPid, which is added if it is new.
 Process& ProcessIn(RawExport& raw, int64_t global_id, const Database& database);

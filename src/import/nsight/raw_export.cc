@@ -20,10 +20,6 @@ class TableReader {
           "--type=sqlite` writes",
           database_.name());
     }
-    // That check uses one core. In a large file, the tables that are read are checked side by side.
-    constexpr uint64_t kLargestCheckedWhole = 32 << 20;
-    if (database_.size() <= kLargestCheckedWhole) main_.CheckWhole();
-
     ReadClock();
     raw_ = ReadEventTables(main_, clock_, rows_in_part);
     ReadMemory();
