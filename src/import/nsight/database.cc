@@ -188,7 +188,12 @@ Connection::Connection(const Database& database)
 // SQLite's full messages can quote the file, so only the kind of error is told.
 void Connection::RequireSuccess(int status) const {
   database_.work().ThrowIfCancelled();
-  if (status == SQLITE_NOMEM) throw std::bad_alloc();
+  if (status == SQLITE_NOMEM) {  // A damaged length causes this too, by asking for too much.
+    throw InputError(
+        "{}: SQLite ran out of memory. Raise the memory limit. If there is none, the file is "
+        "damaged: copy it again, or repeat `nsys export`",
+        database_.name());
+  }
   if (status != SQLITE_OK && status != SQLITE_DONE) database_.Refuse(sqlite3_errstr(status));
 }
 
