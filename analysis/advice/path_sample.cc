@@ -49,6 +49,7 @@ void PathSample::Walk(const std::vector<SegmentId>& segments, const Selection& s
                       const Work& work) {
   const Profile& profile = analyzer_.profile();
   const CostSpec& cost = Spec(MainCost(profile));
+  const bool has_device = profile.Has(Feature::kDeviceTime);
   Scope scope = selection.scope;
   std::ranges::fill(scope.segments, 0);
   std::map<FileId, Nanos> starts;
@@ -69,7 +70,7 @@ void PathSample::Walk(const std::vector<SegmentId>& segments, const Selection& s
     ForEachCharge(profile, file, {scope.python, start}, work, [&](const Charge& charge) {
       if (!scope.Holds(profile, detail, charge)) return;
       const Site& site = profile.sites[charge.origin.site];
-      if (site.kind == Kind::kAnnotation && !site.fetches_input)
+      if (has_device && site.kind == Kind::kAnnotation && !site.fetches_input)
         unexplained_ += charge.span.length();
       if (selection.sites[charge.origin.site] != 0)
         of_site_[charge.origin.site].critical += charge.span.length();

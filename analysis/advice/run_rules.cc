@@ -85,7 +85,7 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
       const PathSample::Group& sampled = on_path[keys.Of({.site = group.site})];
       findings.back().critical = sampled.critical;
       if (2 * sampled.critical >= sampled.main_cost || path.lacks_work()) continue;
-      if (path.may_miss_wait() && inquiry.profile.Has(Feature::kDeviceTime)) {
+      if (path.may_miss_wait()) {
         findings.back().message +=
             " The trace shows no call that waits for it, so it cannot tell what a gain here is "
             "worth.";

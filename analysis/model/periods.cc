@@ -22,8 +22,7 @@ std::span<const Span> TakeMeeting(std::span<const Span>& rest, Span span) {
 // Those of `other` from the start of `own` to its end.
 std::span<const Span> Alongside(const std::vector<Span>& own, std::span<const Span> other) {
   if (own.empty()) return {};
-  const auto first = std::ranges::upper_bound(other, own.front().start, {}, &Span::end);
-  return {first, std::ranges::lower_bound(first, other.end(), own.back().end, {}, &Span::start)};
+  return TakeMeeting(other, {own.front().start, own.back().end});
 }
 
 }  // namespace

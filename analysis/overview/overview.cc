@@ -81,7 +81,7 @@ void Overview::DescribePath(const PathSample& path) {
   critical_where = path.where();
   if (path.lacks_work()) {
     critical_where += "; missing work counts as gaps";
-  } else if (path.may_miss_wait() && profile.Has(Feature::kDeviceTime)) {
+  } else if (path.may_miss_wait()) {
     critical_where += "; a wait for the device may not show";
   }
   critical_rank = path.rank();

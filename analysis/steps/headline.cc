@@ -1,14 +1,15 @@
-#include <algorithm>
-
 #include "analysis/steps/headline.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "analysis/steps/step_times.h"
 
 namespace oplens {
+namespace {
 
-std::vector<std::string> Headline(const Profile& profile) {
+std::vector<std::string> FactsOf(const Profile& profile, bool calls_it_steps) {
   std::vector<std::string> facts;
   if (!profile.MainRecorder().name.empty()) facts.emplace_back(profile.MainRecorder().name);
   const size_t ranks = profile.Ranks().size();
@@ -17,12 +18,21 @@ std::vector<std::string> Headline(const Profile& profile) {
   } else if (ranks > 1) {
     facts.push_back(CountOf(ranks, "rank"));
   }
-  if (const std::optional<Nanos> step_time = TotalOfAllSteps(profile).mean_length()) {
+  const std::optional<Nanos> length = TotalOfAllSteps(profile).mean_length();
+  if (!length) return facts;
+  if (calls_it_steps) {
     facts.push_back(CountOf(profile.StepNumbers().size(), "step"));
-    facts.push_back(FormatTime(*step_time) + "/step");
+    facts.push_back(FormatTime(*length) + "/step");
+  } else {
+    facts.emplace_back("no steps marked");
+    facts.push_back(FormatTime(*length) + " long");
   }
   return facts;
 }
+
+}  // namespace
+
+std::vector<std::string> Headline(const Profile& profile) { return FactsOf(profile, true); }
 
 bool MarksNoStep(const Profile& profile) {
   return std::ranges::all_of(profile.segments, [&](const Segment& segment) {
@@ -31,13 +41,7 @@ bool MarksNoStep(const Profile& profile) {
 }
 
 std::vector<std::string> HeaderFacts(const Profile& profile) {
-  std::vector<std::string> facts = Headline(profile);
-  if (!MarksNoStep(profile)) return facts;
-  if (const std::optional<Nanos> length = TotalOfAllSteps(profile).mean_length()) {
-    facts.resize(facts.size() - 2);
-    facts.insert(facts.end(), {"no steps marked", FormatTime(*length) + " long"});
-  }
-  return facts;
+  return FactsOf(profile, !MarksNoStep(profile));
 }
 
 }  // namespace oplens

@@ -89,7 +89,7 @@ class StepRewriter {
     std::vector<PlacedMarker> placed;
     for (const auto& [span, number] : markers) {
       placed.push_back({span, static_cast<SegmentId>(shard_.segments.size())});
-      const bool is_doubted = Periods({span}).Within(lacking_kernels).length() > 0;
+      const bool is_doubted = Periods({span}).LengthWithin(lacking_kernels) > 0;
       shard_.segments.push_back({Role::kStep, number, span, is_doubted});
     }
     return {{.outside = 0, .around = 1}, std::move(placed)};
