@@ -1,6 +1,6 @@
 """Makes a wheel of an installed tree of oplens, and prints its path.
 
-usage: make_wheel.py PREFIX RECORDER_MODULE VERSION MACHINE FOLDER
+usage: make_wheel.py PREFIX VERSION MACHINE FOLDER
 """
 
 import base64
@@ -29,15 +29,17 @@ Description-Content-Type: text/markdown
 {readme}"""
 
 
-def contents(prefix: Path, recorder: Path, version: str, machine: str) -> dict[str, bytes]:
+def contents(prefix: Path, version: str, machine: str) -> dict[str, bytes]:
     data, info = f"oplens-{version}.data", f"oplens-{version}.dist-info"
     package = ROOT / "src/python/oplens"
     paths = {
         "oplens/__init__.py": package / "__init__.py",
         "oplens/py.typed": package / "py.typed",
-        "oplens_record.py": recorder,
         f"{data}/scripts/oplens": prefix / "bin/oplens",
     }
+    recorder = ROOT / "src/record/python"
+    for path in sorted(recorder.glob("oplens_record/**/*.py")):
+        paths[str(path.relative_to(recorder))] = path
     for path in sorted((prefix / "share").rglob("*")):
         if path.is_file():
             paths[f"{data}/data/{path.relative_to(prefix)}"] = path
@@ -61,12 +63,12 @@ def record_line(name: str, content: bytes) -> str:
 
 
 def main() -> None:
-    prefix, recorder, version, machine, folder = sys.argv[1:]
+    prefix, version, machine, folder = sys.argv[1:]
     platforms = ".".join(f"{platform}_{machine}" for platform in PLATFORMS)
     target = Path(folder, f"oplens-{version}-py3-none-{platforms}.whl")
     draft = target.with_suffix(".partial")
     with zipfile.ZipFile(draft, "w") as wheel:
-        for name, content in contents(Path(prefix), Path(recorder), version, machine).items():
+        for name, content in contents(Path(prefix), version, machine).items():
             member = zipfile.ZipInfo(name)  # It has a fixed date, so equal files give equal wheels.
             mode = 0o755 if ".data/scripts/" in name else 0o644
             member.external_attr = (stat.S_IFREG | mode) << 16

@@ -135,6 +135,7 @@ commands = declare_dependency(
     'cli/progress_line.cc',
     'cli/prompt_line.cc',
     'cli/split_line.cc',
+    'cli/tell.cc',
     'cli/tool.cc',
     'export/chrome/event_writer.cc',
     'export/chrome/generic_layout.cc',

@@ -39,6 +39,11 @@ std::string_view WithinPackages(std::string_view path) {
 
 }  // namespace
 
+bool IsRecordersFile(std::string_view path) {
+  static const RE2 kRecorder(R"((^|/)oplens_record(\.py|/))");
+  return Contains(path, "oplens_record") && RE2::PartialMatch(path, kRecorder);
+}
+
 UserCode::UserCode(SymbolTable& symbols, const LoadOptions& options, bool keeps_stacks_whole)
     : symbols_(symbols),
       keeps_every_frame_(options.library_frames),
@@ -56,10 +61,10 @@ Authorship UserCode::Classify(std::string_view path) const {
   // Inductor's cache may be anywhere, but its files have names of one form.
   static const RE2 kGenerated(R"((^|/)c[a-z0-9]{51}\.py$)");
   if (path.empty() || matches(kGenerated) || std::ranges::any_of(library_patterns_, matches) ||
-      IsLibraryPackage(package) ||
+      IsLibraryPackage(package) || IsRecordersFile(path) ||
       ContainsAny(
           path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/", "/keras/src/",
-                 "__autograph_generated_file", "torchinductor_", "oplens_record.py"})) {
+                 "__autograph_generated_file", "torchinductor_"})) {
     return Authorship::kLibrary;
   }
   if (within_packages != path || path.starts_with("<ipython-input") || path == "<stdin>") {

@@ -53,6 +53,9 @@ class UserCode {
   absl::flat_hash_map<StringId, Authorship> known_files_;
 };
 
+// Whether a path, or a frame's name that starts with one, is of the recorder's Python.
+bool IsRecordersFile(std::string_view path);
+
 // 0, which means unknown, for what cannot be a line number.
 inline int32_t LineNumber(int64_t line) {
   return line > 0 && line <= INT32_MAX ? static_cast<int32_t>(line) : 0;

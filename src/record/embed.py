@@ -1,58 +1,53 @@
-"""Joins the parts of the recorder into one Python module, and writes that as C++ for the binary.
+"""Writes the recorder's files, unchanged, as C++ for the binary.
 
-usage: embed.py OUTPUT SITECUSTOMIZE PART...
+usage: embed.py PYTHON_FOLDER OUTPUT DEPFILE
 """
 
 import ast
 import sys
 from pathlib import Path
 
+PACKAGE = "oplens_record"
 
-class Module:
-    def __init__(self) -> None:
-        self.imports: set[str] = set()
-        self.names_from: dict[str, set[str]] = {}
-        self.sections: list[str] = []
 
-    def add(self, source: str) -> None:
-        """A part is a docstring, imports, and then code. Those it imports must have come first."""
-        tree = ast.parse(source)
-        header_lines = tree.body[0].end_lineno
-        for statement in tree.body:
-            if isinstance(statement, ast.Import):
-                self.imports.update(alias.name for alias in statement.names)
-            elif not isinstance(statement, ast.ImportFrom):
-                continue
-            elif statement.level == 0 and statement.module:
-                names = self.names_from.setdefault(statement.module, set())
-                names.update(alias.name for alias in statement.names)
-            header_lines = statement.end_lineno
-        code = "\n".join(source.splitlines()[header_lines:]).strip()
-        self.sections.append(f"# {ast.get_docstring(tree)}\n\n\n{code}\n")
+def as_one_file(template: str, sources: dict[str, str]) -> str:
+    """`sources` are by their paths in the package."""
+    entries = ""
+    for name, text in sources.items():
+        if "'''" in text:
+            sys.exit(f"{name}: three single quotes would end its text in the printed module")
+        entries += f"\n\"{name}\": r'''{text}''',\n"
+    docstring = ast.get_docstring(ast.parse(sources["__init__.py"]))
+    code = template.partition("\n")[2].replace("str] = {}", f"str] = {{{entries}}}", 1)
+    return f'"""{docstring}\n"""\n{code}'
 
-    def text(self, docstring: str) -> str:
-        lines = [
-            f"from {module} import {', '.join(sorted(names))}"
-            for module, names in sorted(self.names_from.items())
-        ]
-        lines[1:1] = ["", *(f"import {module}" for module in sorted(self.imports))]
-        return "\n".join([docstring, *lines, "", "\n\n".join(self.sections)])
+
+def as_cpp(text: str) -> str:
+    return f'R"python({text})python"sv'
 
 
 def main() -> None:
-    output, sitecustomize, package, *parts = map(Path, sys.argv[1:])
-    module = Module()
-    for part in parts:
-        module.add(part.read_text())
-    texts = {
-        "RecorderModule": module.text(package.read_text()),
-        "SiteCustomize": sitecustomize.read_text(),
-    }
-    functions = "".join(
-        f'std::string_view oplens::record::{name}() {{ return R"python({text})python"; }}\n'
-        for name, text in texts.items()
+    folder, output, depfile = map(Path, sys.argv[1:])
+    package = sorted((folder / PACKAGE).rglob("*.py"))
+    shipped = [folder / "sitecustomize.py", *package]
+    template = folder / "one_file.py"
+
+    files = "".join(
+        f'RecorderFile{{"{path.relative_to(folder)}", {as_cpp(path.read_text())}}},\n'
+        for path in shipped
     )
-    output.write_text('#include "src/record/embedded.h"\n' + functions)
+    sources = {str(path.relative_to(folder / PACKAGE)): path.read_text() for path in package}
+    one_file = as_cpp(as_one_file(template.read_text(), sources))
+    output.write_text(
+        '#include "src/record/embedded.h"\n#include <array>\n'
+        "namespace oplens::record {\nusing namespace std::string_view_literals;\n"
+        f"constexpr std::array kFiles = {{{files}}};\n"
+        "std::span<const RecorderFile> RecorderFiles() { return kFiles; }\n"
+        f"std::string_view RecorderAsOneFile() {{ return {one_file}; }}\n}}\n"
+    )
+    # A new file matters only once one of these imports it.
+    inputs = (str(path).replace(" ", "\\ ") for path in [template, *shipped])
+    depfile.write_text(f"{output}: {' '.join(inputs)}\n")
 
 
 if __name__ == "__main__":

@@ -24,15 +24,13 @@ HookFolder::HookFolder() : path_(MakePrivateFolder()) {
 }
 
 bool HookFolder::Fill() {
-  const auto write = [&](const char* name, std::string_view text) {
-    std::ofstream file(path_ / name);
-    return (file << text << std::flush).good();
-  };
-  const std::filesystem::path pipe = path_ / "events";
-  if (!write("oplens_record.py", RecorderModule()) || !write("sitecustomize.py", SiteCustomize()) ||
-      mkfifo(pipe.c_str(), S_IRUSR | S_IWUSR) != 0) {
-    return false;
+  for (const auto& [name, text] : RecorderFiles()) {
+    std::error_code ignored;  // The write then fails.
+    std::filesystem::create_directories((path_ / name).parent_path(), ignored);
+    if (!(std::ofstream(path_ / name) << text << std::flush)) return false;
   }
+  const std::filesystem::path pipe = path_ / "events";
+  if (mkfifo(pipe.c_str(), S_IRUSR | S_IWUSR) != 0) return false;
   // Open for writing too, or it would read as ended between one report and the next.
   events_ = Descriptor(open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
   return events_.get() >= 0;

@@ -36,7 +36,7 @@ constexpr std::array kRecordFlags = std::to_array<ToolFlag<Request>>({
 int RunRecord(const std::vector<std::string>& words) {
   const Request request = ParseRequest(words);
   if (!request.prints_module) Record(request);
-  PrintWhole(RecorderModule());
+  PrintWhole(RecorderAsOneFile());
   return EXIT_SUCCESS;
 }
 

@@ -67,6 +67,7 @@ std::string RollCall::WhatWasSaved() const {
   const size_t missing = pending_.size() + failed_.size();
   if (saved_.size() + missing > 1) text += " from " + CountOf(saved_.size(), "rank");
   if (missing > 0) text += fmt::format(" ({} did not save)", missing);
+  if (kinds_seen_.contains("deviceless")) text += ", but none of the GPU's work";
   return text;
 }
 

@@ -13,6 +13,7 @@
 #include "src/record/child.h"
 #include "src/record/hook_folder.h"
 #include "src/record/recording_folder.h"
+#include "src/record/roll_call.h"
 #include "src/watch/watched_folder.h"
 
 namespace oplens::watch {
@@ -33,7 +34,8 @@ except Exception as error: sys.exit(str(error))
 // The job runs this. The hook's folder goes into it as hexadecimal, which needs no quoting.
 constexpr std::string_view kJoiner = R"(import importlib.util, os, sys
 folder = os.fsdecode(bytes.fromhex("{}"))
-spec = importlib.util.spec_from_file_location("oplens_record", folder + "/oplens_record.py")
+path = folder + "/oplens_record/__init__.py"
+spec = importlib.util.spec_from_file_location("oplens_record", path)
 if "oplens_record" not in sys.modules:
     sys.modules["oplens_record"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["oplens_record"])
@@ -71,10 +73,12 @@ void Ask(const std::string& python, int64_t process, const fs::path& script) {
 }
 
 // Python runs the script when its main thread next runs Python.
-void AwaitAnswer(record::HookFolder& hook, int64_t process) {
+void AwaitAnswer(record::HookFolder& hook, const record::Request& request, int64_t process) {
+  record::RollCall roll_call(request);
   constexpr int kPatienceInMillis = 30'000;
   for (pollfd events = {hook.events(), POLLIN, 0}; poll(&events, 1, kPatienceInMillis) > 0;) {
     for (const std::string& event : hook.TakeEvents()) {
+      if (const auto warning = roll_call.Take(event)) Tell("warning: " + *warning);
       if (event.starts_with("attached ")) return;
       if (event.starts_with("taken "))
         throw InputError("process {} is already watched or recorded", process);
@@ -97,7 +101,7 @@ void JoinProcess(int64_t process, const record::Request& request) {
         << fs::absolute(folder.path()).string() << '\0' << request.step_function << '\0'
         << request.least_stall << '\0' << request.keeps_memory_history;
     Ask(python, process, hook.path() / "join.py");
-    AwaitAnswer(hook, process);
+    AwaitAnswer(hook, request, process);
   } catch (const InputError&) {
     folder.Tidy({});
     throw;

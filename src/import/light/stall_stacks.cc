@@ -55,7 +55,7 @@ std::optional<Stall> ReadStall(std::string_view text, uint64_t thread, UserCode&
   bool is_in_collective = false;
   for (const StalledFrame& frame : std::views::reverse(*frames)) {
     stack = user_code.Push(stack, frame.file, frame.line, frame.function);
-    if (!frame.file.ends_with("oplens_record.py"))
+    if (!IsRecordersFile(frame.file))
       is_in_collective = RE2::PartialMatch(frame.file, kWaitsForRanks);
   }
   return Stall{stack.Reduced(), is_in_collective};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/link/user_code.h"
 #include "analysis/text/decimal.h"
 #include "analysis/text/strings.h"
 #include "src/import/chrome/dialects/viztracer.h"
@@ -25,7 +26,7 @@ bool IsOnRecordersThread(const Source& source, const Label& label) {
   const std::string_view thread = source.Text(label, "tid");
   return source.recorded.threads.contains(thread) ||
          (thread == "0" &&
-          source.Text(label, "name").find("oplens_record.py(") != std::string::npos);
+          IsRecordersFile(source.Text(label, "name")));
 }
 
 bool SavesWeights(std::string_view name) {

@@ -15,3 +15,8 @@ steps yourself, save it with `oplens record --print-module > oplens_record.py`, 
 
 It needs Python 3.9 or later, and nothing but the standard library.
 """
+
+from .entry import install, join_running_job, record
+from .trace.recording import Recording
+
+__all__ = ["Recording", "install", "join_running_job", "record"]

@@ -7,23 +7,27 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from types import FrameType, ModuleType
 from typing import Any
 
-from .accelerators import is_capturing_graph
-from .folder import process_rank
-from .launcher import LAUNCHER, Settings
-from .loop_calls import JitSteps, ModuleSteps
-from .memory_history import MEMORY_HISTORY
-from .named_steps import NamedSteps
-from .optimizers import OptimizerWatch
-from .patching import ImportWatcher, call_before
-from .pauses import Pauses
-from .recording import Capture, Recording
-from .session_capture import SessionCapture
+from .base import private
+from .base.accelerators import has_jax_started, is_capturing_graph
+from .base.compiler import uncompiled
+from .base.launcher import LAUNCHER, Settings, feature
+from .base.patching import Hook, ImportWatcher, call_before, run_hooks, wrap
+from .base.process import is_loader_worker, process_rank
+from .log.pauses import COLLECTIONS, Compilations
+from .log.stalls import STACK_TIMER, keep_flight_recorder_on
 from .step_keeper import Source, StepKeeper
-from .torch_capture import TorchCapture, is_loader_worker
-from .xplane_capture import JaxCapture, TensorFlowCapture
+from .steps.jit import JitSteps
+from .steps.modules import ModuleSteps
+from .steps.named import NamedSteps
+from .steps.optimizers import OptimizerWatch
+from .trace.capture import Capture
+from .trace.memory_history import MEMORY_HISTORY, SAVING
+from .trace.recording import Recording
+from .trace.session_capture import SessionCapture
+from .trace.torch_capture import TorchCapture, can_profile_all_threads
+from .trace.xplane_capture import JaxCapture, TensorFlowCapture
 
 CAPTURES: dict[str, type[Capture]] = {
     "jax": JaxCapture,
@@ -44,7 +48,7 @@ class Automatic:
     def __init__(self) -> None:
         self.settings = Settings()
         self.keeper = StepKeeper(self.settings)
-        self.pauses = Pauses(self.charge)
+        self.compilations = Compilations(lambda *cost: self.keeper.job.charge_compilation(*cost))
         self.optimizers: OptimizerWatch | None = None
         self.modules: ModuleSteps | None = None
         self.has_framework = False
@@ -52,16 +56,20 @@ class Automatic:
     def install(self) -> None:
         LAUNCHER.tell("python")
         os.register_at_fork(after_in_child=self.after_fork)
+        timing, counting = "time compilations", "find the steps"
         ImportWatcher(
-            {
-                "torch": self.on_torch,
-                "torch._dynamo.callback": self.pauses.watch_torch_compiler,
-                "jax": self.on_jax,
-                "tensorflow": self.on_tensorflow,
-                "optax": self.expect_steps,
-                "keras.src.layers.layer": self.on_keras_layers,
-                "keras.src.callbacks.callback_list": self.on_keras,
-            }
+            Hook("torch", SAVING, self.keep_memory_history),
+            Hook("torch", "turn the flight recorder on", self.keep_flight_recorder_on),
+            Hook("torch", "record PyTorch", self.on_torch),
+            Hook(private.COMPILE_BEGINS.module, timing, self.compilations.watch_torch),
+            Hook("jax", "record JAX", lambda: self.on_framework("JAX", JaxCapture())),
+            Hook("jax", timing, self.compilations.watch_jax),
+            Hook("jax", counting, self.watch_jitted_functions),
+            Hook("optax", counting, self.expect_steps),
+            Hook("tensorflow", "record TensorFlow", self.on_tensorflow),
+            Hook("tensorflow", "record a Session", self.watch_sessions),
+            Hook(private.KERAS_NEW_LAYER.module, counting, self.watch_keras_layers),
+            Hook(private.KERAS_FIT_BEGINS.module, counting, self.watch_keras_batches),
         ).install()
 
     def join_late(self) -> None:
@@ -79,9 +87,6 @@ class Automatic:
     def expect_steps(self, *_: object) -> None:
         self.keeper.expects_steps = True
 
-    def charge(self, activity: str, nanos: int, count: int, frame: FrameType | None) -> None:
-        self.keeper.job.charge(activity, nanos, count, frame)
-
     def after_fork(self) -> None:
         """The child may be a rank. But a profiler that has run does not survive a fork."""
         parent, self.keeper = self.keeper, StepKeeper(self.settings)
@@ -92,10 +97,9 @@ class Automatic:
         if parent.traced is not None:
             parent.traced.cancel_counting()
         if self.optimizers is not None:
-            self.optimizers.cycle.stepped.clear()
-            self.optimizers.thread = None
+            self.optimizers.after_fork()
         if "torch" in sys.modules and self.settings.is_by_time:
-            self.offer_window(TorchCapture(is_timed=True))
+            self.offer_window(TorchCapture(lambda: True))
 
     def on_framework(self, name: str, capture: Capture) -> None:
         LAUNCHER.tell("imported", name)
@@ -103,18 +107,17 @@ class Automatic:
             return
         if not self.has_framework:
             self.has_framework = True
-            self.pauses.watch_collector()
-            self.watch_errors_of_threads()
-            self.keeper.arrange_finish()
-            self.keeper.job.sampler.start()
+            COLLECTIONS.install()
+            call_before(threading, "excepthook", self.on_error_of_thread)
+            if self.keeper.watch is not None:
+                STACK_TIMER.install()
+            self.keeper.start_log()
             if name_of_step := self.settings.step_function:
-                NamedSteps(name_of_step, self.on_named_steps).install()
+                NamedSteps(name_of_step, self.on_named_call, self.on_named_return).install()
         self.offer_window(capture)
 
-    def watch_errors_of_threads(self) -> None:
-        call_before(
-            threading, "excepthook", lambda each: self.keeper.job.note_error(each.exc_value)
-        )
+    def on_error_of_thread(self, details: threading.ExceptHookArgs) -> None:
+        self.keeper.job.note_error(details.exc_value)
 
     def offer_window(self, capture: Capture) -> None:
         if self.keeper.may_trace and not self.keeper.is_off and self.keeper.watch is None:
@@ -124,21 +127,48 @@ class Automatic:
             is_preferred = isinstance(capture, JaxCapture)
             self.keeper.window.offer(Recording(capture, self.settings), is_preferred)
 
-    def on_named_steps(self, count: int) -> None:
-        if not is_capturing_graph() and not is_loader_worker():
-            self.keeper.on_steps(Source.NAMED, capture_in_use, count)
+    def may_take_steps(self) -> bool:
+        return not is_loader_worker() and not is_capturing_graph()
 
-    def on_torch(self, torch: ModuleType) -> None:
+    @uncompiled
+    def on_named_call(self) -> None:
+        if self.may_take_steps():
+            self.keeper.on_steps(Source.NAMED, capture_in_use, 0)
+
+    @uncompiled
+    def on_named_return(self, result: Any) -> None:
+        if has_jax_started():
+            self.await_jax(result)
+        if self.may_take_steps():
+            self.keeper.on_steps(Source.NAMED, capture_in_use, 1, goes_on=False)
+
+    def keep_memory_history(self) -> None:
         if self.settings.keeps_memory_history:
-            MEMORY_HISTORY.start_with_cuda(torch, self.settings.folder)
+            MEMORY_HISTORY.start_with_cuda(self.settings.folder)
+
+    def keep_flight_recorder_on(self) -> None:
+        if self.keeper.watch is not None:
+            keep_flight_recorder_on()
+
+    def on_torch(self) -> None:
         self.expect_steps()
-        self.on_framework("PyTorch", TorchCapture(is_timed=True))
+        self.on_framework("PyTorch", TorchCapture(lambda: True))
         if self.keeper.is_off or self.settings.step_function:
             return
-        self.modules = ModuleSteps(functools.partial(self.on_torch_steps, Source.MODULE))
         on_steps = functools.partial(self.on_torch_steps, Source.OPTIMIZER)
-        self.optimizers = OptimizerWatch(self.on_optimizer_made, on_steps)
-        self.optimizers.install()
+        watch = self.optimizers = OptimizerWatch(self.on_optimizer_made, on_steps)
+        run_hooks(
+            [
+                Hook("torch", "find steps by the calls of modules", self.watch_modules),
+                Hook("torch", "find steps by the calls of optimizers", watch.watch_optimizers),
+                Hook("torch", "see backward passes", watch.watch_backward_passes),
+                Hook("torch", "see the replays of graphs", watch.watch_replays),
+                Hook("torch", "see the steps that a scaler skips", watch.watch_scalers),
+            ]
+        )
+
+    def watch_modules(self) -> None:
+        self.modules = ModuleSteps(functools.partial(self.on_torch_steps, Source.MODULE))
 
     def on_optimizer_made(self) -> None:
         if self.modules is not None:
@@ -149,28 +179,40 @@ class Automatic:
             recording.join()
 
     def on_torch_steps(self, source: Source, count: int) -> None:
-        if not is_loader_worker() and not is_capturing_graph():
-            self.keeper.on_steps(source, TorchCapture, count)
+        if self.may_take_steps():
+            self.keeper.on_steps(source, self.torch_capture, count)
 
-    def on_jax(self, jax: ModuleType) -> None:
-        self.on_framework("JAX", JaxCapture())
+    def torch_capture(self) -> Capture:
+        return TorchCapture(self.needs_all_threads)
 
-        def on_result(result: Any) -> None:
-            """JAX runs behind its caller, so a traced step must wait for the work that it began."""
-            traced = self.keeper.traced
-            if traced is not None and traced.needs_finished_work():
-                jax.block_until_ready(result)
+    def needs_all_threads(self) -> bool:
+        if self.optimizers is None or not self.optimizers.is_forward_elsewhere:
+            return False
+        if not can_profile_all_threads():
+            LAUNCHER.warn(
+                "the forward pass runs on another thread than the optimizer, and this version of "
+                "PyTorch records only one. The trace lacks the forward ops"
+            )
+        return True
 
+    def await_jax(self, result: Any) -> None:
+        """JAX runs behind its caller, so a traced step must wait for the work that it began."""
+        traced = self.keeper.traced
+        if traced is not None and traced.needs_finished_work():
+            with feature("wait for the result of a step"):
+                sys.modules["jax"].block_until_ready(result)
+
+    def watch_jitted_functions(self) -> None:
         def on_steps(count: int) -> None:
             self.keeper.on_steps(Source.JIT, JaxCapture, count)
 
-        self.pauses.watch_jax_compiler(jax)
-        JitSteps(self.expect_steps, on_steps, on_result).install(jax)
+        if not self.settings.step_function:
+            JitSteps(self.expect_steps, on_steps, self.await_jax).install()
 
-    def on_keras_layers(self, layers: ModuleType) -> None:
-        call_before(layers.Layer, "__init__", self.expect_steps)
+    def watch_keras_layers(self) -> None:
+        call_before(*private.KERAS_NEW_LAYER.place(), self.expect_steps)
 
-    def on_keras(self, callbacks: ModuleType) -> None:
+    def watch_keras_batches(self) -> None:
         def capture() -> Capture:
             backend = sys.modules["keras"].backend.backend()
             return CAPTURES.get(backend, TensorFlowCapture)()
@@ -181,26 +223,27 @@ class Automatic:
         def on_batch(*_: object) -> None:
             self.keeper.on_steps(Source.KERAS, capture, 1)
 
-        call_before(callbacks.CallbackList, "on_train_begin", on_start)
-        call_before(callbacks.CallbackList, "on_train_batch_end", on_batch)
+        call_before(*private.KERAS_BATCH_ENDS.place(), on_batch)
+        call_before(*private.KERAS_FIT_BEGINS.place(), on_start)
 
-    def on_tensorflow(self, _tensorflow: ModuleType) -> None:
+    def on_tensorflow(self) -> None:
         self.on_framework("TensorFlow", TensorFlowCapture())
-        base = sys.modules["tensorflow.python.client.session"].BaseSession
-        run = base.run
 
-        @functools.wraps(run)
-        def watched_run(
-            session: Any,
-            fetches: Any,
-            feed_dict: Any = None,
-            options: Any = None,
-            run_metadata: Any = None,
-        ) -> Any:
-            call = functools.partial(run, session, fetches, feed_dict)
-            return self.run_session(session.graph, call, options, run_metadata)
+    def watch_sessions(self) -> None:
+        def wrapper_of(run: Callable[..., Any]) -> Callable[..., Any]:
+            def watched_run(
+                session: Any,
+                fetches: Any,
+                feed_dict: Any = None,
+                options: Any = None,
+                run_metadata: Any = None,
+            ) -> Any:
+                call = functools.partial(run, session, fetches, feed_dict)
+                return self.run_session(session.graph, call, options, run_metadata)
 
-        base.run = watched_run
+            return watched_run
+
+        wrap(*private.TF_SESSION_RUN.place(), wrapper_of)
 
     def run_session(
         self, graph: Any, run: Callable[[Any, Any], Any], options: Any, metadata: Any

@@ -6,16 +6,16 @@ import contextlib
 import functools
 import os
 from collections.abc import Iterator
-from types import ModuleType
-from typing import Any
 
-from .accelerators import watch_graph_captures
 from .automatic import Automatic, capture_in_use
-from .compiler import hide_from_compiler, use_torchs_check
-from .launcher import LAUNCHER, Settings
-from .patching import ImportWatcher, call_before
-from .recording import Recording, give_way_to_program
-from .torch_capture import watch_torch_profilers
+from .base import private
+from .base.accelerators import watch_graph_captures
+from .base.compiler import hide_from_compiler, use_torchs_check
+from .base.launcher import LAUNCHER, Settings
+from .base.patching import Hook, ImportWatcher, call_before
+from .base.sources import SOURCES
+from .trace.recording import Recording, give_way_to_program
+from .trace.torch_capture import watch_torch_profilers
 
 AUTOMATIC = Automatic()
 
@@ -24,29 +24,23 @@ AUTOMATIC = Automatic()
 def protect_program() -> None:
     """Keeps a recording out of the way of the program's own profilers, and of its compiler."""
 
-    def watch_start(name: str, module: Any) -> None:
-        call_before(module, name, lambda *_: give_way_to_program())
+    def give_way_at(name: private.Name) -> Hook:
+        def set_up() -> None:
+            call_before(*name.place(), lambda *_: give_way_to_program())
 
-    def watch_torch(torch: ModuleType) -> None:
-        use_torchs_check(torch)
-        watch_graph_captures(torch)
+        return Hook(name.module, yielding, set_up)
 
-    def watch_jax_profilers(module: ModuleType) -> None:
-        watch_start("start_trace", module)
-        if hasattr(module, "PGLEProfiler"):
-            watch_start("__init__", module.PGLEProfiler)
-
-    # Kineto would announce each start and stop among the program's own output.
-    os.environ.setdefault("KINETO_LOG_LEVEL", "6")
+    yielding, hiding = "give way to a profiler of the program's", "hide from torch.compile"
     ImportWatcher(
-        {
-            "torch": watch_torch,
-            "torch.autograd.profiler": watch_torch_profilers,
-            "torch._dynamo": hide_from_compiler,
-            "jax._src.profiler": watch_jax_profilers,
-            "tensorflow.python.profiler.profiler_v2": functools.partial(watch_start, "start"),
-        }
+        Hook("torch", hiding, use_torchs_check),
+        Hook(private.SKIP_CODE.module, hiding, hide_from_compiler),
+        Hook("torch", "see the captures of graphs", watch_graph_captures),
+        Hook(private.PREPARE_TRACE.module, yielding, watch_torch_profilers),
+        give_way_at(private.JAX_START_TRACE),
+        give_way_at(private.JAX_OWN_PROFILER),
+        give_way_at(private.TF_START_TRACE),
     ).install()
+    SOURCES.install()
 
 
 @functools.cache
@@ -69,6 +63,7 @@ def join_running_job(hook_folder: str) -> None:
     settings.keeps_memory_history = keeps_history == "1"
     settings.least_stall, settings.is_joined = float(stall), True
     protect_program()
+    SOURCES.warn_of_edits()
     AUTOMATIC.join_late()
     LAUNCHER.tell("attached")
     LAUNCHER.folder = None
@@ -96,8 +91,9 @@ def record(
         LAUNCHER.tell("folder", settings.folder)
     settings.skip, settings.steps = skip, steps or 0
     recording = Recording(capture_in_use(framework), settings)
-    recording.step(0)
     try:
+        recording.begin_step()
         yield recording
+        recording.finish(awaits_device=True)
     finally:
         recording.finish()

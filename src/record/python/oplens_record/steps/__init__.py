@@ -1,0 +1,1 @@
+"""Finds where steps begin and end, in each kind of loop."""
