@@ -37,13 +37,20 @@ std::string Finding::Amount() const {
   return fmt::format("{} a step ({:.0f}%)", FormatTime(at_stake.value_or(0)), value.value_or(0));
 }
 
+void Finding::MayBeHidden() {
+  is_unproven = true;
+  message +=
+      " But the host runs ahead of its device, so this may cost nothing. A trace can tell: record "
+      "one with oplens snap.";
+}
+
 Inquiry::Inquiry(Analyzer& of_run, const Query& asked, const Work& allowed)
     : analyzer(of_run),
       profile(of_run.profile()),
       query(asked),
       work(allowed),
-      // A job that failed at its start has only a light log, or a snapshot.
-      scope((profile.job_logs.empty() &&
+      // A job that failed at its start has only a light log, a snapshot or dumps.
+      scope((profile.job_logs.empty() && profile.flight_dumps.empty() &&
                      std::ranges::none_of(profile.allocators, &Allocator::out_of_memory)
                  ? analyzer.Select(query, work)
                  : analyzer.SelectEvenIfUntimed(query, work))

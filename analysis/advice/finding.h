@@ -30,6 +30,8 @@ struct Finding {
   Nanos step_time = 0;  // What is at stake cannot exceed it. 0 stands for the mean of all ranks.
 
   bool ends_job = false;  // Now or in the end, so that no time at stake matters as much.
+  bool is_hang = false;
+  bool is_unproven = false;  // What was recorded cannot tell, so it is only a hint.
 
   // These come from the rule's entry, though a rule may raise the urgency itself.
   std::string_view rule = {};
@@ -37,6 +39,14 @@ struct Finding {
   Urgency urgency = Urgency::kInfo;
   bool is_doubt = false;
   std::string ranks_text = {};  // Such as "0-7", where it stands for all of its rule's.
+
+  enum class Priority : uint8_t { kUsual, kDoubt, kHang };
+  Priority priority() const {
+    return is_hang ? Priority::kHang : is_doubt ? Priority::kDoubt : Priority::kUsual;
+  }
+
+  // For time on the host that a busy device may hide. Call it once there is a message.
+  void MayBeHidden();
 
   // "2.00 ms a step (20%)".
   std::string Amount() const;

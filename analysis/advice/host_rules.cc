@@ -72,8 +72,9 @@ Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
     if (total < kLeastEvidence) continue;
 
     // Python that runs while the device is busy costs nothing.
-    const Nanos at_stake = std::min(job.usual.PerStep(total), job.UsualStep() - job.LeastStep());
-    Finding finding = inquiry.JobFinding(job, at_stake, job.UsualStep(), lines.front().stack);
+    const Nanos step = job.MayWaitUnseen() ? job.Pace() : job.UsualStep();
+    const Nanos at_stake = std::min(job.usual.PerStep(total), step - job.LeastStep());
+    Finding finding = inquiry.JobFinding(job, at_stake, step, lines.front().stack);
     if (finding.value <= threshold) continue;
     finding.message = fmt::format(
         "Python, sleeps and files cost {}{}. {} takes {} a step. Do it less often, do it with "
@@ -81,6 +82,7 @@ Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
         finding.Amount(), job.is_logged ? " in the steps that were not traced" : "",
         PlaceName(profile, profile.stacks[finding.location]),
         FormatTime(job.usual.PerStep(lines.front().time)));
+    if (job.MayWaitUnseen()) finding.MayBeHidden();
     if (!job.is_logged) {
       finding.evidence =
           inquiry.Listing({Dimension::kLine, Dimension::kOp}, "kind:python", finding.rank);

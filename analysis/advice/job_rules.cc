@@ -2,17 +2,11 @@
 #include <fmt/format.h>
 
 #include "analysis/advice/rules.h"
+#include "analysis/job/around_trace.h"
 #include "analysis/source/places.h"
 
 namespace oplens {
 namespace {
-
-Nanos TimeOfStretchIn(const Stretch& stretch, Doings doings) {
-  Nanos time = 0;
-  for (const JobCost& cost : stretch.costs)
-    time += std::ranges::count(doings, cost.doing) > 0 ? cost.time : 0;
-  return time;
-}
 
 StackId CostliestStack(const Profile& profile, const StepCosts& steps, Doings doings) {
   const std::vector<LineTime> lines = steps.Lines(profile, doings);
@@ -46,6 +40,13 @@ StackId BlameForSlowSteps(const Profile& profile, const RankJob& job) {
     if (time > 0 && (2 * time > total || is_more)) blamed = stack;
   }
   return blamed;
+}
+
+Nanos ExtraTimeThatMayBeWaiting(const RankJob& job) {
+  const auto in_calls = [](const StepCosts& steps) {
+    return steps.TimeIn({Doing::kCall, Doing::kFramework});
+  };
+  return in_calls(job.slow) - job.slow.steps * job.usual.PerStep(in_calls(job.usual));
 }
 
 std::string FirstSlowSteps(const RankJob& job) {
@@ -90,6 +91,7 @@ Findings FindCollectorPauses(const Inquiry& inquiry, double threshold) {
                   "objects in the loop, or call gc.freeze() before it and raise gc.set_threshold.",
                   finding.Amount(),
                   stack == kNoStack ? " by itself" : AtPlace(inquiry.profile, stack));
+    if (job.MayWaitUnseen()) finding.MayBeHidden();
     findings.push_back(std::move(finding));
   }
   return findings;
@@ -151,6 +153,33 @@ Findings FindSlowSteps(const Inquiry& inquiry, double threshold) {
                         ? "Compare one of them with another step, by --step."
                         : fmt::format("Most of that is{}. Do it less often, or in the background.",
                                       AtPlace(profile, finding.location)));
+    if (job.MayWaitUnseen() && 2 * ExtraTimeThatMayBeWaiting(job) > extra) finding.MayBeHidden();
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Findings FindSlowerStepsAfterTrace(const Inquiry& inquiry, double threshold) {
+  Findings findings;
+  for (const RankJob& job : inquiry.jobs) {
+    const std::optional<StepsAroundTrace> steps =
+        job.is_logged ? AroundFirstTrace(job) : std::nullopt;
+    if (!steps || !steps->are_clearly_slower) continue;
+    Finding finding = inquiry.JobFinding(job, steps->after - steps->before, steps->after, kNoStack);
+    if (finding.value <= threshold) continue;
+    const bool has_gpu = (job.trace != nullptr && job.trace->total.has_device) ||
+                         std::ranges::any_of(job.log->stretches, [](const Stretch& each) {
+                           return each.device_bytes.has_value();
+                         });
+    finding.is_unproven = !has_gpu;
+    finding.message = fmt::format(
+        "Steps are slower after the trace than before it: {} against {}. {}",
+        FormatTime(steps->after), FormatTime(steps->before),
+        has_gpu ? "NVIDIA's profiler, CUPTI, stays attached after a trace, and slows each launch. "
+                  "TEARDOWN_CUPTI=1 makes PyTorch detach it, but can crash a job with CUDA graphs. "
+                  "Otherwise record in a short run, with --stop."
+                : "On a GPU the cause is CUPTI, which stays attached unless TEARDOWN_CUPTI=1. None "
+                  "was seen here, so compare a run without the trace.");
     findings.push_back(std::move(finding));
   }
   return findings;

@@ -9,11 +9,19 @@ Nanos RankJob::LeastStep() const {
   if (trace == nullptr) return 0;
   const StepTimes& times = trace->total;
   if (times.has_device) return times.PerStep(StepFigure::kBusy);
-  if (!log->runs_ahead) return 0;
+  if (!log->waits_when_traced) return 0;
   // A traced step waits for its work, so that is what is left of it without the host's own.
   const Nanos own =
       traced.TimeIn({Doing::kPython, Doing::kInput, Doing::kGc, Doing::kCollect, Doing::kCompile});
   return std::max<Nanos>(traced.PerStep(traced.time - own), 0);
+}
+
+// A sample cannot tell a wait from an op. A host with hardly any of either is what limits the job.
+bool RankJob::MayWaitUnseen() const {
+  constexpr double kHardlyAnyPercent = 10;
+  if (trace != nullptr || !log->runs_ahead) return false;
+  const StepCosts steps = Untraced();
+  return Percent(steps.TimeIn({Doing::kCall, Doing::kFramework}), steps.time) > kHardlyAnyPercent;
 }
 
 Nanos RankJob::Inflation() const {

@@ -17,6 +17,9 @@ struct RankJob : JobSteps {
   Nanos LeastStep() const;
   // The length of a step that is not traced.
   Nanos UsualStep() const { return std::max(Typical(), LeastStep()); }
+  // Whether the host waits for a device that no trace shows. Time on the host may then cost
+  // nothing.
+  bool MayWaitUnseen() const;
   // What tracing added to each step.
   Nanos Inflation() const;
 };

@@ -25,6 +25,7 @@ void AddOtherDoubt(const Findings& findings, Finding& first) {
 std::span<const AdviceRule> AdviceRules() {
   using enum Urgency;
   static constexpr std::array kRules = std::to_array<AdviceRule>({
+      {"stalled", kSevere, {}, {}, FindStalls, false, false},
       {"trace-health", kWarning, {}, {}, FindDamage, true},
       {"warm-up", kInfo, {}, {}, FindWarmUpStep},
       {"profiler-overhead", kWarning, 5, {}, FindProfilerOverhead},
@@ -41,6 +42,7 @@ std::span<const AdviceRule> AdviceRules() {
       {"garbage-collection", kWarning, 10, 50, FindCollectorPauses, false, false},
       {"recompilation", kWarning, 10, 50, FindRecompilation, false, false},
       {"slow-steps", kWarning, 10, 50, FindSlowSteps, false, false},
+      {"slower-after-trace", kWarning, 5, {}, FindSlowerStepsAfterTrace, false, false},
       {"memory-growth", kWarning, {}, {}, FindMemoryGrowth, false, false},
       {"out-of-memory", kWarning, {}, {}, FindFailedAllocations, false, false},
       {"below-roof", kInfo, 2, {}, FindCallsBelowRoof},
@@ -62,6 +64,7 @@ Findings FindAll(const Inquiry& inquiry) {
       finding.rule = rule.name;
       finding.threshold = rule.threshold;
       finding.urgency = is_severe ? Urgency::kSevere : std::max(finding.urgency, rule.urgency);
+      if (finding.is_unproven) finding.urgency = Urgency::kInfo;
       finding.is_doubt = rule.doubts_trace;
       // A hotspot that sums parallel threads or devices can exceed the step.
       const Nanos step_time =
@@ -72,7 +75,7 @@ Findings FindAll(const Inquiry& inquiry) {
     }
   }
   std::ranges::stable_sort(all, std::greater(), [](const Finding& finding) {
-    return std::tuple(finding.is_doubt, finding.ends_job, finding.at_stake, finding.urgency);
+    return std::tuple(finding.priority(), finding.ends_job, finding.at_stake, finding.urgency);
   });
   return all;
 }

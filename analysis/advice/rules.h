@@ -24,13 +24,16 @@ inline constexpr std::string_view kHotspot = "hotspot";
 
 std::span<const AdviceRule> AdviceRules();
 
-// Doubts first, then what ends a job, then the largest time at stake, and then those that have
-// none.
+// A hang first, then doubts, then what ends a job, then the largest time at stake, and then those
+// that have none.
 Findings FindAll(const Inquiry& inquiry);
 
 // For people: each rule's first finding, which is its worst, with all the ranks that it fired on.
 // Problems come before hints.
 Findings OnceForEachRule(const Findings& findings);
+
+// In hang_rules.cc.
+Findings FindStalls(const Inquiry& inquiry, double threshold);
 
 // In health_rules.cc.
 Findings FindDamage(const Inquiry& inquiry, double threshold);
@@ -57,6 +60,7 @@ Findings FindTinyOps(const Inquiry& inquiry, double threshold);
 Findings FindCollectorPauses(const Inquiry& inquiry, double threshold);
 Findings FindRecompilation(const Inquiry& inquiry, double threshold);
 Findings FindSlowSteps(const Inquiry& inquiry, double threshold);
+Findings FindSlowerStepsAfterTrace(const Inquiry& inquiry, double threshold);
 
 // In memory_rules.cc.
 Findings FindMemoryGrowth(const Inquiry& inquiry, double threshold);

@@ -34,6 +34,9 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
   if (cost.cost != Cost::kOpTime) ranking.sort = {std::string(cost.column), true};
   const std::shared_ptr<const Listing> listing = List(analyzer, ranking, Layout::kFlat, work);
   const int64_t steps = analyzer.Select(query, work).scope.StepCount(profile);
+  // Shares are of all that ran in the selected steps, whatever else the filter leaves out.
+  const Scope scope = analyzer.Select(ranking, work).scope;
+  const Nanos whole = cost.of(analyzer.WholeOf({}, scope, true, work).totals);
   // `lp` counts everything, so a command must leave out the same by a term. That would also leave
   // out the frames that are open around the steps.
   const bool has_cost_outside_steps =
@@ -69,7 +72,7 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
     groups.push_back({.name = is_outside_ops ? std::string(kOutsideOps) : std::move(label),
                       .location = is_line ? stack : kNoStack,
                       .per_step = time / steps,
-                      .percent = Percent(time, cost.of(listing->shown)),
+                      .percent = Percent(time, whole),
                       .kind = kind,
                       .inside = std::move(inside),
                       .is_outside_ops = is_outside_ops,

@@ -14,7 +14,9 @@ namespace {
 class Exchanges {
  public:
   Exchanges(const Profile& profile, const Work& work)
-      : profile_(profile), kind_of_site_(profile.sites.size(), kNoKind) {
+      : profile_(profile),
+        kind_of_site_(profile.sites.size(), kNoKind),
+        series_of_site_(profile.sites.size(), 0) {
     for (SegmentId id = 0; id < profile.segments.size(); ++id)
       segments_of_rank_[profile.RankOf(id)].push_back(id);
     NumberKinds();
@@ -63,17 +65,17 @@ class Exchanges {
 
   void NumberKinds() {
     std::map<CollectiveKind, uint32_t> kinds;
-    std::map<std::pair<std::string_view, std::string_view>, size_t> series;
+    std::map<std::tuple<std::string_view, StringId, std::string_view>, size_t> series;
     for (SiteId id = 0; id < profile_.sites.size(); ++id) {
       const Site& site = profile_.sites[id];
       if (site.kind != Kind::kCollective || !site.on_accelerator) continue;
       const CollectiveKind kind = CollectiveKind::Of(profile_, site);
       const auto [entry, is_new] = kinds.try_emplace(kind, kinds_.size());
       kind_of_site_[id] = entry->second;
-      if (!is_new) continue;
-      kinds_.push_back(kind);
-      const auto [own, is_first] = series.try_emplace({kind.group, kind.operation}, series_.size());
-      series_of_kind_.push_back(own->second);
+      if (is_new) kinds_.push_back(kind);
+      const auto [own, is_first] = series.try_emplace(
+          {kind.group, profile_.WorkloadOf(site).members, kind.operation}, series_.size());
+      series_of_site_[id] = own->second;
       if (is_first) {
         series_.push_back(
             {!kind.group.empty() && !IsAnyOf(kind.operation, {"send", "recv", "sendrecv"})});
@@ -88,8 +90,8 @@ class Exchanges {
       std::map<size_t, std::vector<Kernel>> sequences;
       for (const SegmentId segment : segments) {
         ForEachCollectiveIn(profile_, segment, [&](Origin origin, const CollectiveRun& run) {
-          if (const uint32_t kind = kind_of_site_[origin.site]; kind != kNoKind)
-            sequences[series_of_kind_[kind]].push_back({origin, run});
+          if (kind_of_site_[origin.site] != kNoKind)
+            sequences[series_of_site_[origin.site]].push_back({origin, run});
         });
       }
       for (auto& [series, kernels] : sequences) {
@@ -102,8 +104,8 @@ class Exchanges {
   const Profile& profile_;
   std::map<std::optional<int64_t>, std::vector<SegmentId>> segments_of_rank_;
   std::vector<uint32_t> kind_of_site_;
+  std::vector<size_t> series_of_site_;
   std::vector<CollectiveKind> kinds_;
-  std::vector<size_t> series_of_kind_;
   std::vector<Series> series_;
 };
 

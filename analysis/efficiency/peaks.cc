@@ -20,6 +20,7 @@ struct KnownDevice {
   double float8;
   double bandwidth;
   int64_t memory_under = 0;  // If set, it fits only a device known to have less.
+  double float4 = 0;
 };
 
 constexpr auto kKnownDevices = std::to_array<KnownDevice>({
@@ -37,21 +38,35 @@ constexpr auto kKnownDevices = std::to_array<KnownDevice>({
     {"H100 80GB HBM3", 67, 494.5, 989, 989, 1979, 3350},
     {" H200$", 67, 494.5, 989, 989, 1979, 4800},
     {"H100 PCIe", 51, 378, 756, 756, 1513, 2000},
-    {" B200$", 0, 0, 2250, 2250, 4500, 8000},
+    {"H100 NVL", 0, 0, 835, 835, 0, 3900},
+    {"H200 NVL", 0, 0, 835, 835, 0, 4800},
+    {" H800( 80GB HBM3)?$", 0, 0, 989, 989, 1979, 3350},
+    {"GH200", 67, 494, 990, 990, 1979, 4000, 100 * kGibibyte},
+    {"GH200", 67, 494, 990, 990, 1979, 4900},
+    {"GB200", 80, 1250, 2500, 2500, 5000, 8000, 0, 10000},
+    {"GB300", 80, 1250, 2500, 2500, 5000, 8000},
+    {" B200( |$)", 75, 1100, 2250, 2250, 4500, 8000, 0, 9000},
+    {" B300( |$)", 75, 1100, 2250, 2250, 4500, 8000},
+    {" A40$", 37.4, 74.8, 149.7, 149.7, 0, 696},
+    {" L40$", 90.5, 90.5, 181, 181, 362, 864},
+    {"RTX A6000$", 38.7, 77.4, 154.8, 154.8, 0, 768},
+    {"RTX 6000 Ada", 91.1, 182, 364, 364, 728, 960},
     {"RTX 3090$", 35.6, 35.6, 71, 71, 0, 936},
     {"RTX 4090$", 82.6, 82.6, 165.2, 165.2, 0, 1008},
     {"MI210", 45.3, 0, 181, 181, 0, 1600},
     {"MI250X", 0, 0, 191.5, 191.5, 0, 1638},  // One of its two dies.
     {"MI300X", 163.4, 653.7, 1307.4, 1307.4, 2614.9, 5300},
+    {"MI325X", 163.4, 653.7, 1307.4, 1307.4, 2614.9, 6000},
+    {"MI350X", 144.2, 0, 2309.6, 2309.6, 4614, 8000},
     {"MI355X", 0, 0, 2500, 2500, 5000, 8000},
 });
 
 // Some versions of ROCm give no name.
 std::string NameOfModel(const DeviceModel& model) {
   constexpr int64_t kProcessorsOfMi300 = 304;
-  const bool is_mi300x = model.name.empty() && model.processors == kProcessorsOfMi300 &&
-                         model.memory_bytes > 0 && model.memory_bytes < 200 * kGibibyte;
-  return is_mi300x ? "AMD Instinct MI300X" : model.name;
+  if (!model.name.empty() || model.processors != kProcessorsOfMi300 || model.memory_bytes <= 0)
+    return model.name;
+  return model.memory_bytes < 200 * kGibibyte ? "AMD Instinct MI300X" : "AMD Instinct MI325X";
 }
 
 const KnownDevice* FindKnownDevice(const std::string& name, int64_t memory_bytes) {
@@ -92,6 +107,7 @@ Peaks PeaksOfModel(const DeviceModel& model) {
     set(ElementType::kFloat16, known->float16);
     set(ElementType::kBFloat16, known->bfloat16);
     set(ElementType::kFloat8, known->float8);
+    set(ElementType::kFloat4, known->float4);
     peaks.bandwidth = known->bandwidth * kGiga;
   }
   if (model.peak_flops > 0) peaks.flops.fill(static_cast<double>(model.peak_flops));

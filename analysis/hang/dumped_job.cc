@@ -17,6 +17,7 @@ void DumpedJob::PlaceDumps(const Profile& profile) {
     if (rank >= size()) ranks_.resize(rank + 1);
     return ranks_[rank];
   };
+  std::map<std::pair<StringId, std::vector<int64_t>>, size_t> places;  // Among the siblings.
   for (const auto& dump : profile.flight_dumps) {
     const int64_t rank = dump->rank.value_or(-1);
     if (rank < 0) {
@@ -37,7 +38,10 @@ void DumpedJob::PlaceDumps(const Profile& profile) {
     for (const auto& [group, members] : dump->members) {
       if (members.empty()) continue;
       reach(std::ranges::max(members));
-      groups_.try_emplace(group, Group{members});
+      std::vector<Group>& siblings = groups_[group];
+      const auto [known, is_new] = places.try_emplace({group, members}, siblings.size());
+      if (is_new) siblings.push_back({members});
+      ranks_[rank].sibling[group] = known->second;
     }
   }
   for (const auto& each : profile.watched_ranks)
@@ -48,8 +52,15 @@ void DumpedJob::FindGroups(const Profile& profile) {
   for (int64_t rank = 0; rank < size(); ++rank) {
     if (!HasDump(rank)) continue;
     for (const FlightEntry& entry : ranks_[rank].dump->entries) {
-      const auto [place, is_new] = groups_.try_emplace(entry.group);
-      Group& group = place->second;
+      std::vector<Group>& siblings = groups_[entry.group];
+      const bool is_new = siblings.empty();
+      if (is_new) siblings.emplace_back();
+      // A dump that does not list the group's members is in the sibling that lists its rank.
+      const auto [own, is_unlisted] = ranks_[rank].sibling.try_emplace(entry.group, 0);
+      for (size_t index = 0; is_unlisted && index < siblings.size(); ++index) {
+        if (std::ranges::count(siblings[index].members, rank) > 0) own->second = index;
+      }
+      Group& group = siblings[own->second];
       if (is_new && profile.strings[entry.description] == "default_pg") {
         group.members.resize(ranks_.size());
         std::iota(group.members.begin(), group.members.end(), 0);
@@ -70,7 +81,7 @@ void DumpedJob::FindCurrentEntries() {
     const auto lags = [&](int64_t member) {
       return HasDump(member) && !HasFinished(member, *last, rank);
     };
-    if (std::ranges::any_of(GroupOf(*last).members, lags)) to_reopen.push_back(rank);
+    if (std::ranges::any_of(GroupOf(rank, *last).members, lags)) to_reopen.push_back(rank);
   }
   for (const int64_t rank : to_reopen) ranks_[rank].reopened = Last(rank);
   for (Rank& own : ranks_) {
@@ -78,6 +89,10 @@ void DumpedJob::FindCurrentEntries() {
     const auto open = std::ranges::find_if(own.dump->entries, &FlightEntry::is_open);
     own.current = open == own.dump->entries.end() ? own.reopened : &*open;
   }
+}
+
+const DumpedJob::Group& DumpedJob::GroupOf(int64_t rank, const FlightEntry& entry) const {
+  return groups_.at(entry.group).at(ranks_[rank].sibling.at(entry.group));
 }
 
 const FlightEntry* DumpedJob::Last(int64_t rank) const {

@@ -19,7 +19,8 @@ class DumpedJob {
 
   int64_t size() const { return std::ssize(ranks_); }
   bool HasDump(int64_t rank) const { return ranks_[rank].dump != nullptr; }
-  const Group& GroupOf(const FlightEntry& entry) const { return groups_.at(entry.group); }
+  // `entry` is one of that rank's. PyTorch 2.7 can give sibling groups one name.
+  const Group& GroupOf(int64_t rank, const FlightEntry& entry) const;
 
   // These three give null if there is none. The current entry is the oldest that is open.
   const FlightEntry* Current(int64_t rank) const { return ranks_[rank].current; }
@@ -34,6 +35,7 @@ class DumpedJob {
   struct Rank {
     const FlightDump* dump = nullptr;
     absl::flat_hash_map<StringId, std::vector<const FlightEntry*>> collectives;  // By number.
+    absl::flat_hash_map<StringId, size_t> sibling;  // Which group of that name it is in.
     const FlightEntry* reopened = nullptr;
     const FlightEntry* current = nullptr;
   };
@@ -45,7 +47,7 @@ class DumpedJob {
   std::optional<int64_t> LastNumber(int64_t rank, StringId group) const;
 
   std::vector<Rank> ranks_;
-  std::map<StringId, Group> groups_;
+  std::map<StringId, std::vector<Group>> groups_;  // By name.
 };
 
 }  // namespace oplens

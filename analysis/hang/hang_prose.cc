@@ -26,11 +26,13 @@ std::string AbsenceInProse(const Profile& profile, const HangVerdict& verdict) {
   const std::string last_seen = at.empty() ? "" : ". Last seen" + at;
   if (verdict.watched == nullptr)
     return fmt::format("{}got busy elsewhere or left the loop{}.", missed, last_seen);
+  if (verdict.watched->stall || !verdict.watched->has_ended()) {
+    return fmt::format("{}stalled{}{}.", missed, at.empty() ? " outside your code" : at,
+                       verdict.watched->has_ended() ? ", and has ended since" : "");
+  }
   if (verdict.watched->state == RankState::kExited)
     return fmt::format("{}exited while others wait. Look at the job's output.", missed);
-  if (verdict.watched->state == RankState::kLost)
-    return fmt::format("{}died, by a kill, a crash or a failed host{}.", missed, last_seen);
-  return fmt::format("{}stalled{}.", missed, at.empty() ? " outside your code" : at);
+  return fmt::format("{}died, by a kill, a crash or a failed host{}.", missed, last_seen);
 }
 
 // What follows "Rank 3".
@@ -71,7 +73,10 @@ std::string NoFaultInProse(const Profile& profile, const std::vector<HangVerdict
            "communication library.";
   }
   if (any_is(HangState::kWaiting))
-    return "Ranks wait, and nothing shows for whom. Record dumps with TORCH_FR_BUFFER_SIZE=2000.";
+    return "Ranks wait, and nothing shows for whom. With the flight recorder on, dumps would.";
+  const auto is_empty = [](const auto& dump) { return dump->entries.empty(); };
+  if (!profile.is_watched && std::ranges::all_of(profile.flight_dumps, is_empty))
+    return "The dumps list no collective, so they cannot show who waits.";
   return profile.is_watched ? "No rank is waiting, and none has stalled." : "No rank is waiting.";
 }
 
@@ -93,7 +98,9 @@ std::vector<std::string> HangInProse(const Profile& profile,
     fault.insert(0, ranks.empty() ? "The process " : subject + RangesText(ranks) + " ");
   }
   const auto any_is = [&](RankState state) {
-    return std::ranges::count(profile.watched_ranks, state, &WatchedRank::state) > 0;
+    return std::ranges::any_of(profile.watched_ranks, [&](const auto& rank) {
+      return rank->state == state && !rank->stall;
+    });
   };
   if (!faults.empty() && any_is(RankState::kLost) && any_is(RankState::kExited)) {
     faults.emplace_back(

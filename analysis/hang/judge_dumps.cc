@@ -38,14 +38,13 @@ class DumpJudge {
     for (int64_t rank = 0; rank < job_.size(); ++rank) {
       const FlightEntry* const current = job_.Current(rank);
       verdicts_[rank] = {.rank = rank, .entry = current, .owns_entry = current != nullptr};
-      if (current != nullptr && !current->is_transfer)
-        ranks_in_[{current->number, current->group}].push_back(rank);
+      if (current != nullptr && !current->is_transfer) ranks_in_[PlaceOf(rank)].push_back(rank);
     }
   }
 
   // A rank keeps the first state that it gets.
   std::vector<HangVerdict> Verdicts() && {
-    for (const auto& [place, ranks] : ranks_in_) BlameMismatch(*job_.Current(ranks.front()));
+    for (const auto& [place, ranks] : ranks_in_) BlameMismatch(ranks.front());
     BlameStoppedDevices();
     FindWaits();
     BlameAbsent(true);
@@ -64,6 +63,13 @@ class DumpJudge {
   };
   static constexpr size_t kNoWait = SIZE_MAX;
 
+  // A collective's number, its group's name, and the group, since siblings can share that name.
+  using Place = std::tuple<int64_t, StringId, const DumpedJob::Group*>;
+  Place PlaceOf(int64_t rank) const {
+    const FlightEntry& own = *job_.Current(rank);
+    return {own.number, own.group, &job_.GroupOf(rank, own)};
+  }
+
   bool IsAtFault(int64_t rank) const { return verdicts_[rank].is_at_fault; }
 
   // False if it is at fault already.
@@ -73,10 +79,11 @@ class DumpJudge {
     return true;
   }
 
-  void BlameMismatch(const FlightEntry& collective) {
+  void BlameMismatch(int64_t one_in_it) {
+    const FlightEntry& collective = *job_.Current(one_in_it);
     static const RE2 kSameSize("all_?reduce|broadcast|all_?gather|reduce_scatter");
     const auto entry = [&](int64_t rank) { return job_.EntryFor(rank, collective); };
-    RankList ranks = job_.GroupOf(collective).members;
+    RankList ranks = job_.GroupOf(one_in_it, collective).members;
     std::erase_if(ranks, [&](int64_t rank) { return entry(rank) == nullptr; });
 
     HangState state = HangState::kOtherCollective;
@@ -103,7 +110,7 @@ class DumpJudge {
     bool have_all_reached = true;
     bool are_all_in = true;
     bool has_any_started = false;
-    for (const int64_t member : job_.GroupOf(own).members) {
+    for (const int64_t member : job_.GroupOf(rank, own).members) {
       if (IsAtFault(member)) return false;
       const bool has_finished = job_.HasFinished(member, own, rank);
       const bool is_in = job_.IsIn(member, own);
@@ -129,7 +136,7 @@ class DumpJudge {
   }
 
   RankList AwaitedInCollective(int64_t rank, const FlightEntry& own) const {
-    const DumpedJob::Group& group = job_.GroupOf(own);
+    const DumpedJob::Group& group = job_.GroupOf(rank, own);
     RankList awaited;
     for (const int64_t member : group.members) {
       if (IsAtFault(member) || (!job_.IsIn(member, own) && !job_.HasFinished(member, own, rank)))
@@ -142,8 +149,8 @@ class DumpJudge {
     return awaited;
   }
 
-  RankList AwaitedInTransfers(const FlightEntry& own) const {
-    const RankList& members = job_.GroupOf(own).members;
+  RankList AwaitedInTransfers(int64_t rank, const FlightEntry& own) const {
+    const RankList& members = job_.GroupOf(rank, own).members;
     RankList awaited;
     for (const PeerTransfer& half : own.transfers) {
       if (half.peer >= std::ssize(members)) continue;
@@ -167,7 +174,7 @@ class DumpJudge {
       const FlightEntry* const own = job_.Current(rank);
       if (own == nullptr || IsAtFault(rank)) continue;
       RankList awaited =
-          own->is_transfer ? AwaitedInTransfers(*own) : AwaitedInCollective(rank, *own);
+          own->is_transfer ? AwaitedInTransfers(rank, *own) : AwaitedInCollective(rank, *own);
       if (awaited.empty()) continue;
       std::ranges::sort(awaited);
       awaited.erase(std::unique(awaited.begin(), awaited.end()), awaited.end());
@@ -237,8 +244,7 @@ class DumpJudge {
 
   void BlameRings() {
     const auto collective_of = [&](int64_t rank) {
-      const FlightEntry& own = *job_.Current(rank);
-      return std::tuple(own.group, own.number, own.is_transfer ? rank : -1);
+      return std::pair(PlaceOf(rank), job_.Current(rank)->is_transfer ? rank : -1);
     };
     RankList blamed;
     for (size_t wait = 0; wait < waits_.size(); ++wait) {
@@ -278,8 +284,7 @@ class DumpJudge {
   const Work& work_;
   DumpedJob job_;
   std::vector<HangVerdict> verdicts_;
-  std::map<std::pair<int64_t, StringId>, RankList>
-      ranks_in_;  // By a collective's number and group.
+  std::map<Place, RankList> ranks_in_;
   std::vector<Wait> waits_;
   std::vector<size_t> wait_of_;  // By rank.
 };

@@ -4,13 +4,42 @@
 namespace oplens {
 namespace {
 
+// A process that is alone has nobody to wait for.
+bool OnlyWaits(const WatchedRank& rank, const Profile& profile) {
+  return rank.stall == Stall::kWaiting && (rank.rank || profile.watched_ranks.size() > 1);
+}
+
 // Until a rank has stalled, it may yet arrive. One that has left never will.
-HangState StateByStack(const WatchedRank& rank, bool is_awaited) {
+HangState StateByStack(const WatchedRank& rank, bool waits, bool is_awaited) {
   using enum HangState;
   if (rank.state == RankState::kStarting) return kStarting;
   if (rank.state == RankState::kRunning) return kRunning;
-  if (rank.state == RankState::kExited && !is_awaited) return kExited;
-  return rank.is_in_collective ? kWaiting : kNeverArrived;
+  if (rank.state == RankState::kExited && !rank.stall && !is_awaited) return kExited;
+  return waits ? kWaiting : kNeverArrived;
+}
+
+// Dumps miss some waits, such as gloo's for a send. A rank that is absent because of one is no
+// cause, unless every rank has stalled and there is no other. True if any is excused.
+bool ExcuseThoseThatWait(std::vector<HangVerdict>& verdicts) {
+  const auto is_absent_waiter = [](const HangVerdict& each) {
+    return each.state == HangState::kNeverArrived && each.watched != nullptr &&
+           each.watched->stall == Stall::kWaiting && each.entry != nullptr;
+  };
+  const auto may_be_cause = [&](const HangVerdict& each) {
+    return (each.is_at_fault && !is_absent_waiter(each)) || each.state == HangState::kRunning ||
+           each.state == HangState::kStarting;
+  };
+  if (std::ranges::none_of(verdicts, may_be_cause)) return false;
+  bool is_any_excused = false;
+  for (HangVerdict& each : verdicts) {
+    if (!is_absent_waiter(each)) continue;
+    each = {.rank = each.rank,
+            .state = HangState::kWaiting,
+            .stack = each.stack,
+            .watched = each.watched};
+    is_any_excused = true;
+  }
+  return is_any_excused;
 }
 
 }  // namespace
@@ -21,7 +50,7 @@ std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& wor
   if (std::ranges::none_of(verdicts, &HangVerdict::owns_entry)) verdicts.clear();
   const auto dumped_ranks = std::ssize(verdicts);
   const bool does_any_wait = std::ranges::any_of(
-      profile.watched_ranks, [](const auto& each) { return each->is_in_collective; });
+      profile.watched_ranks, [&](const auto& each) { return OnlyWaits(*each, profile); });
 
   bool has_other_faults = dumped_ranks == 0;
   for (const auto& rank : profile.watched_ranks) {
@@ -32,10 +61,13 @@ std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& wor
     verdict.watched = rank.get();
     verdict.stack = rank->stack;
     if (is_judged && verdict.state != HangState::kNoDump) continue;
-    verdict.state = StateByStack(*rank, is_judged ? verdict.is_at_fault : does_any_wait);
+    verdict.state = StateByStack(*rank, OnlyWaits(*rank, profile),
+                                 is_judged ? verdict.is_at_fault : does_any_wait);
     has_other_faults |= verdict.is_at_fault != (verdict.state == HangState::kNeverArrived);
     verdict.is_at_fault = verdict.state == HangState::kNeverArrived;
   }
+
+  has_other_faults |= ExcuseThoseThatWait(verdicts);
 
   std::vector<int64_t> faults;
   for (const HangVerdict& each : verdicts) {

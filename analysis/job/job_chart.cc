@@ -48,8 +48,12 @@ std::string JobChart(std::span<const Stretch> stretches, int width) {
 std::string JobInProse(const JobSteps& job, TimeUnit unit) {
   std::string text = CountOf(job.count, "step");
   if (job.usual.steps == 0) return text;
-  text += job.log->runs_ahead ? ", each sent off in " : ", usually ";
-  text += FormatTime(job.Typical(), unit);
+  // A loop that never reads a result ends long before its work does.
+  const bool never_waits = job.log->waits_when_traced && job.traced.mean() > 2 * job.Pace();
+  text += never_waits           ? ", each sent off in "
+          : job.log->runs_ahead ? ", on average "
+                                : ", usually ";
+  text += FormatTime(job.Pace(), unit);
   if (const std::optional<double> factor = job.TracingFactor())
     text += fmt::format("; [traced] {:.1f} times that", *factor);
   return text;

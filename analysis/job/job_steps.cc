@@ -5,15 +5,33 @@
 #include "analysis/job/by_line.h"
 
 namespace oplens {
-Nanos MedianStep(std::vector<const Stretch*> stretches) {
+
+Nanos StepAtQuarter(std::vector<const Stretch*> stretches, int quarter) {
   std::ranges::sort(stretches, {}, &Stretch::mean);
   int64_t left = 0;
-  for (const Stretch* stretch : stretches) left += stretch->count;
+  for (const Stretch* stretch : stretches) left += quarter * stretch->count;
   for (const Stretch* stretch : stretches) {
-    left -= 2 * stretch->count;
+    left -= 4 * stretch->count;
     if (left <= 0) return stretch->mean();
   }
   return 0;
+}
+
+Nanos TimeOfStretchIn(const Stretch& stretch, Doings doings) {
+  Nanos time = 0;
+  for (const JobCost& cost : stretch.costs)
+    time += std::ranges::count(doings, cost.doing) > 0 ? cost.time : 0;
+  return time;
+}
+
+Nanos MeanStep(const std::vector<const Stretch*>& stretches) {
+  int64_t steps = 0;
+  Nanos time = 0;
+  for (const Stretch* stretch : stretches) {
+    steps += stretch->count;
+    time += std::max<Nanos>(stretch->time - TimeOfStretchIn(*stretch, {Doing::kCompile}), 0);
+  }
+  return steps == 0 ? 0 : time / steps;
 }
 
 void StepCosts::Add(const Stretch& stretch) {
@@ -47,8 +65,11 @@ JobSteps::JobSteps(std::shared_ptr<const JobLog> of_rank) : log(std::move(of_ran
     if (IsUntraced(stretch)) untraced.push_back(&stretch);
   }
   median = MedianStep(untraced);
+  mean = MeanStep(untraced);
   for (const Stretch* stretch : untraced) (IsSlow(*stretch) ? slow : usual).Add(*stretch);
 }
+
+Nanos JobSteps::Pace() const { return log->runs_ahead ? mean : Typical(); }
 
 bool JobSteps::IsSlow(const Stretch& stretch) const {
   // A busy host can hold any process up for some tens of milliseconds.
@@ -65,8 +86,8 @@ StepCosts JobSteps::Untraced() const {
 }
 
 std::optional<double> JobSteps::TracingFactor() const {
-  if (traced.steps == 0 || usual.mean() == 0 || log->runs_ahead) return std::nullopt;
-  return static_cast<double>(traced.mean()) / static_cast<double>(Typical());
+  if (traced.steps == 0 || usual.mean() == 0 || log->waits_when_traced) return std::nullopt;
+  return static_cast<double>(traced.mean()) / static_cast<double>(std::max<Nanos>(Pace(), 1));
 }
 
 bool IsSameLine(const Symbols& symbols, StackId a, StackId b) {

@@ -38,6 +38,7 @@ struct JobSteps {
   StepCosts traced;
   // The rest leave out the first step, which warms up, and those that the recorder slowed.
   Nanos median = 0;
+  Nanos mean = 0;
   StepCosts usual;
   StepCosts slow;
 
@@ -46,14 +47,22 @@ struct JobSteps {
   }
   // The step after a pause can be quick, since its batch was fetched meanwhile.
   Nanos Typical() const { return std::max(usual.mean(), median); }
+  // The length of a step, for people.
+  Nanos Pace() const;
   bool IsSlow(const Stretch& stretch) const;
   StepCosts Untraced() const;
   // How many times as long a traced step took as a usual one; null if that cannot be told.
   std::optional<double> TracingFactor() const;
 };
 
-// 0 if there are none.
-Nanos MedianStep(std::vector<const Stretch*> stretches);
+// These give 0 if there are none. The mean leaves out the time of compilations.
+Nanos StepAtQuarter(std::vector<const Stretch*> stretches, int quarter);
+inline Nanos MedianStep(std::vector<const Stretch*> stretches) {
+  return StepAtQuarter(std::move(stretches), 2);
+}
+Nanos MeanStep(const std::vector<const Stretch*>& stretches);
+
+Nanos TimeOfStretchIn(const Stretch& stretch, Doings doings);
 
 bool IsSameLine(const Symbols& symbols, StackId a, StackId b);
 

@@ -9,6 +9,7 @@ namespace {
 
 using Stretches = std::span<const Stretch>;
 constexpr Nanos kSecond = 1'000'000'000;
+constexpr Nanos kRecentTime = 4 * kSecond;
 
 // Those of the last `length` of time, but at least three.
 Stretches Latest(Stretches all, Nanos length) {
@@ -18,15 +19,27 @@ Stretches Latest(Stretches all, Nanos length) {
   return all.last(count);
 }
 
-// At most some dozens, evenly spread, and only those that the recorder did not slow.
-std::vector<const Stretch*> SampleOf(Stretches stretches) {
-  constexpr size_t kMost = 48;
+// At most `most`, evenly spread, and only those that the recorder did not slow.
+std::vector<const Stretch*> SampleOf(Stretches stretches, size_t most = 48) {
   std::vector<const Stretch*> sample;
-  for (size_t at = 0; at < stretches.size(); at += stretches.size() / kMost + 1) {
+  for (size_t at = 0; at < stretches.size(); at += stretches.size() / most + 1) {
     if (stretches[at].role == Stretch::Role::kPlain && stretches[at].last > 0)
       sample.push_back(&stretches[at]);
   }
   return sample;
+}
+
+// Where the host runs ahead, a few steps wait for the work of all, and only the mean is a step's.
+Nanos StepTimeOf(Stretches stretches, const JobLog& log) {
+  return log.runs_ahead ? MeanStep(SampleOf(stretches, SIZE_MAX)) : MedianStep(SampleOf(stretches));
+}
+
+// From the end of one step to the end of the next. 0 if it is unknown.
+Nanos PeriodOf(Stretches stretches) {
+  if (stretches.empty()) return 0;
+  const auto [first, last] = std::ranges::minmax_element(stretches, {}, &Stretch::last);
+  const int64_t steps = last->last - first->last;
+  return steps == 0 ? 0 : (last->end - first->end) / steps;
 }
 
 int64_t StepsIn(const std::vector<const Stretch*>& stretches) {
@@ -56,17 +69,22 @@ LineTime Costliest(const ByLine<WeightedLine>& lines) {
 }
 
 // Against the job's start or all its earlier steps, whichever were quicker.
-std::optional<Slowdown> SlowdownOf(Stretches earlier, const std::vector<const Stretch*>& recent,
+// A host that runs ahead is quick at the start, while its queue fills.
+std::optional<Slowdown> SlowdownOf(Stretches earlier, Stretches latest, const JobLog& log,
                                    const SymbolTable& symbols) {
   constexpr size_t kStretchesOfStart = 32;
   constexpr int64_t kFewestSteps = 3;
   constexpr Nanos kLeastGrowth = 2'000'000;
-  std::vector<const Stretch*> before = SampleOf(earlier);
-  const auto start = SampleOf(earlier.first(std::min(earlier.size(), kStretchesOfStart)));
-  if (StepsIn(start) >= kFewestSteps && MedianStep(start) < MedianStep(before)) before = start;
+  const Stretches start = earlier.first(std::min(earlier.size(), kStretchesOfStart));
+  if (!log.runs_ahead && StepsIn(SampleOf(start)) >= kFewestSteps &&
+      StepTimeOf(start, log) < StepTimeOf(earlier, log))
+    earlier = start;
+  const std::vector<const Stretch*> before = SampleOf(earlier);
+  const std::vector<const Stretch*> recent = SampleOf(latest);
   if (StepsIn(before) < kFewestSteps || StepsIn(recent) < kFewestSteps) return std::nullopt;
-  const Nanos was = MedianStep(before);
-  const Nanos growth = MedianStep(recent) - was;
+  if (log.runs_ahead && earlier.back().end - earlier.front().end < kRecentTime) return std::nullopt;
+  const Nanos was = StepTimeOf(earlier, log);
+  const Nanos growth = StepTimeOf(latest, log) - was;
   if (growth < std::max(was / 3, kLeastGrowth)) return std::nullopt;
 
   ByLine<WeightedLine> change;
@@ -91,7 +109,6 @@ void AddHistory(Stretches stretches, WatchedRank& rank) {
   StepCosts all;
   for (const Stretch& stretch : stretches) all.Add(stretch);
   for (const auto& [key, time] : all.costs) rank.costs.push_back({key.first, key.second, time});
-  rank.step_time = MedianStep(SampleOf(stretches));
 }
 
 }  // namespace
@@ -110,12 +127,14 @@ WatchedRank DescribeWatchedRank(const JobLog& log, const SymbolTable& symbols) {
                       .device_bytes = vitals.device_bytes};
   if (rank.state == RankState::kExited) {
     AddHistory(all, rank);
+    rank.step_time = StepTimeOf(all, log);
+    rank.period = PeriodOf(all);
     rank.chart = JobChart(all, kChartWidth);
   } else {
-    const Stretches latest = Latest(all, 4 * kSecond);
-    const std::vector<const Stretch*> recent = SampleOf(latest);
-    rank.step_time = MedianStep(recent);
-    rank.slowdown = SlowdownOf(all.first(all.size() - latest.size()), recent, symbols);
+    const Stretches latest = Latest(all, kRecentTime);
+    rank.step_time = StepTimeOf(latest, log);
+    rank.period = PeriodOf(latest);
+    rank.slowdown = SlowdownOf(all.first(all.size() - latest.size()), latest, log, symbols);
     constexpr size_t kMostInChart = 256;
     rank.chart =
         JobChart(Latest(all.last(std::min(all.size(), kMostInChart)), 30 * kSecond), kChartWidth);

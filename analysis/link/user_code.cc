@@ -62,9 +62,8 @@ Authorship UserCode::Classify(std::string_view path) const {
   static const RE2 kGenerated(R"((^|/)c[a-z0-9]{51}\.py$)");
   if (path.empty() || matches(kGenerated) || std::ranges::any_of(library_patterns_, matches) ||
       IsLibraryPackage(package) || IsRecordersFile(path) ||
-      ContainsAny(
-          path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/", "/keras/src/",
-                 "__autograph_generated_file", "torchinductor_"})) {
+      ContainsAny(path, {"/tensorflow/python/", "/tensorflow/core/", "/tensorflow/contrib/",
+                         "/keras/src/", "__autograph_generated_file", "torchinductor_"})) {
     return Authorship::kLibrary;
   }
   if (within_packages != path || path.starts_with("<ipython-input") || path == "<stdin>") {
@@ -82,6 +81,18 @@ Authorship UserCode::AuthorshipOf(StringId file) {
   return entry->second;
 }
 
+Authorship UserCode::AuthorshipOf(const Frame& frame) {
+  const Authorship of_file = AuthorshipOf(frame.file);
+  if (of_file == Authorship::kLibrary || !Contains(symbols_.text(frame.function), "wrap"))
+    return of_file;
+  // PyTorch drops the start of a package's path, so only its name can tell that it is one.
+  static const RE2 kPackages(
+      R"((^|/)(aiter|peft|transformers|diffusers|accelerate|vllm|sglang)/|(^|/)torch_guard\.py$)");
+  const std::string_view path = symbols_.text(frame.file);
+  const bool is_packages = WithinPackages(path) != path || RE2::PartialMatch(path, kPackages);
+  return is_packages ? Authorship::kLibrary : of_file;
+}
+
 bool UserCode::Counts(StringId file) {
   if (file == kNoString) return false;
   return keeps_every_frame_ || keeps_stacks_whole_ || AuthorshipOf(file) != Authorship::kLibrary;
@@ -92,7 +103,7 @@ PartialStack UserCode::Push(PartialStack stack, Frame frame) {
     frame.caller = stack.whole;
     stack.whole = symbols_.Intern(frame);
   }
-  const Authorship authorship = AuthorshipOf(frame.file);
+  const Authorship authorship = AuthorshipOf(frame);
   if (authorship == Authorship::kUser || (keeps_every_frame_ && frame.file != kNoString)) {
     frame.caller = stack.user;
     stack.user = symbols_.Intern(frame);

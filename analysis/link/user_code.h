@@ -35,6 +35,8 @@ class UserCode {
   UserCode(SymbolTable& symbols, const LoadOptions& options, bool keeps_stacks_whole = false);
 
   Authorship AuthorshipOf(StringId file);
+  // A package's decorator stands between a call and its work, and is no line to blame.
+  Authorship AuthorshipOf(const Frame& frame);
   // Whether Push does anything with a frame of that file.
   bool Counts(StringId file);
 

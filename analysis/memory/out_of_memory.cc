@@ -15,8 +15,8 @@ std::string_view AdviceOnPieces(const OutOfMemory& failure) {
     return "But the device alone had room, so the cause may be a limit such as "
            "set_per_process_memory_fraction.";
   }
-  if (failure.largest_free_bytes >= failure.request_bytes)
-    return "The piece that was large enough must have been another stream's, or a graph's.";
+  if (failure.largest_unpooled_bytes >= failure.request_bytes)
+    return "The piece that was large enough must have been another stream's.";
   return failure.has_expandable_segments ? "Segments are expandable already, so hold less." : "";
 }
 
@@ -24,7 +24,8 @@ std::string_view AdviceOnPieces(const OutOfMemory& failure) {
 
 std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Allocator& allocator,
                                             const OutOfMemory& failure) {
-  const int64_t free = SaturatingSum(failure.unallocated_bytes, failure.device_free_bytes);
+  const int64_t usable = failure.unallocated_bytes - failure.pooled_bytes;
+  const int64_t free = SaturatingSum(usable, failure.device_free_bytes);
   const bool is_fragmented = free >= failure.request_bytes;
   const std::string rank = allocator.rank ? fmt::format("rank {} ", *allocator.rank) : "";
   const std::string verdict = fmt::format(
@@ -39,10 +40,21 @@ std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Alloca
   const std::string state = fmt::format(
       "Tensors held {}. The allocator had {} more in pieces of up to {}, and the device had {} "
       "free.",
-      FormatBytes(failure.allocated_bytes), FormatBytes(failure.unallocated_bytes),
-      FormatBytes(failure.largest_free_bytes), FormatBytes(failure.device_free_bytes));
+      FormatBytes(failure.allocated_bytes), FormatBytes(usable),
+      FormatBytes(failure.largest_unpooled_bytes), FormatBytes(failure.device_free_bytes));
 
   std::vector<std::string> sentences = {verdict, request, state};
+  if (failure.pooled_bytes > 0) {
+    sentences.push_back(fmt::format(
+        "Another {} lay unused in private pools, usually a CUDA graph's, which no other request "
+        "can use.",
+        FormatBytes(failure.pooled_bytes)));
+  }
+  if (!is_fragmented && SaturatingSum(free, failure.pooled_bytes) >= failure.request_bytes) {
+    sentences.emplace_back(
+        "Capture fewer or smaller graphs, let them share one pool, or hold less elsewhere.");
+    return sentences;
+  }
   if (!is_fragmented) {
     sentences.emplace_back(
         failure.request_bytes > failure.allocated_bytes

@@ -69,6 +69,10 @@ struct SnapAnswer {
   std::string state = {};  // "accepted", "saved", "late" or "failed".
 };
 
+// What a process that has stalled is doing. docs/reference/files.md says what each means.
+enum class Stall : uint8_t { kStuck, kWaiting, kWorking };
+inline constexpr std::array<std::string_view, 3> kStallNames = {"stuck", "waiting", "working"};
+
 // What only the log of a watched process has.
 struct Vitals {
   std::string host = {};
@@ -77,6 +81,7 @@ struct Vitals {
   bool is_joined = false;  // With --pid, so nothing outside the process vouches for it.
   int64_t steps = 0;
   bool is_stalled = false;
+  std::optional<Stall> stall = {};  // It stays when the process ends.
   std::optional<int64_t> host_bytes = {};
   std::optional<int64_t> device_bytes = {};
   std::vector<Pulse> pulses = {};  // The last few.
@@ -86,8 +91,9 @@ struct Vitals {
 
 struct JobLog {
   std::optional<int64_t> rank = {};
-  // A step ends before its work does, and on no device that a trace shows.
+  // A step only queues its work. Most are then quick, and one that reads a result waits for all.
   bool runs_ahead = false;
+  bool waits_when_traced = false;  // For its work, which may be on no device that a trace shows.
   Vitals vitals = {};
   std::vector<Stretch> stretches = {};
   std::optional<FailedAllocation> failed_allocation = {};

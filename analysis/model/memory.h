@@ -52,6 +52,9 @@ struct OutOfMemory {
   int64_t reserved_bytes = 0;
   int64_t unallocated_bytes = 0;  // The gaps in what was reserved.
   int64_t largest_free_bytes = 0;
+  // The part of the gaps that is in private pools, such as a CUDA graph's, and the rest's largest.
+  int64_t pooled_bytes = 0;
+  int64_t largest_unpooled_bytes = 0;
   bool has_expandable_segments = false;
 };
 

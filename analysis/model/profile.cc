@@ -31,7 +31,7 @@ void Profile::RefuseForLackOf(Feature feature) const {
   for (const TraceFile& file : files) distinct_paths.insert(file.path);
   if (distinct_paths.size() > 1)
     subject += " and " + CountOf(distinct_paths.size() - 1, "other file");
-  if (is_watched) {
+  if (is_watched && files.empty()) {
     throw InputError("{}: a watched job has no trace. `oplens snap`, or S in `top`, records one",
                      paths.front());
   }

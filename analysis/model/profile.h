@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bitset>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -35,6 +36,9 @@ struct TraceFile : FileFacts {
   }
 };
 
+// The text of the source files that lie in archives, by their paths.
+using ArchivedSources = std::map<std::string, std::string>;
+
 struct Profile : Symbols {
   std::vector<Lane> lanes;
   std::set<StringId> devices;     // Those on which something ran.
@@ -51,9 +55,11 @@ struct Profile : Symbols {
 
   std::vector<std::shared_ptr<const JobLog>> job_logs;
   std::vector<std::shared_ptr<const FlightDump>> flight_dumps;
-  bool is_watched =
-      false;  // The path is a folder of `oplens watch`, which changes as the job runs.
+  bool is_watched = false;  // It has the folder of a job under `oplens watch`.
+  bool is_live = false;     // That is on the disk, where it changes as the job runs.
   std::vector<std::shared_ptr<const WatchedRank>> watched_ranks;
+
+  std::shared_ptr<const ArchivedSources> archived_sources;  // It may be null.
 
   std::vector<std::string> paths;     // As the user gave them, for suggesting commands.
   std::unique_ptr<Profile> baseline;  // For `diff`. An Analyzer takes it out.

@@ -26,6 +26,7 @@ struct WatchedRank {
 
   // These are of the last few seconds or, once it has exited, of the whole job.
   Nanos step_time = 0;
+  Nanos period = 0;  // With any time between two steps; 0 or less if unknown.
   std::string chart = {};
   std::vector<JobCost> costs = {};
   Nanos sampled_time = 0;  // Their sum.
@@ -33,8 +34,14 @@ struct WatchedRank {
   std::optional<int64_t> host_bytes = {};
   std::optional<int64_t> device_bytes = {};
 
-  StackId stack = kNoStack;       // Where it has stalled, or else its costliest line.
-  bool is_in_collective = false;  // It has stalled inside one.
+  StackId stack = kNoStack;         // Where it has stalled, or else its costliest line.
+  std::optional<Stall> stall = {};  // If it has stalled, even if it then ended.
+
+  // How many steps it takes in that time; 0 if that is unknown.
+  int64_t StepsIn(Nanos time) const {
+    const Nanos each = period > 0 ? period : step_time;
+    return each > 0 ? time / each : 0;
+  }
 
   bool has_ended() const { return state == RankState::kExited || state == RankState::kLost; }
 };

@@ -49,6 +49,7 @@ enum class ElementType : uint8_t {
   kInt8,
   kUint8,
   kBool,
+  kFloat4,  // An element is a byte, which holds two values.
 };
 
 struct ElementTypeSpec {
@@ -68,6 +69,7 @@ inline constexpr auto kElementTypes = std::to_array<ElementTypeSpec>({
     {"int8", 1},
     {"uint8", 1},
     {"bool", 1},
+    {"float4", 1},
 });
 constexpr const ElementTypeSpec& Spec(ElementType type) {
   return kElementTypes.at(static_cast<size_t>(type));
@@ -94,6 +96,7 @@ struct Workload {
   // Of a collective. It has a `type` too.
   StringId collective = kNoString;  // As the trace spells it.
   StringId group = kNoString;
+  StringId members = kNoString;  // Of the group. PyTorch 2.7 can give sibling groups one name.
   int64_t group_size = 0;
 
   bool operator==(const Workload&) const = default;
@@ -104,7 +107,8 @@ struct Workload {
   }
 };
 
-inline constexpr std::array kWorkloadTexts = {&Workload::grid, &Workload::block, &Workload::kernel,
-                                              &Workload::collective, &Workload::group};
+inline constexpr std::array kWorkloadTexts = {&Workload::grid,   &Workload::block,
+                                              &Workload::kernel, &Workload::collective,
+                                              &Workload::group,  &Workload::members};
 
 }  // namespace oplens

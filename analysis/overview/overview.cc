@@ -48,8 +48,9 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   const Scope scope = analyzer.SelectEvenIfUntimed(asked, work).scope;
   memory = HighestPeak(profile, scope);
   exhausted = FirstExhausted(profile, scope);
-  if (!memory && profile.job_logs.empty()) profile.Require(Feature::kTimings);
-  if (!profile.Has(Feature::kTimings) && profile.job_logs.empty() && exhausted == nullptr) return;
+  const bool tells_of_job = !profile.job_logs.empty() || !profile.flight_dumps.empty();
+  if (!memory && !tells_of_job) profile.Require(Feature::kTimings);
+  if (!profile.Has(Feature::kTimings) && !tells_of_job && exhausted == nullptr) return;
 
   const Inquiry inquiry(analyzer, query, work);
   findings = FindAll(inquiry);

@@ -32,7 +32,8 @@ class OverviewTypesetter {
 
   OverviewLines Typeset(int height) && {
     AddRun();
-    AddDoubt();
+    has_hang_ = AddLeading(Finding::Priority::kHang, "Hang");
+    has_doubt_ = AddLeading(Finding::Priority::kDoubt, "Doubt");
     AddSteps();
     AddJob();
     AddCompute();
@@ -71,7 +72,10 @@ class OverviewTypesetter {
   void AddFindings(const OverviewLines& findings) {
     const size_t count = findings_.size();
     Add("Findings",
-        count > 0    ? CountOf(count, "problem") + (has_doubt_ ? ", besides the doubt above" : "")
+        count > 0    ? CountOf(count, "problem") + (has_hang_    ? ", besides the hang above"
+                                                    : has_doubt_ ? ", besides the doubt above"
+                                                                 : "")
+        : has_hang_  ? "none besides the hang above"
         : has_doubt_ ? "none, in what the trace does show"
                      : "none: no wait, stall or shortage passed its threshold",
         To("advise"));
@@ -100,15 +104,15 @@ class OverviewTypesetter {
     Add("Run", name.empty() ? about : fmt::format("{}: {}", name, about), To("info"));
   }
 
-  // What the trace lacks comes before any figure that it would change.
-  void AddDoubt() {
-    has_doubt_ = !findings_.empty() && findings_.front().is_doubt;
-    if (!has_doubt_) return;
+  // A hang, and what the trace lacks, come before any figure. False if there is none.
+  bool AddLeading(Finding::Priority priority, std::string_view label) {
+    if (findings_.empty() || findings_.front().priority() != priority) return false;
     constexpr int kMostLines = 3;
     const size_t first = lines_.size();
     AddFinding(findings_.front(), kMostLines, lines_);
-    lines_[first].label = PadRight("Doubt", kLabelWidth);
+    lines_[first].label = PadRight(label, kLabelWidth);
     findings_.erase(findings_.begin());
+    return true;
   }
 
   void AddSteps() {
@@ -318,6 +322,7 @@ class OverviewTypesetter {
   const Profile& profile_;
   int room_;
   Findings findings_;
+  bool has_hang_ = false;
   bool has_doubt_ = false;
   OverviewLines lines_;
 };

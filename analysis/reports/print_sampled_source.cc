@@ -44,9 +44,10 @@ Table PrintSampledSource(const ViewInput& input) {
                        [&](StringId each) { return profile.strings[each] != query.source.file; });
   const std::string path(profile.strings[file]);
   const std::map<int32_t, double> shares = SampledShares(profile, query, file);
-  const std::optional<SourceText> text = query.format == OutputFormat::kTable
-                                             ? input.read_source(path, query.load.source_folders)
-                                             : std::nullopt;
+  const std::optional<SourceText> text =
+      query.format == OutputFormat::kTable
+          ? input.read_source(profile, path, query.load.source_folders)
+          : std::nullopt;
   const Heading percent = {"percent", "%", Unit::kPercent};
   std::vector<std::vector<Value>> rows;
   if (!text) {

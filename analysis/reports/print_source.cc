@@ -120,7 +120,7 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
   for (const FileCosts& file : files) {
     const std::string_view path = profile.strings[file.file];
     const AnnotatedSource source =
-        Annotate(profile, file, input.read_source(path, input.query.load.source_folders));
+        Annotate(profile, file, input.read_source(profile, path, input.query.load.source_folders));
     if (files.size() > 1) {
       rows.emplace_back(headings.size(), "").back() = fmt::format("==> {} <==", path);
     }

@@ -46,7 +46,8 @@ Table ListingWithBytes(const ViewInput& input, StringId file, std::map<int32_t, 
   const Profile& profile = input.analyzer.profile();
   const bool inclusive = input.query.source.inclusive;
   const std::string path(profile.strings[file]);
-  const std::optional<SourceText> text = input.read_source(path, input.query.load.source_folders);
+  const std::optional<SourceText> text =
+      input.read_source(profile, path, input.query.load.source_folders);
   if (!inclusive) std::erase_if(lines, [](const auto& line) { return line.second.blocks == 0; });
   const auto text_lines = static_cast<int32_t>(text ? text->lines.size() : 0);
   for (int32_t number = 1; number <= text_lines; ++number) lines[number];

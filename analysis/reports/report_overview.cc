@@ -44,9 +44,10 @@ void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
   }
 }
 
-void AddFindingItems(const Overview& overview, bool doubts, std::vector<OverviewItem>& items) {
+void AddFindingItems(const Overview& overview, Finding::Priority priority,
+                     std::vector<OverviewItem>& items) {
   for (const Finding& finding : overview.findings) {
-    if (finding.is_doubt != doubts) continue;
+    if (finding.priority() != priority) continue;
     items.push_back({"finding", std::string(finding.rule), finding.evidence, finding.at_stake,
                      finding.value, std::nullopt, finding.rank, finding.message});
   }
@@ -58,14 +59,15 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
                                       .name = Join(profile.paths, " "),
                                       .leads_to = Switched(overview.query, "info"),
                                       .message = Join(Headline(profile), ", ")}};
-  AddFindingItems(overview, true, items);
+  AddFindingItems(overview, Finding::Priority::kHang, items);
+  AddFindingItems(overview, Finding::Priority::kDoubt, items);
   AddStepItems(overview, items);
   if (const std::optional<JobSteps>& job = overview.job; job && job->usual.steps > 0) {
     const std::optional<double> factor = job->TracingFactor();
     items.push_back({.section = "job",
                      .name = "untraced",
                      .leads_to = Switched(overview.query, "steps"),
-                     .time = job->usual.mean(),
+                     .time = job->log->runs_ahead ? job->Pace() : job->usual.mean(),
                      .percent = factor ? std::optional(100 * (*factor - 1)) : std::nullopt,
                      .rank = job->log->rank,
                      .message = JobInProse(*job, overview.query.time_unit)});
@@ -99,7 +101,7 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
     items.push_back({"critical", group.name, group.inside, group.per_step, group.percent,
                      std::nullopt, overview.critical_rank, overview.critical_where});
   }
-  AddFindingItems(overview, false, items);
+  AddFindingItems(overview, Finding::Priority::kUsual, items);
   return items;
 }
 

@@ -36,7 +36,7 @@ std::vector<TopRow> TopRows(const Profile& profile) {
   for (const auto& rank : profile.watched_ranks) most_steps = std::max(most_steps, rank->steps);
   std::vector<TopRow> rows;
   for (const auto& rank : profile.watched_ranks) {
-    const int64_t lag = rank->step_time > 0 ? kLagOfLogs / rank->step_time : 0;
+    const int64_t lag = rank->StepsIn(kLagOfLogs);
     const int64_t behind = most_steps - rank->steps;
     rows.push_back({rank.get(), behind > lag + 1 ? behind : 0});
   }

@@ -42,51 +42,49 @@ Measure OfLaunch(const Row& row) {
   return row.workload == nullptr ? Measure() : row.workload->*member;
 }
 
-using enum Unit;
-
 constexpr std::array kMeasures = std::to_array<Column>({
-    {.heading = {"nodes", "Nodes", kCount},
+    {.heading = {"nodes", "Nodes", Unit::kCount},
      .measure = [](const Row& row) -> Measure { return row.nodes; }},
-    {.heading = {"execs", "Execs", kCount, kSum}, .measure = Total<&Totals::execs>},
-    {.heading = {"device_execs", "Dev execs", kCount, kSum},
+    {.heading = {"execs", "Execs", Unit::kCount, kSum}, .measure = Total<&Totals::execs>},
+    {.heading = {"device_execs", "Dev execs", Unit::kCount, kSum},
      .measure = Total<&Totals::device_execs>},
-    {.heading = {"op_ns", "Op time", kTime, kSum}, .measure = Total<&Totals::op_ns>},
-    {.heading = {"percent", "%", kPercent}, .measure = Total<&Totals::op_ns>},
-    {.heading = {"exec_ns", "Exec time", kTime, kSum}, .measure = Total<&Totals::exec_ns>},
-    {.heading = {"host_ns", "Host", kTime, kSum}, .measure = Total<&Totals::host_ns>},
-    {.heading = {"device_ns", "Device", kTime, kSum}, .measure = Total<&Totals::device_ns>},
-    {.heading = {"min_ns", "Min", kTime}, .measure = IfAnyRan<&Totals::min_ns>},
-    {.heading = {"max_ns", "Max", kTime}, .measure = IfAnyRan<&Totals::max_ns>},
-    {.heading = {"mean_ns", "Mean", kTime}, .measure = Mean},
-    {.heading = {"p50_ns", "p50", kTime},
+    {.heading = {"op_ns", "Op time", Unit::kTime, kSum}, .measure = Total<&Totals::op_ns>},
+    {.heading = {"percent", "%", Unit::kPercent}, .measure = Total<&Totals::op_ns>},
+    {.heading = {"exec_ns", "Exec time", Unit::kTime, kSum}, .measure = Total<&Totals::exec_ns>},
+    {.heading = {"host_ns", "Host", Unit::kTime, kSum}, .measure = Total<&Totals::host_ns>},
+    {.heading = {"device_ns", "Device", Unit::kTime, kSum}, .measure = Total<&Totals::device_ns>},
+    {.heading = {"min_ns", "Min", Unit::kTime}, .measure = IfAnyRan<&Totals::min_ns>},
+    {.heading = {"max_ns", "Max", Unit::kTime}, .measure = IfAnyRan<&Totals::max_ns>},
+    {.heading = {"mean_ns", "Mean", Unit::kTime}, .measure = Mean},
+    {.heading = {"p50_ns", "p50", Unit::kTime},
      .measure = Percentile<&Distribution::p50_ns>,
      .needs_distribution = true},
-    {.heading = {"p99_ns", "p99", kTime},
+    {.heading = {"p99_ns", "p99", Unit::kTime},
      .measure = Percentile<&Distribution::p99_ns>,
      .needs_distribution = true},
-    {.heading = {"flops", "Flops", kFlops, kSum}, .measure = Flops},
-    {.heading = {"start_ns", "Start", kTime}, .measure = IfAnyRan<&Totals::start_ns>},
-    {.heading = {kCriticalColumn, "Critical", kTime, kSum},
+    {.heading = {"flops", "Flops", Unit::kFlops, kSum}, .measure = Flops},
+    {.heading = {"start_ns", "Start", Unit::kTime}, .measure = IfAnyRan<&Totals::start_ns>},
+    {.heading = {kCriticalColumn, "Critical", Unit::kTime, kSum},
      .measure = Total<&Totals::critical_ns>,
      .is_critical = true},
-    {.heading = {"calls", "Calls", kCount, kSum},
+    {.heading = {"calls", "Calls", Unit::kCount, kSum},
      .measure = [](const Row& row) -> Measure { return row.totals.execs - row.joined; }},
-    {.heading = {"grid", "Grid", kCode},
+    {.heading = {"grid", "Grid", Unit::kCode},
      .measure = OfLaunch<&Workload::grid>,
      .is_of_launch = true},
-    {.heading = {"block", "Block", kCode},
+    {.heading = {"block", "Block", Unit::kCode},
      .measure = OfLaunch<&Workload::block>,
      .is_of_launch = true},
-    {.heading = {"registers", "Registers", kCount},
+    {.heading = {"registers", "Registers", Unit::kCount},
      .measure = OfLaunch<&Workload::registers>,
      .is_of_launch = true},
-    {.heading = {"occupancy_percent", "Occupancy", kCount},
+    {.heading = {"occupancy_percent", "Occupancy", Unit::kCount},
      .measure = OfLaunch<&Workload::occupancy_percent>,
      .is_of_launch = true},
-    {.heading = {"launch_delay_ns", "Launch delay", kTime},
+    {.heading = {"launch_delay_ns", "Launch delay", Unit::kTime},
      .measure = [](const Row& row) { return row.launch_delay; },
      .is_of_launch = true},
-    {.heading = {"bytes", "Bytes", kBytes},
+    {.heading = {"bytes", "Bytes", Unit::kBytes},
      .measure = [](const Row& row) { return row.is_copy ? row.workload->moved_bytes : Measure(); },
      .is_of_launch = true},
 });
@@ -106,8 +104,9 @@ Value Column::ValueOf(const Profile& profile, const Row& row, Nanos whole_ns) co
   if (field) return row.Common(profile, *field);
   const Measure number = measure(row);
   if (!number) return Null();
-  if (heading.unit == kPercent) return Percent(*number, whole_ns);
-  if (heading.unit == kCode) return TextOrNull(profile.strings[static_cast<StringId>(*number)]);
+  if (heading.unit == Unit::kPercent) return Percent(*number, whole_ns);
+  if (heading.unit == Unit::kCode)
+    return TextOrNull(profile.strings[static_cast<StringId>(*number)]);
   return *number;
 }
 

@@ -20,7 +20,7 @@ struct SourceText {
 
 // Finds the text for a recorded path, looking in the folders given as well as the usual places.
 using SourceReader = std::function<std::optional<SourceText>(
-    std::string_view recorded_path, const std::vector<std::string>& folders)>;
+    const Profile&, std::string_view recorded_path, const std::vector<std::string>& folders)>;
 
 // What to say when it finds none.
 std::string NoSourceHint(std::string_view recorded_path);

@@ -30,19 +30,22 @@ bool AreOneFile(const FileStatus& a, const FileStatus& b) {
 // so that not even a killed process leaves part of one behind.
 class PendingFile {
  public:
-  explicit PendingFile(const std::string& path) : path_(path) {
+  PendingFile(const std::string& path, mode_t widest_mode)
+      : path_(path), widest_mode_(widest_mode) {
     std::error_code error;
     target_ = std::filesystem::canonical(path, error);  // A link stays, and leads to the new file.
     if (error) target_ = path;
     temporary_ = fmt::format("{}.{}.tmp", target_.string(), getpid());
 
-    constexpr mode_t kAnyoneReadsAndWrites = 0666;  // Less the umask.
+    const mode_t mode = DEFFILEMODE & widest_mode;  // Less the umask.
     const std::filesystem::path folder = target_.parent_path() / ".";
-    const int nameless =
-        access(kOpenFiles, X_OK) == 0
-            ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kAnyoneReadsAndWrites)
-            : -1;
-    stream_.reset(nameless >= 0 ? fdopen(nameless, "w") : std::fopen(temporary_.c_str(), "wx"));
+    const int nameless = access(kOpenFiles, X_OK) == 0
+                             ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                             : -1;
+    const int descriptor =
+        nameless >= 0 ? nameless
+                      : open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    if (descriptor >= 0) stream_.reset(fdopen(descriptor, "w"));
     if (!stream_) FailToWrite(path_);
     is_named_ = nameless < 0;
   }
@@ -56,7 +59,8 @@ class PendingFile {
 
   void Commit(const FileStatus& replaced) {
     const int descriptor = fileno(stream());
-    if (replaced) fchmod(descriptor, replaced->st_mode & ACCESSPERMS);  // Not every disk has modes.
+    // Not every disk has modes.
+    if (replaced) fchmod(descriptor, replaced->st_mode & widest_mode_);
     if (fsync(descriptor) != 0) FailToWrite(path_);
     if (!is_named_) {
       const std::string open_file = kOpenFiles + std::to_string(descriptor);
@@ -71,6 +75,7 @@ class PendingFile {
   static constexpr const char* kOpenFiles = "/proc/self/fd/";
 
   std::string path_;
+  mode_t widest_mode_;
   std::filesystem::path target_;
   std::string temporary_;
   OwnedStream stream_ = {nullptr, std::fclose};
@@ -100,7 +105,7 @@ void ProtectInputs(const std::string& path, const Profile& profile) {
 }
 
 void WriteTo(const std::string& path, Encoding encoding, const Work& work,
-             const std::function<void(Output&)>& write) {
+             const std::function<void(Output&)>& write, mode_t widest_mode) {
   const std::string name = path == kStandardOutput ? "standard output" : path;
   const auto fill = [&](std::FILE* stream) {
     if (stream == nullptr) FailToWrite(name);
@@ -119,7 +124,7 @@ void WriteTo(const std::string& path, Encoding encoding, const Work& work,
   } else if (existing && !S_ISREG(existing->st_mode)) {
     fill(OwnedStream(std::fopen(path.c_str(), "w"), std::fclose).get());
   } else {
-    PendingFile file(path);
+    PendingFile file(path, widest_mode);
     fill(file.stream());
     file.Commit(existing);
   }

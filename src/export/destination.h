@@ -2,6 +2,8 @@
 // all.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <functional>
 #include <string>
 #include <string_view>
@@ -22,6 +24,6 @@ void ProtectInputs(const std::string& path, const Profile& profile);
 
 // A regular file is replaced only once `write` has returned. Compressed data is refused a terminal.
 void WriteTo(const std::string& path, Encoding encoding, const Work& work,
-             const std::function<void(Output&)>& write);
+             const std::function<void(Output&)>& write, mode_t widest_mode = ACCESSPERMS);
 
 }  // namespace oplens

@@ -13,6 +13,9 @@ struct Candidate : FoundFile {
   Opener opener = {};
   std::unique_ptr<Input> pipe = {};  // Stays open, since it cannot be opened again.
   size_t turn = 0;                   // Reading in this order goes through each archive once.
+  // Of a file in an archive, when the archive was written, and the file's mode there.
+  std::optional<int64_t> archive_modified_ns = {};
+  mode_t archived_mode = 0;
 
   const Format* format = nullptr;
   uint32_t head_checksum = 0;
@@ -20,6 +23,7 @@ struct Candidate : FoundFile {
   std::optional<pack::PackLabel> pack = {};
   std::optional<int64_t> rank = {};  // From its name, or its place among the files beside it.
 
+  bool is_taken = false;  // By the reader of a watched job.
   Format::Deferred deferred = {};
   std::exception_ptr failure = {};  // An InputError.
 

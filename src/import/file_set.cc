@@ -9,6 +9,7 @@
 #include "src/import/bytes/archive.h"
 #include "src/import/copies.h"
 #include "src/import/source_files.h"
+#include "src/import/watched/job_files.h"
 #include "src/import/xplane/xplane.h"
 
 namespace oplens {
@@ -17,7 +18,21 @@ namespace {
 // Used only to decide whether an unreadable file in a folder deserves a warning.
 bool IsNamedLikeATrace(std::string_view path) {
   return Contains(BaseName(path), ".trace.json") || Contains(BaseName(path), ".xplane.pb") ||
-         path.ends_with(pack::kExtension);
+         path.ends_with(pack::kExtension) || path.ends_with(watch::kLogEnding);
+}
+
+// An empty file says nothing of itself. But "rank_2" beside "rank_1" is a rank's that was lost.
+bool IsEmptyBesideItsLike(const Candidate& file, const std::vector<Candidate>& all) {
+  static const RE2 kDigits(R"(\d+)");
+  const auto without_digits = [](std::string path) {
+    RE2::GlobalReplace(&path, kDigits, "0");
+    return path;
+  };
+  return file.size == 0U &&
+         std::ranges::any_of(all, [&, own = without_digits(file.path)](const Candidate& each) {
+           return each.format != nullptr && each.format->recognises != watch::IsStacks &&
+                  without_digits(each.path) == own;
+         });
 }
 
 bool IsNamedLikeAnArchive(std::string_view path) {
@@ -113,21 +128,36 @@ void FileSet::ListArchive(const Candidate& archive, Input& input, std::vector<Ca
   const Opener opener = archive.size ? archive.opener : OpenerOfBytes(input.ReadUpTo(SIZE_MAX));
   const auto add = [&](ArchiveMember member, std::unique_ptr<ByteSource> bytes) {
     const std::filesystem::path name = std::filesystem::path("/" + member.name).lexically_normal();
-    if (Contains(name.string(), "/.partial-") || name.filename().string().starts_with("._")) return;
+    if (Contains(name.string(), "/.partial-") || name.filename().string().starts_with("._") ||
+        Contains(name.string(), fmt::format("/{}/", kReplacedPacks)))
+      return;
     Candidate& candidate =
         members.emplace_back(Candidate{{archive.path + name.string(), archive.path, member.size,
                                         archive.identity, member.modified_ns},
                                        std::move(member.opener)});
-    if (IsSourceCopy(candidate)) return;
+    candidate.archive_modified_ns = archive.size ? archive.modified_ns : 0;
+    candidate.archived_mode = member.mode;
     candidate.Attempt([&] {
       Progress uncounted;
       Input start(candidate.path, std::move(bytes), uncounted);
-      candidate.Identify(start, load_.work);
+      if (IsSourceCopy(candidate) || candidate.path.ends_with(".py")) KeepSource(start);
+      if (!IsSourceCopy(candidate)) candidate.Identify(start, load_.work);
     });
   };
   const bool is_whole = ForEachMember(archive.path, opener, load_.work, add);
   const std::scoped_lock lock(mutex_);
   archives_[archive.path] = is_whole;
+}
+
+// An archive is slow to search, so its source files are kept from the one pass through it.
+void FileSet::KeepSource(Input& input) {
+  constexpr size_t kMostBytes = 256 << 20;
+  if (Contains(input.name(), "site-packages/") && !Contains(input.name(), kSourceCopies)) return;
+  std::string text = input.ReadUpTo(kLargestSource + 1);
+  const std::scoped_lock lock(mutex_);
+  if (text.size() > kLargestSource || source_bytes_ + text.size() > kMostBytes) return;
+  source_bytes_ += text.size();
+  load_.archived_sources->emplace(input.name(), std::move(text));
 }
 
 void FileSet::KeepOneRun() {
@@ -180,7 +210,9 @@ std::optional<Notice> FileSet::Excuse(const Candidate& candidate) {
   } catch (const InputError& error) {
     if (!candidate.folder) throw;
     const bool is_foreign = dynamic_cast<const NotATrace*>(&error) != nullptr;
-    if (is_foreign && !IsNamedLikeATrace(candidate.path)) return std::nullopt;
+    if (is_foreign && !IsNamedLikeATrace(candidate.path) &&
+        !IsEmptyBesideItsLike(candidate, candidates))
+      return std::nullopt;
     first_failures_.emplace(*candidate.folder, error.what());
     std::string_view cause = error.what();
     if (cause.starts_with(candidate.path + ": ")) cause.remove_prefix(candidate.path.size() + 2);

@@ -38,6 +38,7 @@ class FileSet {
  private:
   void Identify(Candidate& candidate, std::vector<Candidate>& members);
   void ListArchive(const Candidate& archive, Input& input, std::vector<Candidate>& members);
+  void KeepSource(Input& input);
   void KeepOneRun();
   void DropRepeats();
   void RequireTraceIn(const std::string& path) const;
@@ -45,8 +46,9 @@ class FileSet {
   std::span<const std::string> paths_;
   LoadContext& load_;
   Progress& progress_;
-  std::mutex mutex_;                      // For `archives_`, while files are identified.
-  std::map<std::string, bool> archives_;  // Whether each is whole.
+  std::mutex mutex_;  // For what archives hold, while files are identified.
+  size_t source_bytes_ = 0;
+  std::map<std::string, bool> archives_;                 // Whether each is whole.
   std::map<std::string, std::string> first_failures_;    // By folder.
   std::set<std::pair<uint64_t, uint64_t>> passed_over_;  // The identities of sound copies.
 };

@@ -47,12 +47,6 @@ class Finder {
     return {status.st_dev, status.st_ino};
   }
 
-  static int64_t ModifiedOf(const struct stat& status) {
-    return WrappingSum(
-        static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000),
-        status.st_mtim.tv_nsec);
-  }
-
   // This is also what ends a loop of symbolic links.
   bool IsNew(const struct stat& status) { return seen_.insert(IdentityOf(status)).second; }
 
@@ -71,7 +65,7 @@ class Finder {
     for (const auto& [is_link, path] : entries) {
       work_.ThrowIfCancelled();
       struct stat status = {};
-      if (stat(path.c_str(), &status) != 0) continue;
+      if (stat(path.c_str(), &status) != 0 || BaseName(path) == kReplacedPacks) continue;
       if (S_ISDIR(status.st_mode) && IsDraft(path)) {
         if (drafts_ != nullptr) drafts_->push_back(path);
         continue;
@@ -100,6 +94,12 @@ std::string_view TakeToken(std::string_view& text) {
 bool IsNumber(std::string_view token) { return token.front() >= '0' && token.front() <= '9'; }
 
 }  // namespace
+
+int64_t ModifiedOf(const struct stat& status) {
+  return WrappingSum(
+      static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000),
+      status.st_mtim.tv_nsec);
+}
 
 bool IsDraft(std::string_view path) { return BaseName(path).starts_with(".partial-"); }
 

@@ -1,6 +1,8 @@
 // Turns the PATHs of a command into the files to look at.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +25,12 @@ struct FoundFile {
 // are not entered, and are added to `drafts`.
 std::vector<FoundFile> FindFiles(std::span<const std::string> paths, const Work& work,
                                  std::vector<std::string>* drafts = nullptr);
+
+// In nanoseconds since 1970.
+int64_t ModifiedOf(const struct stat& status);
+
+// Where `pack` keeps the packs that it has replaced. It is read only if it is named as a PATH.
+inline constexpr std::string_view kReplacedPacks = ".replaced";
 
 // Whether a file or a folder has the name of an unfinished recording.
 bool IsDraft(std::string_view path);

@@ -16,6 +16,7 @@
 #include "src/import/tensorflow/event_file.h"
 #include "src/import/tensorflow/marks.h"
 #include "src/import/tensorflow/readers.h"
+#include "src/import/watched/job_files.h"
 #include "src/import/xplane/xplane.h"
 
 namespace oplens {
@@ -43,6 +44,14 @@ constexpr std::array kFormats = std::to_array<Format>({
      .recognises = nsight::IsReport,
      .read_trace = nsight::ReadReport,
      .passes_over = nsight::ExportedReports},
+    {.name = "oplens-watch",
+     .recognises = watch::IsMark,
+     .read_companion = watch::CheckMark,
+     .stands_alone = true},
+    {.name = "oplens-stacks",
+     .recognises = watch::IsStacks,
+     .read_companion = watch::CheckStacks,
+     .stands_alone = true},
     {.name = "tf-events", .recognises = tf::IsEventFile, .read_companion = tf::ReadEventFile},
     {.name = "saved-model", .recognises = tf::IsSavedModel, .read_companion = tf::ReadSavedModel},
     {.name = "meta-graph", .recognises = tf::IsMetaGraph, .read_companion = tf::ReadMetaGraph},

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "analysis/link/user_code.h"
+#include "analysis/model/profile.h"
 #include "analysis/model/shard_builder.h"
 #include "src/import/bytes/input.h"
 #include "src/import/faults.h"
@@ -30,6 +31,7 @@ struct LoadContext {
   Work work;
   tensorflow::Companions companions;
   std::vector<std::string> source_folders;  // Where the user's code may be.
+  std::shared_ptr<ArchivedSources> archived_sources = std::make_shared<ArchivedSources>();
   std::map<std::string, Opener> line_logs;  // Those among the PATHs, by id.
   bool keeps_stacks_whole = false;          // For a pack.
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "analysis/link/linker.h"
@@ -12,6 +13,8 @@
 #include "src/import/graph_captures.h"
 #include "src/import/pack/shard_columns.h"
 #include "src/import/step_markers.h"
+#include "src/import/watched/stored_job.h"
+#include "src/import/watched/watched_job.h"
 
 namespace oplens {
 namespace {
@@ -39,6 +42,9 @@ class Loader {
   }
 
   Profile Load() && {
+    const std::optional<watch::StoredFiles> stored =
+        paths_.size() == 1 ? watch::TakeStoredJob(files_.candidates) : std::nullopt;
+    std::erase_if(files_.candidates, std::mem_fn(&Candidate::is_taken));
     MeasureTotal();
     files_.ReadCompanions();
     for (Notice& notice : files_.notices) linker_.AddNotice(std::move(notice));
@@ -46,7 +52,13 @@ class Loader {
     ReadAndLink();
     files_.RequireTraces();
 
+    watch::WatchedJob job(linker_, stored ? &*stored : nullptr);
+    if (stored) {
+      const auto paths = std::views::keys(*stored);
+      job.Refresh({paths.begin(), paths.end()}, load_.work);
+    }
     Profile profile = Labelled(std::move(linker_).Finish());
+    if (stored) job.AddTo(profile);
     NoteMissingRanks(profile, paths_.front(), files_.IsContainer(paths_.front()));
     NoteEmptyTraces(profile);
     RequireMarkers(profile);
@@ -142,6 +154,7 @@ class Loader {
     profile.paths.assign(paths_.begin(), paths_.end());
     profile.runs = files_.runs.runs;
     profile.run = files_.runs.run;
+    profile.archived_sources = load_.archived_sources;
     return profile;
   }
 

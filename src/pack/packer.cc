@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <absl/container/flat_hash_set.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,6 +19,8 @@
 #include "src/import/lines/line_log.h"
 #include "src/import/source_files.h"
 #include "src/import/tensorflow/step.h"
+#include "src/pack/earlier_packs.h"
+#include "src/pack/privacy.h"
 #include "src/pack/share.h"
 
 namespace oplens::pack {
@@ -45,12 +48,21 @@ std::string HostName() {
   return host.data();
 }
 
-void WriteFile(const fs::path& path, const Work& work, const std::function<void(Output&)>& write) {
+// Raise it when an importer corrects what it stores, so that a rerun replaces the older packs.
+constexpr int kImportVersion = 2;
+
+void MakeFolderFor(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (error)
     throw InputError("cannot write to {}: {}", path.parent_path().string(), error.message());
-  WriteTo(path, Encoding::kPlain, work, write);
+}
+
+void AddFilesNamedIn(const Shard& shard, std::set<std::string>& files) {
+  absl::flat_hash_set<StringId> seen = {kNoString};
+  for (const Frame& frame : shard.stacks) {
+    if (seen.insert(frame.file).second) files.emplace(shard.strings[frame.file]);
+  }
 }
 
 class Packer {
@@ -69,6 +81,7 @@ class Packer {
   bool Run() && {
     const std::vector<Candidate*> own = OwnFiles();
     files_.ReadCompanions();
+    RefuseOtherJobs(PlanOfAllTasks(), load_.work);
     {
       const ProgressLine shown(progress_);
       ParallelInOrder<Outcome>(
@@ -86,6 +99,7 @@ class Packer {
     uint64_t trace_bytes = 0;
     uint64_t pack_bytes = 0;
     std::vector<Notice> notices = {};
+    std::set<std::string> sources = {};  // As the trace names them.
   };
 
   std::vector<Candidate*> OwnFiles() {
@@ -95,8 +109,10 @@ class Packer {
       if (!file.size)
         throw UsageError("pack reads files and folders, and not a pipe. Save it to a file first");
       if (file.failure) continue;
-      if (!file.is_trace() && !file.format->stands_alone)
+      if (!file.is_trace() && !file.format->stands_alone) {
         companions_ += fmt::format(" {}:{}", *file.size, file.head_checksum);
+        companions_in_[std::string(DirName(file.path))].push_back(&file);
+      }
       // A trace's pack has the lines themselves.
       if (file.format->read_companion == lines::NoteLineLog || !share_.Has(count++)) continue;
       own.push_back(&file);
@@ -107,19 +123,29 @@ class Packer {
   }
 
   fs::path TargetOf(const std::string& path) const {
-    return output_ / WholePath(path).lexically_relative(common_);
+    return (output_ / WholePath(path).lexically_relative(common_)).lexically_normal();
+  }
+  fs::path PackOf(const Candidate& file) const { return TargetOf(file.path) += kExtension; }
+
+  Plan PlanOfAllTasks() const {
+    Plan plan = {request_.folder, output_, common_, HostPrefix(), {}};
+    for (const Candidate& file : files_.candidates) {
+      if (!file.failure) plan.origins.emplace(PackOf(file), OriginOf(file));
+    }
+    return plan;
   }
 
   // Nodes may have different files at the same path.
+  std::string HostPrefix() const { return request_.is_local ? HostName() + ":" : ""; }
   Origin OriginOf(const Candidate& file) const {
     Origin origin = file.AsOrigin();
-    if (request_.is_local) origin.path.insert(0, HostName() + ":");
+    origin.path.insert(0, HostPrefix());
     return origin;
   }
 
   std::string SettingsOf(const Candidate& file) const {
-    return fmt::format("rules {}; rank {}; companions {}; sources {}", kRulesVersion,
-                       file.rank.value_or(-1), Checksum(companions_),
+    return fmt::format("rules {}.{}; rank {}; companions {}; sources {}", kRulesVersion,
+                       kImportVersion, file.rank.value_or(-1), Checksum(companions_),
                        Join(request_.load.source_folders, " "));
   }
 
@@ -135,12 +161,36 @@ class Packer {
     return false;
   }
 
+  // A trace's pack also holds what the files beside it say, such as its line log.
+  mode_t ModeOfPack(const Candidate& file) const {
+    const fs::path folder = PackOf(file).parent_path();
+    mode_t mode = ModeOfCopy(file, folder);
+    const auto beside = companions_in_.find(DirName(file.path));
+    if (!file.is_trace() || beside == companions_in_.end()) return mode;
+    const std::scoped_lock lock(mutex_);
+    const auto [of_companions, is_new] =
+        mode_of_companions_.try_emplace(folder, mode_t{ACCESSPERMS});
+    for (const Candidate* const each : is_new ? beside->second : std::vector<const Candidate*>())
+      of_companions->second &= ModeOfCopy(*each, folder);
+    return mode & of_companions->second;
+  }
+
+  // The files of a watched job change as it runs, and their names are its alone.
+  bool HasOverwrittenTrace(const std::string& target, const Candidate& file) const {
+    const std::optional<PackLabel> label = LabelOf(target, load_.work);
+    return label && label->origin.head_checksum != file.head_checksum &&
+           !Contains(BaseName(file.path), ".oplens-");
+  }
+
   Outcome PackFileOf(Candidate& file) {
-    const std::string target = TargetOf(file.path).string() + std::string(kExtension);
-    if (fs::is_regular_file(target) && IsCurrent(target, file)) return {.is_current = true};
+    const std::string target = PackOf(file);
+    if (fs::is_regular_file(target) && IsCurrent(target, file)) {
+      Restrict(target, ModeOfPack(file));
+      return {.is_current = true};
+    }
     Outcome outcome = {.trace_bytes = file.size.value_or(0)};
     PackBuilder builder;
-    file.Attempt([&] { Fill(file, builder, outcome.notices); });
+    file.Attempt([&] { Fill(file, builder, outcome); });
     if (file.failure) return {};
 
     const Columns columns = std::move(builder).Finish(OriginOf(file), SettingsOf(file));
@@ -148,10 +198,20 @@ class Packer {
       if (!input.failure && BaseName(input.path) == BaseName(target))
         ProtectInput(target, input.path);
     }
-    WriteFile(target, load_.work, [&](Output& output) {
+    MakeFolderFor(target);
+    if (HasOverwrittenTrace(target, file)) {
+      outcome.notices.push_back(
+          {.counter = "replaced",
+           .severity = Severity::kNote,
+           .path = file.path,
+           .message = fmt::format("another trace had this path before. Its pack is now in {}",
+                                  SetAside(target, output_).string())});
+    }
+    const auto write = [&](Output& output) {
       output.Write(PackHead(columns));
       for (const auto& [name, bytes] : columns) output.Write(bytes);
-    });
+    };
+    WriteTo(target, Encoding::kPlain, load_.work, write, ModeOfPack(file));
     outcome.is_written = true;
     outcome.pack_bytes = fs::file_size(target);
     return outcome;
@@ -159,15 +219,23 @@ class Packer {
 
   // What a graph or a TensorFlow 1 trace says depends on the files beside it, so it is held as it
   // is.
-  void Fill(Candidate& file, PackBuilder& builder, std::vector<Notice>& notices) {
+  void Fill(Candidate& file, PackBuilder& builder, Outcome& outcome) {
     bool is_held = !file.is_trace();
     if (!is_held) {
       file.ReadShards(load_, progress_, [&](Shard shard) {
         is_held |= shard.facts.recorder == &tensorflow::kRecorder;
-        notices.insert(notices.end(), shard.notices.begin(), shard.notices.end());
+        std::ranges::copy(shard.notices, std::back_inserter(outcome.notices));
+        AddFilesNamedIn(shard, outcome.sources);
         SummarizeShard(shard, load_.options, load_.work);
         builder.Add(shard);
       });
+    } else if (file.format->stands_alone) {
+      try {
+        file.ReadShards(load_, progress_,
+                        [&](const Shard& shard) { AddFilesNamedIn(shard, outcome.sources); });
+      } catch (const InputError&) {
+        outcome.sources.clear();  // Its pack says what is wrong with it, as the file does.
+      }
     }
     if (is_held) builder.HoldAsIs(StoredBytes(file.opener));
   }
@@ -186,27 +254,56 @@ class Packer {
     current_ += outcome.is_current ? 1 : 0;
     trace_bytes_ += outcome.trace_bytes;
     pack_bytes_ += outcome.pack_bytes;
+    sources_.insert(outcome.sources.begin(), outcome.sources.end());
     files_.notices.insert(files_.notices.end(), outcome.notices.begin(), outcome.notices.end());
   }
 
-  void CarrySources(const std::vector<Candidate*>& own) const {
+  // A recording's copies, and the files that lie beside a trace which names them.
+  void CarrySources(const std::vector<Candidate*>& own) {
     std::set<std::string> folders;
     for (const Candidate* const file : own) {
       const fs::path copies = fs::path(file->path).replace_filename(kSourceCopies);
       if (fs::is_directory(copies)) folders.insert(copies);
     }
-    for (const FoundFile& copy : FindFiles(std::vector(folders.begin(), folders.end()), load_.work))
-      CarrySource(copy.path, OpenerOfFile(copy.path));
+    for (FoundFile& copy : FindFiles(std::vector(folders.begin(), folders.end()), load_.work)) {
+      Opener opener = OpenerOfFile(copy.path);
+      CarrySource({std::move(copy), std::move(opener)});
+    }
     for (const Candidate& copy : files_.source_copies) {
-      if (share_.Has(0)) CarrySource(copy.path, copy.opener);
+      if (share_.Has(0)) CarrySource(copy);
+    }
+
+    if (load_.companions.has_graph())
+      AddFilesNamedIn(load_.companions.GraphShard(load_.work), sources_);
+    const SourceFinder finder(request_.paths, load_.archived_sources);
+    for (const std::string& recorded : sources_) {
+      const std::optional<std::string> path =
+          recorded.ends_with(".py") ? finder.FindBesideTraces(recorded) : std::nullopt;
+      if (!path || *WholePath(*path).lexically_relative(common_).begin() == "..") continue;
+      const auto member = std::ranges::find(files_.candidates, *path, &Candidate::path);
+      if (member != files_.candidates.end()) {
+        CarrySource(*member);
+      } else if (!load_.archived_sources->contains(*path)) {
+        CarrySource({{*path, {}, {}}, OpenerOfFile(*path)});
+      }
     }
   }
 
-  void CarrySource(const std::string& path, const Opener& opener) const {
-    const std::string bytes = StoredBytes(opener);
-    const fs::path target = TargetOf(path);
-    if (fs::is_regular_file(target) && StoredBytes(OpenerOfFile(target)) == bytes) return;
-    WriteFile(target, load_.work, [&](Output& output) { output.Write(bytes); });
+  void CarrySource(const Candidate& source) const {
+    const std::string bytes = StoredBytes(source.opener);
+    const fs::path target = TargetOf(source.path);
+    std::error_code missing;
+    if (fs::equivalent(source.path, target, missing)) return;
+    MakeFolderFor(target);
+    const mode_t mode = ModeOfCopy(source, target.parent_path());
+    if (fs::is_regular_file(target)) {
+      if (!Contains(target.string(), kSourceCopies)) return;  // It may be the user's own.
+      Restrict(target, mode);
+      if (StoredBytes(OpenerOfFile(target)) == bytes) return;
+      SetAside(target, output_);
+    }
+    WriteTo(
+        target, Encoding::kPlain, load_.work, [&](Output& output) { output.Write(bytes); }, mode);
   }
 
   bool Report(const std::vector<Candidate*>& own) {
@@ -240,6 +337,10 @@ class Packer {
   fs::path common_;
   fs::path output_;
   std::string companions_;  // What tells them from others.
+  std::map<std::string, std::vector<const Candidate*>, std::less<>> companions_in_;  // By folder.
+  mutable std::mutex mutex_;                               // For the next.
+  mutable std::map<fs::path, mode_t> mode_of_companions_;  // By the folder of their packs.
+  std::set<std::string> sources_;                          // As the traces name them.
   size_t written_ = 0;
   size_t current_ = 0;
   uint64_t trace_bytes_ = 0;

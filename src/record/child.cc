@@ -120,6 +120,7 @@ std::optional<int> Child::Attend() {
   for (signalfd_siginfo received = {}; read(signals_.get(), &received, sizeof received) > 0;) {
     const auto signal = static_cast<int>(received.ssi_signo);
     if (signal == SIGCHLD || signal == SIGPIPE) continue;
+    was_told_to_end_ |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
     const bool reached_child = CameToWholeGroup(signal) && getpgid(process_) == getpgrp();
     if (!reached_child) Send(signal);
   }

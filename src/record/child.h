@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "src/record/descriptor.h"
+#include "src/import/bytes/descriptor.h"
 
 namespace oplens::record {
 
@@ -31,6 +31,9 @@ class Child {
   // status.
   std::optional<int> Attend();
 
+  // Whether a signal that asks for that has come, from a user or a scheduler.
+  bool was_told_to_end() const { return was_told_to_end_; }
+
   void Send(int signal) const { kill(process_, signal); }
 
  private:
@@ -38,6 +41,7 @@ class Child {
   bool CameToWholeGroup(int signal) const;
 
   pid_t process_ = 0;
+  bool was_told_to_end_ = false;
   Descriptor signals_;
   Descriptor witness_;
 };

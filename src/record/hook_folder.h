@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "src/record/descriptor.h"
+#include "src/import/bytes/descriptor.h"
 #include "src/record/request.h"
 
 namespace oplens::record {

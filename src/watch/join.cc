@@ -9,12 +9,13 @@
 
 #include <fstream>
 
+#include "analysis/base/error.h"
 #include "src/cli/tell.h"
 #include "src/record/child.h"
 #include "src/record/hook_folder.h"
 #include "src/record/recording_folder.h"
 #include "src/record/roll_call.h"
-#include "src/watch/watched_folder.h"
+#include "src/watch/mark.h"
 
 namespace oplens::watch {
 namespace {

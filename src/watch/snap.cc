@@ -9,7 +9,7 @@
 
 #include "analysis/text/strings.h"
 #include "src/export/destination.h"
-#include "src/watch/watched_folder.h"
+#include "src/import/watched/watched_folder.h"
 
 namespace oplens::watch {
 namespace {
@@ -111,7 +111,7 @@ class Snapper {
     constexpr int64_t kStepsToPrepare = 3;
     int64_t first = 0;
     for (const auto& rank : ranks) {
-      const int64_t lead = rank->step_time > 0 ? kLead / rank->step_time : 0;
+      const int64_t lead = rank->StepsIn(kLead);
       first = std::max(first, rank->steps + lead + kStepsToPrepare);
     }
     const fs::path path = fs::path(request_.folder) / kRequestFile;

@@ -2,81 +2,27 @@
 
 #include <fmt/format.h>
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/stat.h>
 
-#include <fstream>
-
-#include "analysis/text/strings.h"
 #include "src/cli/tell.h"
+#include "src/import/watched/watched_folder.h"
 #include "src/record/child.h"
 #include "src/record/hook_folder.h"
 #include "src/record/recording_folder.h"
 #include "src/record/roll_call.h"
 #include "src/watch/join.h"
-#include "src/watch/watched_folder.h"
+#include "src/watch/life_signs.h"
+#include "src/watch/mark.h"
 
 namespace oplens::watch {
 namespace {
 
 using record::Request;
 
-// The kernel's letter for it, such as R, T for stopped or Z; X if it is gone.
-char StateOfProcess(pid_t process) {
-  std::string line;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
-  const size_t name_end = line.rfind(") ");
-  return name_end == kNowhere ? 'X' : line[name_end + 2];
-}
-
-// A process that is stuck in C cannot say that it is alive, nor one that was killed that it is not.
-class LifeSigns {
- public:
-  bool has_seen_any() const { return has_seen_any_; }
-
-  void Take(std::string_view event) {
-    static const RE2 kEvent(R"((watched|unwatched) (\d+) (.*))", RE2::Latin1);
-    std::string kind;
-    pid_t process = 0;
-    std::string stem;
-    if (!RE2::FullMatch(event, kEvent, &kind, &process, &stem)) return;
-    has_seen_any_ = true;
-    stems_[process] = stem;
-    if (kind == "unwatched") stems_.erase(process);
-  }
-
-  // `take_events` comes between finding a process gone and saying so, since it may have said
-  // goodbye.
-  void Give(const std::function<void()>& take_events) {
-    std::vector<pid_t> gone;
-    for (const auto& [process, stem] : stems_) {
-      const char state = StateOfProcess(process);
-      if (state == 'X' || state == 'Z') gone.push_back(process);
-      if (Contains("XZTt", {&state, 1})) continue;
-      utimensat(AT_FDCWD, (stem + std::string(kLogEnding)).c_str(), nullptr, 0);
-      // A network file system then sends what faulthandler wrote.
-      const std::string stacks = stem + std::string(kStacksEnding);
-      const record::Descriptor file(open(stacks.c_str(), O_WRONLY | O_CLOEXEC));
-    }
-    take_events();
-    for (const pid_t process : gone) {
-      const auto entry = stems_.extract(process);
-      if (!entry) continue;
-      std::ofstream(entry.mapped() + std::string(kLogEnding), std::ios::in | std::ios::ate)
-          << "\n{\"ended\":\"lost\"}\n";
-    }
-  }
-
- private:
-  std::map<pid_t, std::string> stems_;
-  bool has_seen_any_ = false;
-};
-
 class Watcher {
  public:
   explicit Watcher(const Request& request)
-      : request_(request), folder_(request.folder), roll_call_(request) {
+      : request_(request), folder_(request.folder), roll_call_(request), signs_(folder_.path()) {
     MarkAsWatched(folder_.path());
   }
 
@@ -94,6 +40,7 @@ class Watcher {
       TakeEvents();
       signs_.Give([this] { TakeEvents(); });
     }
+    if (*status == 0 && !child.was_told_to_end()) signs_.ClearStalls();
     folder_.Tidy(roll_call_.ranks());
     if (!signs_.has_seen_any() && !has_warned_ && !record::IsFailureToRun(*status)) {
       Tell(

@@ -20,13 +20,14 @@ STEPS_OF_TURN = 4
 
 
 def switch_log(is_on: bool) -> None:
-    automatic = sys.modules["oplens_record"].AUTOMATIC
-    keeper, on_collection = automatic.keeper, automatic.pauses.on_collection
+    package: Any = sys.modules["oplens_record"]
+    keeper, on_collection = package.entry.AUTOMATIC.keeper, package.log.pauses.COLLECTIONS.callback
     keeper.is_off = not is_on
     gc.callbacks[:] = [each for each in gc.callbacks if each != on_collection]
     if is_on:
         gc.callbacks.append(on_collection)
-        keeper.job.begin_step()
+        keeper.job.sampler.start()
+        keeper.job.clock.change(package.log.step_clock.State.IN_STEP)
     else:
         keeper.job.sampler.stop()
     time.sleep(0.16)  # The sampler's thread ends, or settles.

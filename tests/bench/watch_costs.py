@@ -3,7 +3,7 @@
 usage: PYTHON watch_costs.py top [RANKS] | memory [STEPS]. For `memory`, PYTHON must have PyTorch.
 """
 
-import importlib.util
+import importlib
 import os
 import statistics
 import subprocess
@@ -21,11 +21,8 @@ REFRESHES = 15
 
 def simulate(folder: Path, ranks: int) -> None:
     """The recorder's own code writes the logs, and each refresh finds a second more in each."""
-    source = folder / "recorder.py"
-    source.write_bytes(subprocess.check_output([OPLENS, "record", "--print-module"]))
-    spec: Any = importlib.util.spec_from_file_location("recorder", source)
-    recorder: Any = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(recorder)
+    sys.path.insert(0, str(ROOT / "src/record/python"))
+    recorder: Any = importlib.import_module("oplens_record.log.light_log")
     (folder / "oplens-watch").write_text("oplens-watch version 1\n")
     logs = [recorder.LightLog(str(folder)) for _ in range(ranks)]
 
@@ -38,14 +35,15 @@ def simulate(folder: Path, ranks: int) -> None:
             for start in range(first, first + count, STEPS_A_SECOND):
                 steps = range(start, start + STEPS_A_SECOND)
                 stretches = [
-                    recorder.Stretch(at, 50_000_000, "plain", costs(50_000_000)) for at in steps
+                    recorder.Stretch(at, 50_000_000, "plain", costs(50_000_000), 0) for at in steps
                 ]
                 for stretch in stretches:
                     stretch.end_ns = log.start_ns + stretch.last * 50_000_000
                 log.add_pulse({"ns": 10**9, "steps": steps.stop}, costs(10**9))
                 log.add(stretches)
+            log.file.close()  # A process has too few descriptors for all. The next write opens it.
         for log in logs:
-            os.utime(log.path)
+            os.utime(log.file.path)
 
     so_far = STEPS_SO_FAR - REFRESHES * STEPS_A_SECOND
     advance(0, so_far)

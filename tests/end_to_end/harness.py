@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 import unittest
 from pathlib import Path
 
@@ -82,6 +83,25 @@ class ProgramTest(unittest.TestCase):
 
     def rows(self, by, terms=""):
         return json.loads(self.output("lp", "out", "--by", by, "--filter", terms, "--format=json"))
+
+    def table(self, *arguments):
+        """The rows of a command that must succeed, and may warn."""
+        result = self.run_command(OPLENS, *arguments, "--format=json")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads(result.stdout)
+
+    def until(self, view, holds, seconds=90):
+        """The rows of that view of the folder `job`, once they hold."""
+        deadline = time.monotonic() + seconds
+        while True:
+            result = self.run_command(OPLENS, view, "job", "--format=json")
+            if result.returncode == 0 and holds(rows := json.loads(result.stdout)):
+                return rows
+            self.assertLess(time.monotonic(), deadline, result)
+            time.sleep(0.2)
+
+    def until_states(self, *states):
+        return self.until("top", lambda rows: [row["state"] for row in rows] == list(states))
 
     def warnings(self):
         """The rule and line of each finding that is more than information."""

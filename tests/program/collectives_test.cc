@@ -56,6 +56,41 @@ TEST(Collectives, TakeTheirSizeFromTheEventsAroundTheirLaunch) {
                    "allgather null float32 null null", "broadcast null null null null"}));
 }
 
+TEST(Collectives, SiblingGroupsOfOneNameWaitApart) {
+  const Scratch scratch;
+  const std::array lengths = {100, 150, 900, 1000};
+  for (int rank = 0; rank < std::ssize(lengths); ++rank) {
+    const std::string members = rank < 2 ? "[0, 1]" : "[2, 3]";
+    scratch.Write(fmt::format("{}.json", rank),
+                  MadeUpGpu()
+                      .Kernel("ncclDevKernel", lengths.at(rank),
+                              CollectiveArguments("allreduce", 1000) +
+                                  fmt::format(R"(, "Process Group Ranks": "{}")", members))
+                      .Text(rank));
+  }
+  ASSERT_EQ(Shell(fmt::format("oplens pack {0} -O {0}/packs", scratch.Path())).status, 0);
+  for (const std::string& path : {scratch.Path(), scratch.Path("packs")}) {
+    Analyzer analyzer(Load({path}));
+    EXPECT_EQ(Rows(analyzer, "collectives", {}, "calls wait_ns"), Lines{"4 150000"});
+  }
+}
+
+TEST(Collectives, AGenericKernelIsWhatTheNearestCallAroundItIsNamedAfter) {
+  MadeUpGpu gpu;
+  const auto in = [&](const std::string& function, const MadeUpGpu::Body& body) {
+    gpu.Around("python_function", "all_to_all.py(1): " + function, "", body);
+  };
+  const auto launch = [&](double length) {
+    return [&gpu, length] { gpu.Kernel("rcclGenericKernel<2>", length); };
+  };
+  gpu.Op("vllm::all_gather", "", [&] { in("_all_reduce", launch(30)); });
+  in("_all_reduce", [&] { gpu.Op("vllm::all_gather", "", launch(20)); });
+  in("recv_and_gather", launch(10));
+  Analyzer analyzer(ReadBytes(gpu.Text()));
+  EXPECT_EQ(Rows(analyzer, "collectives", {}, "collective time_ns"),
+            (Lines{"allreduce 30000", "allgather 20000", "null 10000"}));
+}
+
 TEST(Collectives, AreExposedWhereNoKernelRuns) {
   MadeUpRank rank;
   rank.Step(1000).Kernel("ncclKernel_AllReduce", 1, 100, 300, 8).Kernel("gemm", 3, 50, 150);

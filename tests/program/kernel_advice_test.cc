@@ -81,6 +81,16 @@ TEST(UnalignedGemm, SparesAFastCallAndAShortSide) {
   EXPECT_EQ(KernelAdvice({.arguments = Inputs("[[4096,4096],[4096,63]]"), .length = 45}), Lines{});
 }
 
+TEST(UnalignedGemm, LooksOnlyAtContiguousAxes) {
+  const auto advice = [](const std::string& strides) {
+    return KernelAdvice(
+        {.arguments = Inputs("[[4099,4096],[4096,4096]]") + R"(, "Input Strides": )" + strides,
+         .length = 400});
+  };
+  EXPECT_EQ(advice("[[4096,1],[4096,1]]"), Lines{});
+  EXPECT_EQ(advice("[[1,4099],[4096,1]]"), Lines{"unaligned-gemm warning 7"});
+}
+
 TEST(SmallCollectives, FiresFromTwentyAStepOfUnderAMegabyte) {
   const auto advice = [](int calls, int64_t floats) {
     return KernelAdvice({.op = "record_param_comms",

@@ -117,16 +117,16 @@ TEST(SourceFiles, TheLongestEndingWinsAndThenTheFolderGiven) {
   scratch.Write("given/net.py", "given");
   scratch.Write("trace/net.py", "beside the trace");
   const SourceReader read = SourceReaderFor(std::vector{scratch.Path("trace/steps.pb")});
-  EXPECT_EQ(read("/gone/pkg/net.py", {})->lines, Lines{"beside the trace"});
-  EXPECT_EQ(read("/gone/pkg/net.py", {scratch.Path("given")})->lines, Lines{"given"});
+  EXPECT_EQ(read({}, "/gone/pkg/net.py", {})->lines, Lines{"beside the trace"});
+  EXPECT_EQ(read({}, "/gone/pkg/net.py", {scratch.Path("given")})->lines, Lines{"given"});
   scratch.Write("trace/pkg/net.py", "longer");
-  EXPECT_EQ(read("/gone/pkg/net.py", {scratch.Path("given")})->lines, Lines{"longer"});
+  EXPECT_EQ(read({}, "/gone/pkg/net.py", {scratch.Path("given")})->lines, Lines{"longer"});
 }
 
 TEST(SourceFiles, OnlyRegularFilesAreOpened) {
   const Scratch scratch;
   mkfifo(scratch.Path("fifo.py").c_str(), S_IRWXU);
-  EXPECT_FALSE(SourceReaderFor({})(scratch.Path("fifo.py"), {}).has_value());
+  EXPECT_FALSE(SourceReaderFor({})({}, scratch.Path("fifo.py"), {}).has_value());
 }
 
 }  // namespace

@@ -40,6 +40,42 @@ TEST(PyTorch, AKernelTakesItsOpSourceAndStepFromItsLaunch) {
   EXPECT_EQ(profile.ExecutionAt(LaunchesOf(profile)[0].work).start, 150'000);
 }
 
+TEST(PyTorch, APackagesWrapperIsNoLineButTheUsersOwnIs) {
+  const auto file_under = [](const std::string& frame) {
+    return Executions({{kFrame, "net.py(3): forward", 0, 30},
+                       {kFrame, frame, 1, 20},
+                       {"cpu_op", "aten::mm", 5, 5}},
+                      "op:mm", "file")
+        .at(0);
+  };
+  EXPECT_EQ(file_under("transformers/utils/generic.py(9): wrapper"), "net.py");
+  EXPECT_EQ(file_under("transformers/bert.py(9): forward"), "transformers/bert.py");
+  EXPECT_EQ(file_under("tools.py(9): wrapper"), "tools.py");
+}
+
+TEST(PyTorch, AThreadThatWaitsBesideTheLoopAddsNoTime) {
+  const std::string acquire = "<built-in method acquire of _thread.lock object>";
+  Analyzer analyzer(ReadBytes(KinetoText({{"user_annotation", "ProfilerStep#1", 10, 100},
+                                          {kFrame, acquire, 10, 80},
+                                          {"cpu_op", "aten::mm", 90, 20},
+                                          {kFrame, "monitor.py(4): run", 0, 110, "", 2},
+                                          {kFrame, "prefetch.py(4): decode", 20, 25, "", 3},
+                                          {kFrame, acquire, 45, 65, "", 3}})));
+  EXPECT_EQ(Lp(analyzer, {{"by", "exec"}, {"filter", "kind:python"}}, "op_ns exec_ns"),
+            (Lines{"0 110000", "80000 80000", "25000 25000", "0 65000"}));
+}
+
+TEST(PyTorch, UnderAFilterTheOverviewsSharesAreStillOfTheWhole) {
+  Analyzer analyzer(ReadBytes(KinetoText({{"user_annotation", "ProfilerStep#1", 0, 100},
+                                          {"cpu_op", "aten::mm", 0, 25},
+                                          {"cpu_op", "aten::add", 25, 75}})));
+  const Flags filtered = {{"filter", "op:mm"}};
+  EXPECT_EQ(Lp(analyzer, filtered, "percent"), Lines{"25.0"});
+  EXPECT_EQ(std::ranges::count(Rows(analyzer, "overview", filtered, "section name percent"),
+                               "op aten::mm 25.0"),
+            1);
+}
+
 TEST(PyTorch, BackwardWorkGoesToTheForwardCodeEvenFromAnotherThread) {
   const std::vector<KinetoEvent> events = {
       {kFrame, "net.py(3): forward", 0, 30},

@@ -32,6 +32,52 @@ TEST(Formulas, MatrixProducts) {
   EXPECT_EQ(FiguresOf("baddbmm", Inputs("[[5],[7,2,3],[7,3,5],[],[]]", "float")), "420 888");
 }
 
+TEST(Formulas, ScaledProductsAndTwoValuesInAByteOfFloat4) {
+  const auto scaled = [](const std::string& type) {
+    return FiguresOf("_scaled_mm",
+                     Inputs("[[2,3],[3,5],[1],[1],[],[],[]]", type, R"(["","","","","","","15"])"));
+  };
+  EXPECT_EQ(scaled("c10::Float8_e4m3fn"), "60 41");
+  EXPECT_EQ(scaled("c10::Float4_e2m1fn_x2"), "120 41");
+  EXPECT_EQ(FiguresOf("_scaled_mm_v2", Inputs("[[2,3],[3,5]]", "c10::Float8_e4m3fn",
+                                              R"(["","","","","","","","","","6"])")),
+            "60 61");
+}
+
+TEST(Formulas, GroupsMultiplyTheWorkOnlyIfBothOperandsHaveThem) {
+  const auto grouped = [](const std::string& dims) {
+    return FiguresOf("_grouped_mm", Inputs(dims, "c10::BFloat16", R"(["","","","",""])"));
+  };
+  EXPECT_EQ(grouped("[[2,3],[7,3,5],[7]]"), "60 242");
+  EXPECT_EQ(grouped("[[7,2,3],[3,5],[7]]"), "60 134");
+  EXPECT_EQ(grouped("[[2,3],[3,5],[7]]"), "60 182");
+  EXPECT_EQ(grouped("[[7,2,3],[7,3,5],[]]"), "420 434");
+}
+
+TEST(Formulas, ATritonKernelsTensorThatIsChangedInPlaceCountsTwice) {
+  const auto bytes = [](const std::string& name, const std::string& dims) {
+    const std::string arguments = fmt::format(
+        R"("Input Dims": {}, "Input type": ["float","float","Scalar"], "Concrete Inputs": ["","","32"])",
+        dims);
+    return RooflineOf(MadeUpGpu().Op(name, arguments, 10), "bytes").at(0);
+  };
+  EXPECT_EQ(bytes("triton_poi_fused_0", "[[4,8],[8],[]]"), "288");
+  EXPECT_EQ(bytes("triton_poi_fused_0", "[[8],[4,8],[]]"), "160");
+  EXPECT_EQ(bytes("triton_poi_fused_0", "[[4,8],[4,8],[]]"), "256");
+  EXPECT_EQ(bytes("triton_red_fused_0", "[[4,8],[8],[]]"), "160");
+}
+
+TEST(Peaks, ADeviceIsNotTakenForOneWithASimilarName) {
+  const auto floor_on = [](const std::string& device) {
+    return RooflineOf(MadeUpGpu(device).Op("aten::mm", Inputs(kSquares), 2000), "floor_ns").at(0);
+  };
+  EXPECT_EQ(floor_on("NVIDIA GB200"), "54976");
+  EXPECT_EQ(floor_on("NVIDIA B200"), "61084");
+  EXPECT_EQ(floor_on("NVIDIA A40"), "918096");
+  EXPECT_EQ(floor_on("NVIDIA RTX A4000"), "null");
+  EXPECT_EQ(floor_on("NVIDIA H800 PCIe"), "null");
+}
+
 TEST(Formulas, Convolutions) {
   const std::string dims = "[[1,2,8,8],[4,2,3,3],[],[],[],[],[],[],[]]";
   EXPECT_EQ(

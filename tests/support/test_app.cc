@@ -43,7 +43,8 @@ std::vector<std::string> FakeHost::Complete(std::string_view line,
 }
 
 SourceReader FakeHost::source_reader() const {
-  return [sources = files](std::string_view path, const auto&) -> std::optional<SourceText> {
+  return [sources = files](const Profile&, std::string_view path,
+                           const auto&) -> std::optional<SourceText> {
     const auto found = sources.find(std::string(path));
     if (found == sources.end()) return std::nullopt;
     return SourceText::FromBytes(found->first, found->second);

@@ -203,7 +203,7 @@ bool App::Adjust(Request request) {
       }
       break;
     case Action::kSnap:
-      if (profile->is_watched) {
+      if (profile->is_live) {
         session_.Snap();
       } else {
         Say("S records a job that runs under oplens watch, and this is none");

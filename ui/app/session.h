@@ -79,7 +79,7 @@ class Session {
   std::optional<std::string> FinishSaving();
 
   // A watched job's profile is read again each second. The input loop calls Refresh for that.
-  bool is_live() const { return analyzer_ && profile()->is_watched; }
+  bool is_live() const { return analyzer_ && profile()->is_live; }
   void Refresh();
   void Snap();
 

@@ -35,7 +35,7 @@ SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceR
   Query inclusive = query;
   inclusive.source.inclusive = true;
   source = Annotate(profile, CostsOfFile(analyzer, inclusive, file, work),
-                    read(path, query.load.source_folders));
+                    read(profile, path, query.load.source_folders));
   efficiency = EfficiencyOfLines(analyzer, query, file, work);
   const auto is_over_peak = [](const auto& line) { return line.second.peak_percent() > 100; };
   if (std::ranges::any_of(efficiency, is_over_peak)) source.hints.emplace_back(kOverPeakNote);

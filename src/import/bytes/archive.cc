@@ -176,6 +176,7 @@ bool ForEachMember(const std::string& path, const Opener& opener, const Work& wo
            .size = static_cast<uint64_t>(std::max<la_int64_t>(archive_entry_size(entry), 0)),
            .modified_ns =
                std::clamp<int64_t>(archive_entry_mtime(entry), 0, kLatestSecond) * 1'000'000'000,
+           .mode = archive_entry_perm(entry),
            .opener = open},
           std::make_unique<MemberSource>(cursor, uncounted));
   }

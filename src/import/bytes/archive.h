@@ -1,6 +1,8 @@
 // Reads the files of a tar or a zip where they lie.
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <string>
 
@@ -14,6 +16,7 @@ struct ArchiveMember {
   std::string name;
   uint64_t size = 0;  // 0 if the archive does not say beforehand.
   int64_t modified_ns = 0;
+  mode_t mode = 0;
   Opener opener;  // It is quick for members that are opened in the archive's order.
 };
 

@@ -37,6 +37,7 @@ inline constexpr auto kLabelKeys = std::to_array<std::string_view>({
     "args.Out msg nelems",
     "args.Group size",
     "args.Process Group Name",
+    "args.Process Group Ranks",
     "args.grid",
     "args.block",
     "args.registers per thread",

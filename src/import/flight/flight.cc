@@ -153,10 +153,21 @@ FlightDump ReadDump(Input& input, SymbolTable& symbols, UserCode& user_code, con
   return dump;
 }
 
+std::optional<Notice> NoticeIfEmpty(const FlightDump& dump) {
+  if (!dump.entries.empty()) return std::nullopt;
+  return Notice{.counter = "empty-dump",
+                .severity = Severity::kNote,
+                .path = dump.path,
+                .message =
+                    "this dump is empty: it lists no collective. Unless the rank had none "
+                    "to list, its flight recorder was off. `oplens watch` turns it on"};
+}
+
 void ReadDumpAsShard(Input& input, const LoadContext& load, const ShardSink& sink) {
   ShardBuilder builder(input.name());
   UserCode user_code(builder, load.options);
   FlightDump dump = ReadDump(input, builder, user_code, load.work);
+  if (std::optional<Notice> notice = NoticeIfEmpty(dump)) builder.AddNotice(*std::move(notice));
   Shard shard = std::move(builder).Finish(load.work);
   shard.flight_dump = std::move(dump);
   sink(std::move(shard));

@@ -8,6 +8,7 @@ namespace oplens::flight {
 bool IsFlightDump(std::string_view head);
 
 FlightDump ReadDump(Input& input, SymbolTable& symbols, UserCode& user_code, const Work& work);
+std::optional<Notice> NoticeIfEmpty(const FlightDump& dump);
 void ReadDumpAsShard(Input& input, const LoadContext& load, const ShardSink& sink);
 
 }  // namespace oplens::flight

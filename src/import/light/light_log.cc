@@ -36,17 +36,20 @@ class LogReader::Parser {
       : name_(std::move(name)), user_code_(user_code), log_(log) {}
 
   // A record of a kind that this release does not know is passed over.
-  bool Take(std::string_view line) {
+  bool Take(std::string_view line, bool follows_damage) {
     thread_local simdjson::dom::parser json;
     const Json record = json.parse(line.data(), line.size());
     if (!record.is_object()) return false;
     if (!record["format"].error()) return TakeHeader(record);
-    if (!record["frame"].error()) return TakeFrame(record["frame"]);
+    // Frames are numbered by their order, so after a lost line their numbers are unknown.
+    if (!record["frame"].error()) return follows_damage || TakeFrame(record["frame"]);
     if (!record["steps"].error()) return TakeStretch(record);
     if (!record["now"].error()) return TakePulse(record["now"]);
     TakeVitals(record);
     if (!record["rank"].error()) log_.rank = AmountOf(record["rank"]);
-    if (!record["steps_from"].error()) log_.runs_ahead = WordsOf(record["steps_from"]) == "jit";
+    if (!record["steps_from"].error())
+      log_.waits_when_traced = WordsOf(record["steps_from"]) == "jit";
+    log_.runs_ahead |= log_.waits_when_traced || AmountOf(record["runs_ahead"]) == 1;
     if (const Json failure = record["out_of_memory"]; !failure.error()) {
       log_.failed_allocation = {AmountOf(failure["step"]).value_or(0), StackOf(failure["stack"]),
                                 std::string(WordsOf(failure["message"]))};
@@ -62,6 +65,11 @@ class LogReader::Parser {
       vitals.is_joined = AmountOf(watched["joined"]) == 1;
     }
     if (!record["ended"].error()) vitals.ending = WordsOf(record["ended"]);
+    if (!record["stall"].error()) {
+      const auto* const name = std::ranges::find(kStallNames, WordsOf(record["stall"]));
+      vitals.stall.reset();
+      if (name != kStallNames.end()) vitals.stall = static_cast<Stall>(name - kStallNames.begin());
+    }
     if (const Json snap = record["snap"]; !snap.error())
       vitals.snap = {AmountOf(snap.at(0)).value_or(0), std::string(WordsOf(snap.at(1)))};
   }
@@ -120,6 +128,7 @@ class LogReader::Parser {
     stretch.host_bytes = AmountOf(record["memory"]["host"]);
     stretch.device_bytes = AmountOf(record["memory"]["device"]);
     if (!TakeCosts(record["costs"], stretch.costs)) return false;
+    log_.runs_ahead |= stretch.device_bytes.has_value();
     log_.stretches.push_back(std::move(stretch));
     return true;
   }
@@ -151,10 +160,33 @@ class LogReader::Parser {
 };
 
 LogReader::LogReader(std::string name, UserCode& user_code)
-    : parser_(std::make_unique<Parser>(std::move(name), user_code, log_)) {}
+    : name_(std::move(name)), parser_(std::make_unique<Parser>(name_, user_code, log_)) {}
 LogReader::~LogReader() = default;
 
-bool LogReader::Take(std::string_view line) { return parser_->Take(line); }
+void LogReader::Take(std::string_view text) {
+  for (std::string_view line; !text.empty(); text.remove_prefix(line.size())) {
+    line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    ++lines_;
+    if (Trim(line).empty()) continue;
+    if (!parser_->Take(line, first_damaged_ > 0)) {
+      if (first_damaged_ == 0 && line.ends_with('\n')) first_damaged_ = lines_;
+    } else if (first_damaged_ == lines_ - 1 && Contains(line, R"("ended":"lost")")) {
+      first_damaged_ = 0;  // The process was killed in the middle of that line.
+    }
+  }
+}
+
+std::optional<Notice> LogReader::Damage() const {
+  if (first_damaged_ == 0 && lines_ > 0) return std::nullopt;
+  return Notice{.counter = "damaged-light-log",
+                .severity = Severity::kNote,
+                .path = name_,
+                .message = lines_ == 0
+                               ? "this light log is empty or damaged, so its process is left out"
+                               : fmt::format("line {} of this light log is damaged, so steps and "
+                                             "their lines may be missing",
+                                             first_damaged_)};
+}
 
 // A job that is running or was killed leaves its last line cut, and that is no fault.
 void ReadLightLog(Input& input, const LoadContext& load, const ShardSink& sink) {
@@ -164,16 +196,8 @@ void ReadLightLog(Input& input, const LoadContext& load, const ShardSink& sink) 
   ShardBuilder builder(input.name());
   UserCode user_code(builder, load.options);
   LogReader reader(input.name(), user_code);
-  const std::vector<std::string_view> lines = Split(WithoutByteOrderMark(text), '\n');
-  const auto damaged = std::ranges::find_if_not(
-      lines, [&](std::string_view line) { return Trim(line).empty() || reader.Take(line); });
-  if (lines.end() - damaged > 1) {
-    builder.AddNotice(
-        {.counter = "damaged-light-log",
-         .severity = Severity::kNote,
-         .message = fmt::format("line {} is damaged, so the steps after it are left out",
-                                damaged - lines.begin() + 1)});
-  }
+  reader.Take(WithoutByteOrderMark(text));
+  if (std::optional<Notice> damage = reader.Damage()) builder.AddNotice(*std::move(damage));
   Shard shard = std::move(builder).Finish(load.work);
   shard.job_log = reader.log();
   sink(std::move(shard));

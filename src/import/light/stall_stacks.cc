@@ -44,7 +44,7 @@ std::optional<std::vector<StalledFrame>> LastStackOf(std::string_view text, uint
 
 }  // namespace
 
-std::optional<Stall> ReadStall(std::string_view text, uint64_t thread, UserCode& user_code) {
+std::optional<StalledStack> ReadStall(std::string_view text, uint64_t thread, UserCode& user_code) {
   // A backward pass waits for the collectives that it began, and so does a wait for the device.
   static const RE2 kWaitsForRanks(
       R"(/torch/(distributed/|nn/parallel/|autograd/(graph|__init__)\.py|cuda/(__init__|streams)\.py))"
@@ -58,7 +58,7 @@ std::optional<Stall> ReadStall(std::string_view text, uint64_t thread, UserCode&
     if (!IsRecordersFile(frame.file))
       is_in_collective = RE2::PartialMatch(frame.file, kWaitsForRanks);
   }
-  return Stall{stack.Reduced(), is_in_collective};
+  return StalledStack{stack.Reduced(), is_in_collective};
 }
 
 }  // namespace oplens::light

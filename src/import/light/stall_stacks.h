@@ -5,12 +5,12 @@
 
 namespace oplens::light {
 
-struct Stall {
+struct StalledStack {
   StackId stack = kNoStack;
   bool is_in_collective = false;
 };
 
 // Of the last stack that `text` has of that thread; null if it has none.
-std::optional<Stall> ReadStall(std::string_view text, uint64_t thread, UserCode& user_code);
+std::optional<StalledStack> ReadStall(std::string_view text, uint64_t thread, UserCode& user_code);
 
 }  // namespace oplens::light

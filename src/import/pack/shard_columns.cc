@@ -115,6 +115,7 @@ constexpr auto kWorkloads = [](auto table) {
   table.Column("moved_bytes", &Workload::moved_bytes);
   table.Column("collective", &Workload::collective);
   table.Column("group", &Workload::group);
+  table.LaterColumn("members", &Workload::members);
   table.Column("group_size", &Workload::group_size);
 };
 

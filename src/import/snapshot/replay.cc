@@ -129,6 +129,14 @@ void Replay::MeasureGaps(const FinalState& state, OutOfMemory& failure) const {
     failure.unallocated_bytes = SaturatingSum(failure.unallocated_bytes, size);
     failure.largest_free_bytes = std::max(failure.largest_free_bytes, size);
   }
+  for (const FinalState::Segment& segment : state.segments) {
+    if (segment.is_in_private_pool) gaps.Remove(segment.address, segment.size);
+  }
+  failure.pooled_bytes = failure.unallocated_bytes;
+  for (const int64_t size : gaps.Sizes()) {
+    failure.pooled_bytes = std::max<int64_t>(SaturatingSum(failure.pooled_bytes, -size), 0);
+    failure.largest_unpooled_bytes = std::max(failure.largest_unpooled_bytes, size);
+  }
 }
 
 }  // namespace oplens::snapshot

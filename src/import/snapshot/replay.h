@@ -37,6 +37,7 @@ struct FinalState {
     uint64_t address;
     int64_t size;
     bool is_expandable;
+    bool is_in_private_pool;
   };
   struct LiveBlock {
     uint64_t address;

@@ -27,9 +27,10 @@ const Recorder kSnapshotRecorder = {
                       kHowToRecord}};
 
 constexpr auto kKeysRead = std::to_array<std::string_view>(
-    {"segments", "device", "address", "total_size", "is_expandable", "blocks", "size",
-     "requested_size", "state", "history", "device_traces", "action", "addr", "time_us",
-     "device_free", "frames", "filename", "line", "name"});
+    {"segments",      "device",   "address",        "total_size", "is_expandable",
+     "blocks",        "size",     "requested_size", "state",      "history",
+     "device_traces", "action",   "addr",           "time_us",    "device_free",
+     "frames",        "filename", "line",           "name",       "segment_pool_id"});
 
 constexpr auto kActions = std::to_array<std::pair<std::string_view, Action>>({
     {"alloc", Action::kAllocate},
@@ -116,12 +117,18 @@ class SnapshotReader {
     return size;
   }
 
+  bool IsInPrivatePool(Item segment) {
+    return std::ranges::any_of(Counted(data_.ListAt(segment, "segment_pool_id")), [&](Item part) {
+      return data_.Integer(part, "segment_pool_id") != 0;
+    });
+  }
+
   void ReadSegment(Item segment) {
     Device& device = DeviceNumbered(data_.IntegerAt(segment, "device"));
     auto address = static_cast<uint64_t>(data_.IntegerAt(segment, "address"));
-    device.state.segments.push_back({address,
-                                     Size(data_.Member(segment, "total_size"), "total_size"),
-                                     data_.IsTrueAt(segment, "is_expandable")});
+    device.state.segments.push_back(
+        {address, Size(data_.Member(segment, "total_size"), "total_size"),
+         data_.IsTrueAt(segment, "is_expandable"), IsInPrivatePool(segment)});
     const Item blocks = data_.Member(segment, "blocks");
     if (blocks.is_none()) data_.Refuse("blocks");
     for (const Item block : Counted(data_.List(blocks, "blocks"))) {

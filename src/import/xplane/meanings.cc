@@ -154,7 +154,9 @@ class Interpreter {
   const std::map<std::string, int>& OwnFiles() {
     if (own_files_) return *own_files_;
     own_files_.emplace();
-    for (const FoundFile& file : FindFiles(import_.load.source_folders, import_.work)) {
+    std::vector<FoundFile> files = FindFiles(import_.load.source_folders, import_.work);
+    for (const auto& [path, text] : *import_.load.archived_sources) files.push_back({path, {}, {}});
+    for (const FoundFile& file : files) {
       const std::string_view below =
           std::string_view(file.path).substr(file.folder.value_or("").size());
       const bool is_installed = Contains(below, "site-packages/") || Contains(below, "lib/python3");

@@ -2,6 +2,7 @@
 
 #include "src/import/bytes/wire_message.h"
 #include "src/import/events/device_work.h"
+#include "src/import/events/waiting_threads.h"
 #include "src/import/xplane/host_sweep.h"
 #include "src/import/xplane/memory.h"
 #include "src/import/xplane/reader.h"
@@ -137,6 +138,7 @@ void ReadXSpace(Input& input, const LoadContext& load, const Format& format,
                               .severity = Severity::kDataLost,
                               .message = "totals may be too low: " + warning});
   }
+  DiscountWaitingThreads(import.builder, import.work);
   sink(std::move(import).Finish());
 }
 

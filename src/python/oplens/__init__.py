@@ -12,17 +12,19 @@ import json
 import os
 import subprocess
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Union
 
 __all__ = ["Error", "TraceWarning", "rows"]
 
 Value = Union[str, int, float, bool, None]
-Flag = Union[Value, "os.PathLike[str]", Sequence[Union[str, "os.PathLike[str]"]]]
+Flag = Union[Value, "os.PathLike[str]", Iterable[Union[str, "os.PathLike[str]"]]]
 
-# These take a list as one value. Any other flag is repeated.
-_LISTS = ("by", "select")
+# These take a list as one value, with commas. So do the flags that end in "_regexes".
+_JOINED = ("by", "select")
+# These are given once for each item. No other flag takes a list.
+_REPEATED = ("source", "library", "collective")
 # These are on unless they are given "false".
 _ON_BY_DEFAULT = ("assume_valid_feeds",)
 
@@ -69,11 +71,30 @@ def _words_of(name: str, value: Flag) -> Iterator[str]:
         yield f"--{name}"
     elif value is False and name in _ON_BY_DEFAULT:
         yield f"--{name}=false"
-    elif isinstance(value, (list, tuple)):
-        values = [",".join(map(str, value))] if name in _LISTS else value
-        yield from (f"--{name}={each}" for each in values)
+    elif isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+        yield from (f"--{name}={each}" for each in _values_of(name, list(map(_text_of, value))))
     elif value is not None and value is not False and value != "":
-        yield f"--{name}={value}"
+        yield f"--{name}={_text_of(value)}"
+
+
+def _text_of(value: object) -> str:
+    return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
+
+
+def _values_of(name: str, items: list[str]) -> list[str]:
+    name = name.replace("-", "_")
+    is_regexes = name.endswith("_regexes")
+    if is_regexes and any("," in item for item in items):
+        raise Error(f"{name}: a comma would split a regex in two. Write it as \\x2c", 2)
+    if name in _REPEATED or len(items) < 2:
+        return items
+    if name in _JOINED or is_regexes:
+        return [",".join(items)]
+    raise Error(
+        f"{name} takes one value, and not a list. To select several things, write one filter, "
+        "as in filter='step:3-5 op:mm|add'",
+        2,
+    )
 
 
 def _program() -> Path:

@@ -26,6 +26,10 @@ class Jax(ProgramTest):
         self.assertIn(self.line_of("x @ x"), self.calls("line", "op:dot"))
         self.write("train.py", "# Edited since.")
         self.assertIn("x @ x", self.run_command(OPLENS, "ps", "train.py", "out").stdout)
+        self.shell("tar -cf out.tar out")
+        self.assertEqual(
+            *(self.table("ps", "train.py", path, "--python") for path in ("out", "out.tar"))
+        )
 
     def test_the_programs_own_profiler_takes_over(self):
         main = """
@@ -43,6 +47,34 @@ class Jax(ProgramTest):
         self.write("train.py", MODEL, "for _ in range(500): step(x).block_until_ready()")
         self.record("--seconds", "99")
         self.assertTrue((self.folder / "out/oplens-sources/train.py").exists())
+
+    def test_steps_are_found_beside_the_check_for_nans_which_still_works(self):
+        main = """
+            for _ in range(12):
+                jax.numpy.std(step(x))
+            with jax.debug_nans(True):
+                try:
+                    step(x * float("inf"))
+                except FloatingPointError:
+                    print("caught")
+        """
+        self.write("train.py", MODEL, main)
+        self.assertEqual(self.record().stdout, "caught\n")
+        self.assertEqual(set(self.calls("step", "op:dot")), {3, 4, 5})
+
+    def test_a_named_step_holds_its_work_and_not_the_time_after_it(self):
+        main = """
+            import time
+            def handle():
+                return step(step(x))
+            for _ in range(8):
+                handle()
+                time.sleep(0.5)
+        """
+        self.write("train.py", MODEL, main)
+        self.record("--step_on", "handle")
+        self.assertEqual(self.calls("step", "kind:op op:dot"), {3: 2, 4: 2, 5: 2})
+        self.assertLess(max(row["step_ns"] for row in self.table("steps", "out")), 0.5e9)
 
     def test_steps_can_be_marked_by_hand(self):
         main = """

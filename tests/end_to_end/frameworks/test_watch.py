@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 from harness import OPLENS, ProgramTest
 
@@ -60,18 +59,6 @@ class WatchTest(ProgramTest):
         )
         self.until("top", lambda rows: [row["steps"] > 20 for row in rows] == [True] * ranks)
         return job
-
-    def until(self, view, holds, seconds=90):
-        deadline = time.monotonic() + seconds
-        while True:
-            result = self.run_command(OPLENS, view, "job", "--format=json")
-            if result.returncode == 0 and holds(rows := json.loads(result.stdout)):
-                return rows
-            self.assertLess(time.monotonic(), deadline, result)
-            time.sleep(0.3)
-
-    def until_states(self, *states):
-        return self.until("top", lambda rows: [row["state"] for row in rows] == list(states))
 
     def faults(self):
         rows = json.loads(self.output("hang", "job", "--format=json"))

@@ -16,7 +16,7 @@ class Docs(ProgramTest):
         commands = re.findall(r"^ *(?:\$ |build/)?(oplens .*examples/.*)$", text, re.MULTILINE)
         self.assertGreater(len(commands), 15)
         for command in commands:
-            result = self.run_command("sh", "-c", command, env=path)
+            result = self.run_command("bash", "-o", "pipefail", "-c", command, env=path)
             self.assertEqual((result.returncode, result.stderr), (0, ""), command)
             self.assertNotIn("Nothing matches", result.stdout, command)
             self.assertTrue(" -O " in command or result.stdout.count("\n") > 1, command)
@@ -28,9 +28,17 @@ class Docs(ProgramTest):
         self.write("logs/notes.txt", "")
         self.write("train.py", "")
         for command in commands:
-            # Their files are the reader's, so only a wrong use counts.
-            status = self.shell(f'"$1" {command}', OPLENS).returncode
-            self.assertNotEqual(status, 2, command)
+            self.assert_well_formed(OPLENS, command)
+
+    def assert_well_formed(self, program, command):
+        """Its files and programs are the reader's, so they may be missing."""
+        status = self.shell(f'set -o pipefail; "$1" {command}', program).returncode
+        self.assertIn(status, (0, 1, 127), command)
+
+    def test_a_crash_or_a_wrong_use_would_be_noticed(self):
+        for ending in ("kill -SEGV $$", "kill -ABRT $$", "exit 2"):
+            for command in (f"-c '{ending}'", f"-c '{ending}' | cat"):
+                self.assertRaises(AssertionError, self.assert_well_formed, "sh", command)
 
     def test_the_walk_shows_what_advise_prints(self):
         (self.folder / "examples").symlink_to(ROOT / "examples")

@@ -1,5 +1,6 @@
 """Each folder includes only those below it, as docs/architecture.md lists them."""
 
+import ast
 import re
 import unittest
 
@@ -44,3 +45,29 @@ class Floors(unittest.TestCase):
     def test_one_that_did_would_be_found(self):
         sources = {"analysis/model/a.h": '#include "analysis/query/b.h"\n#include "ui/host.h"'}
         self.assertEqual(len(upward_includes(sources, documented_floors())), 2)
+
+
+class Recorder(unittest.TestCase):
+    PACKAGE = ROOT / "src/record/python/oplens_record"
+    FOLDERS = ["base", "log", "trace", "steps", "oplens_record"]
+    # Python's own, which every version that the recorder runs on has.
+    STANDARD = {"_getframe", "_current_frames", "_count", "_identity", "_target", "_inheriting"}
+
+    def nodes(self):
+        for path in self.PACKAGE.rglob("*.py"):
+            yield from ((path, node) for node in ast.walk(ast.parse(path.read_text())))
+
+    def test_no_import_points_up(self):
+        for path, node in self.nodes():
+            if isinstance(node, ast.ImportFrom) and node.level == 2:
+                imported = node.module.partition(".")[0]
+                self.assertLess(self.FOLDERS.index(imported), self.FOLDERS.index(path.parent.name))
+
+    def test_the_frameworks_private_names_are_in_one_file(self):
+        found = {}
+        for path, node in self.nodes():
+            text = getattr(node, "attr", None) or getattr(node, "value", None)
+            if isinstance(text, str) and re.fullmatch(r"([\w.]+\.)?_[A-Za-z][\w.]*", text):
+                found.setdefault(path.name, set()).add(text)
+        self.assertIn("_C._current_graph_task_id", found.pop("private.py"))
+        self.assertEqual(set().union(*found.values()) - self.STANDARD, set())

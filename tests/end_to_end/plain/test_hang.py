@@ -23,14 +23,14 @@ def entry(number, name="all_reduce", state="scheduled", group="0", size=4, p2p=F
 
 
 class Hang(ProgramTest):
-    def states(self, *entries_of_ranks, encode=pickle.dumps):
+    def states(self, *entries_of_ranks, encode=pickle.dumps, groups=lambda rank: {}):
         shutil.rmtree(self.folder / "out", ignore_errors=True)
         (self.folder / "out").mkdir()
         for rank, entries in enumerate(entries_of_ranks):
             if entries is not None:
-                dump = {"version": "2.10", "pg_config": {}, "entries": entries}
+                dump = {"version": "2.10", "pg_config": groups(rank), "entries": entries}
                 (self.folder / f"out/dump_{rank}").write_bytes(encode(dump))
-        rows = json.loads(self.output("hang", "out", "--format=json"))
+        rows = self.table("hang", "out")
         rows.sort(key=lambda row: row["rank"])
         return " ".join(row["state"] + "!" * row["at_fault"] for row in rows)
 
@@ -50,6 +50,26 @@ class Hang(ProgramTest):
             "never-arrived! waiting idle": ([], [entry(1, "recv 1<-0", p2p=True)], []),
         }.items():
             self.assertEqual(self.states(*ranks), expected)
+
+    def test_sibling_groups_of_one_name_are_apart(self):
+        def groups(rank):
+            return {"1": {"ranks": "[0, 1]" if rank < 2 else "[2, 3]"}}
+
+        done, waits = [entry(1, state="completed", group="1")], [entry(1, group="1")]
+        states = self.states(done, done, waits, [], groups=groups)
+        self.assertEqual(states, "idle idle waiting never-arrived!")
+
+    def test_an_empty_dump_gives_a_notice(self):
+        self.states([], [], [])
+        (self.folder / "out/dump_2").write_bytes(b"")
+        result = self.run_command(OPLENS, "hang", "out")
+        self.assertRegex(result.stderr, "dump_0: this dump is empty")
+        self.assertRegex(result.stderr, "dump_2: skipped: the file is empty")
+        self.assertIn("cannot show who waits", result.stdout)
+
+    def test_advise_leads_with_the_hang(self):
+        first = self.table("advise", str(CHAIN))[0]
+        self.assertEqual((first["rule"], first["rank"], first["line"]), ("stalled", 3, 33))
 
     def test_every_protocol_and_json_read_alike(self):
         encoders = [
@@ -77,7 +97,7 @@ class Hang(ProgramTest):
         (self.folder / name).write_bytes(data)
         result = self.run_command(OPLENS, "hang", name)
         self.assertEqual(result.returncode, 1, result.stderr)
-        self.assertRegex(result.stderr, f"^oplens: {name}: .*{words}")
+        self.assertRegex(result.stderr, f"(?m)^oplens: {name}: .*{words}")
 
     def test_nothing_in_a_pickle_is_run(self):
         class Trap:

@@ -8,8 +8,8 @@ from harness import OPLENS, ProgramTest
 STAND_IN = """
     import os, sys, types
     bridge = sys.modules["jax._src.xla_bridge"] = types.SimpleNamespace(_backends={"cpu": 1})
-    sys.modules["jax._src.lib"] = types.SimpleNamespace(_jax=types.SimpleNamespace(pjit=None))
-    hooks = types.SimpleNamespace(value=1)
+    sys.modules["jax._src.lib"] = types.SimpleNamespace(_jax=types.SimpleNamespace(pjit=print))
+    hooks = types.SimpleNamespace(get_global=lambda: None, get_local=int, set_global=lambda _: None)
     sys.modules["jax._src.api"] = types.SimpleNamespace(_post_hook_state=hooks)
     monitoring = types.SimpleNamespace(register_event_duration_secs_listener=lambda listener: None)
     config = None
@@ -86,6 +86,32 @@ class PassingThrough(ProgramTest):
         self.assertTrue(plain.stdout.startswith("own"))
         self.assertEqual(self.record(env=env).stdout, plain.stdout)
 
+    def test_the_programs_modules_win_over_those_that_the_recorder_uses(self):
+        for name in ("json", "random", "site/gzip", "later/tempfile"):
+            self.write(f"{name}.py", f"print('own {name}')")
+        self.write(
+            "train.py",
+            """
+            import sys
+            print([name for name in ("json", "re", "threading", "signal") if name in sys.modules])
+            sys.path.insert(0, "later")
+            import json, random, gzip, tempfile, threading, collections.abc, importlib.util
+            print(threading.__spec__.loader.__class__, importlib.util.find_spec("dis").origin)
+            """,
+        )
+        env = {"PYTHONPATH": str(self.folder / "site")}
+        plain = self.run_command(self.python, "train.py", env=env)
+        self.assertRegex(plain.stdout, "(?s)own json.*own site/gzip")
+        self.assertEqual(self.record(env=env).stdout, plain.stdout)
+
+    def test_the_program_and_the_recorder_share_one_copy_of_a_standard_module(self):
+        self.write(
+            "train.py",
+            "import sys, threading\n",
+            "print(threading is sys.modules['oplens_record.base.threads'].threading)",
+        )
+        self.assertEqual(self.record().stdout, "True\n")
+
 
 class Refusing(ProgramTest):
     def test_wrong_flags(self):
@@ -138,6 +164,57 @@ class Recording(ProgramTest):
         self.write("train.py", UNTIL_RECORDING, "os.kill(os.getpid(), 15); time.sleep(99)")
         self.record("--seconds", "99", status=-signal.SIGTERM)
         self.assertIn("profile.xplane.pb", self.saved())
+
+    def test_a_termination_ends_a_program_that_never_returns_from_c(self):
+        stuck = """
+            import ctypes
+            library, mutex = ctypes.CDLL(None), ctypes.create_string_buffer(64)
+            library.pthread_mutex_lock(mutex)
+            print("ready", flush=True)
+            library.pthread_mutex_lock(mutex)
+        """
+        self.write("train.py", UNTIL_RECORDING, stuck)
+        process = self.start_recording("--seconds", "999")
+        process.stdout.readline()
+        process.terminate()
+        self.assertEqual(process.wait(60), -signal.SIGTERM)
+
+    def test_no_interrupt_is_lost_in_a_garbage_collection(self):
+        main = """
+            import gc, jax, signal
+            heap = [[number] for number in range(200_000)]
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            caught = 0
+            for _ in range(40):
+                try:
+                    signal.setitimer(signal.ITIMER_REAL, 0.002)
+                    while signal.getitimer(signal.ITIMER_REAL)[0] > 0:
+                        gc.collect()
+                    gc.collect()
+                except KeyboardInterrupt:
+                    caught += 1
+            print(caught)
+        """
+        self.write("train.py", main)
+        self.assertEqual(self.record("--delay", "999").stdout, "40\n")
+
+    def test_a_copy_of_a_source_is_no_more_readable_than_it(self):
+        self.write("train.py", UNTIL_RECORDING)
+        for mode in (0o600, 0o640, 0o644):
+            (self.folder / "train.py").chmod(mode)
+            line = f'umask 022; "$1" record -O {mode} --seconds 99 -- "$2" train.py'
+            self.shell(line, OPLENS, self.python)
+            copy = self.folder / f"{mode}/oplens-sources/train.py"
+            self.assertEqual(copy.stat().st_mode & 0o777, mode)
+
+    def test_a_private_folder_keeps_the_copies_of_its_files_private(self):
+        self.write("home/train.py", UNTIL_RECORDING)
+        self.write("home/jax.py", STAND_IN)
+        (self.folder / "home").chmod(0o700)
+        self.shell(
+            'cd home; "$1" record -O ../out --seconds 99 -- "$2" train.py', OPLENS, self.python
+        )
+        self.assertEqual((self.folder / "out/oplens-sources/train.py").stat().st_mode & 0o077, 0)
 
     def test_a_failure_gives_one_warning_and_the_program_goes_on(self):
         self.write("train.py", "import jax, time; time.sleep(1); print('done')")

@@ -1,6 +1,7 @@
 """`--memory_history`, against a stand-in for PyTorch's CUDA allocator."""
 
 import json
+import pickle
 
 from harness import OPLENS, ROOT, ProgramTest
 
@@ -66,6 +67,17 @@ class MemoryHistory(ProgramTest):
             (row,) = json.loads(self.output("memory", saved, "--format=json"))
             self.assertEqual((row["rank"], row["oom_line"]), (3, 26))
 
+    def test_what_a_graphs_pool_has_free_is_no_fragmentation(self):
+        snapshot = pickle.loads(SNAPSHOT.read_bytes())
+        for entry in snapshot["device_traces"][0]:
+            if entry["action"] == "oom":
+                entry["size"] = 20_000_000
+        for pool, verdict in (((0, 0), "fragmentation"), ((0, 1), "full.*private pools")):
+            for segment in snapshot["segments"]:
+                segment["segment_pool_id"] = pool
+            (self.folder / "memory.pickle").write_bytes(pickle.dumps(snapshot))
+            self.assertRegex(self.table("advise", "memory.pickle")[0]["message"], verdict)
+
     def test_it_is_off_by_default(self):
         self.assertEqual(self.run_under("record").stdout, "init\n")
         self.assertEqual(list(self.folder.rglob("*.pickle")), [])
@@ -74,4 +86,4 @@ class MemoryHistory(ProgramTest):
         self.write("train.py", "import torch\ntorch.cuda.memory._snapshot = None\n", PROGRAM)
         result = self.run_under("record", "--memory_history")
         self.assertEqual((result.returncode, result.stdout), (0, "init history\n"))
-        self.assertIn("no memory snapshot, and the program goes on", result.stderr)
+        self.assertIn("cannot save a memory snapshot, and the program goes on", result.stderr)

@@ -1,13 +1,23 @@
 """The printed module's parts that need no framework."""
 
+import collections
+import contextlib
+import faulthandler
+import functools
 import importlib.util
+import io
 import json
 import os
+import signal
+import sys
 import threading
 import time
+import types
 from unittest import mock
 
-from harness import OPLENS, ProgramTest
+from harness import OPLENS, ROOT, ProgramTest
+
+PACKAGE = ROOT / "src/record/python/oplens_record"
 
 
 def callee():
@@ -26,10 +36,72 @@ class Optimizer:
 class Module(ProgramTest):
     def setUp(self):
         super().setUp()
-        self.write("oplens_record.py", self.run_command(OPLENS, "record", "--print-module").stdout)
-        spec = importlib.util.spec_from_file_location("printed", self.folder / "oplens_record.py")
-        self.module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(self.module)
+        self.write("printed.py", self.run_command(OPLENS, "record", "--print-module").stdout)
+        self.enterContext(mock.patch.object(sys, "meta_path", list(sys.meta_path)))
+        self.enterContext(mock.patch.dict(sys.modules))
+        spec = importlib.util.spec_from_file_location("printed", self.folder / "printed.py")
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        parts = [vars(each) for name, each in sys.modules.items() if name.startswith("printed.")]
+        self.module = types.SimpleNamespace(**collections.ChainMap(*parts))
+
+    def test_it_holds_each_file_of_the_package_unchanged(self):
+        files = {str(path.relative_to(PACKAGE)): path.read_text() for path in PACKAGE.rglob("*.py")}
+        for name, text in files.items():
+            module = ".".join(["printed", *name.removesuffix(".py").split("/")])
+            module = sys.modules[module.removesuffix(".__init__")]
+            self.assertEqual(module.__loader__.get_source(module.__name__), text, name)
+
+    def test_a_guard_stops_only_the_recorders_own_errors(self):
+        def expire(number, frame):
+            del number, frame
+            raise OSError("the program's")
+
+        def expire_once(*_):
+            signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+            raise OSError("the program's")
+
+        self.addCleanup(signal.signal, signal.SIGUSR1, signal.SIG_DFL)
+        for handler in (expire, functools.partial(expire), expire_once):
+            signal.signal(signal.SIGUSR1, handler)
+            with self.assertRaisesRegex(OSError, "the program's"), self.module.Guard():
+                signal.raise_signal(signal.SIGUSR1)
+        seen = []
+        with self.module.Guard(report=seen.append):
+            os.stat(self.folder / "missing")
+        self.assertEqual([type(each) for each in seen], [FileNotFoundError])
+
+    def test_a_hook_that_fails_costs_a_warning_and_not_the_call(self):
+        owner = types.SimpleNamespace(add=lambda a, b: a + b)
+        self.module.call_before(owner, "add", lambda *_: 1 / 0)
+        with contextlib.redirect_stderr(io.StringIO()) as messages:
+            self.assertEqual([owner.add(1, 2), owner.add(3, 4)], [3, 7])
+        self.assertEqual(messages.getvalue().count("ZeroDivisionError"), 1)
+
+    def test_the_stacks_of_a_stall_are_written_before_its_dump_is_taken(self):
+        stalls = self.module.StallFiles(str(self.folder / "rank0"))
+        self.addCleanup(faulthandler.cancel_dump_traceback_later)
+        sizes = []
+        with mock.patch("printed.log.stalls.flight_dump") as take_dump:
+            take_dump.side_effect = lambda: sizes.append(os.path.getsize(stalls.file.path))
+            stalls.write(0)
+            stalls.dump.task.wait()
+        self.assertGreater(sizes[0], 0)
+
+    def turns_ended(self, calls):
+        """A letter is a step on those weights, and a dot a pass through the model."""
+        repeats, passes, ended = self.module.Repeats(), 0, ""
+        for call in calls:
+            passes += call == "."
+            ended += call if call == "." else str(repeats.turns_ended(passes, call, passes > 0))
+        return ended
+
+    def test_a_turn_ends_once_however_its_optimizer_steps(self):
+        self.assertEqual(self.turns_ended(".abc.abc.abc"), ".100.001.001", "one for each group")
+        self.assertEqual(self.turns_ended(".aaa.aaa.aaa"), ".100.001.001")
+        self.assertEqual(self.turns_ended("aaaa"), "1111", "no pass is ever seen")
+        self.assertEqual(self.turns_ended(".a.aaaa"), ".1.1111", "replays follow")
+        self.assertEqual(self.turns_ended(".ab.ababab"), ".10.010101")
+        self.assertEqual(self.turns_ended(".aaaaaaaaaaa"), ".10000000811", "replays from the start")
 
     def log_of_caller(self, log):
         self.assertTrue(log.start())
@@ -66,10 +138,10 @@ class Module(ProgramTest):
             for step in range(first, first + 50):
                 nanos = 900_000_000 if step % 5000 == 7 else 1_000_000 + step
                 costs = {((("a.py", "f", step % 997),), "python"): [nanos, 1]}
-                stretches.append(self.module.Stretch(step, nanos, "plain", costs))
+                stretches.append(self.module.Stretch(step, nanos, "plain", costs, time.time_ns()))
             log.add(stretches)
-            self.assertLess(os.path.getsize(log.path), 4e6)
-        with open(log.path) as file:
+            self.assertLess(os.path.getsize(log.file.path), 4e6)
+        with open(log.file.path) as file:
             written = [each for each in map(json.loads, file) if "steps" in each]
         self.assertEqual(sum(each["steps"][2] for each in written), 50_000)
         self.assertEqual(sum(each["ns"] == 900_000_000 for each in written), 10)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import time
 
 from harness import OPLENS, ROOT, ProgramTest
@@ -11,11 +12,21 @@ from test_launcher import STAND_IN
 
 WATCHED = ROOT / "tests/fixtures/watch-v1"
 JOB = """
-    import contextlib, ctypes, os, sys, time, jax
+    import contextlib, ctypes, os, resource, signal, sys, time, jax
     jax.profiler.StepTraceAnnotation = lambda *_, **__: contextlib.nullcontext()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
     def train():
         time.sleep(0.02)
+        while os.path.exists("pause"):
+            time.sleep(0.1)
+        room = 1 if os.path.exists("full") else resource.RLIM_INFINITY
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        if os.path.exists("close"):
+            os.remove("close")
+            os.closerange(3, 2000)
+            files.extend(open(f"own-{number}", "w", buffering=1) for number in range(900))
+            [file.write("kept\\n") for file in files]
         if os.path.exists("hold"):
             ctypes.PyDLL(None).sleep(999)
         if os.path.exists("fork"):
@@ -24,8 +35,11 @@ JOB = """
                 sys.exit()
             os.wait()
 
+    files = []
     while not os.path.exists("stop"):
         train()
+    while os.path.exists("linger"):
+        time.sleep(0.1)
 """
 
 
@@ -56,6 +70,41 @@ class WatchedVersion1(ProgramTest):
         rows = json.loads(self.output("hang", "job", "--format=json"))
         self.assertEqual([row["state"] for row in rows], ["never-arrived", *["waiting"] * 3])
 
+    def test_advise_and_the_overview_lead_with_the_hang(self):
+        holds = self.line_of("PyDLL", WATCHED / "oplens-sources/train.py")
+        first = self.rows_of("advise")[0]
+        self.assertEqual(
+            [first[name] for name in ("rule", "severity", "rank", "line")],
+            ["stalled", "severe", 2, holds],
+        )
+        self.assertEqual(self.rows_of("overview")[1]["name"], "stalled")
+        second_line = self.output("overview", str(WATCHED)).splitlines()[1]
+        self.assertRegex(second_line, "^Hang .*Rank 2 never arrived")
+
+    def test_an_archive_and_packs_give_what_the_folder_gives(self):
+        shutil.copytree(WATCHED, self.folder / "job")
+        for log in self.folder.glob("job/*.oplens-light"):
+            os.utime(log, (1e9, 1e9))
+        made = self.shell(
+            'tar -czf job.tgz job && "$1" pack job -O packs && "$1" pack job.tgz -O twice', OPLENS
+        )
+        self.assertEqual(made.returncode, 0, made.stderr)
+        for view in (["hang"], ["top"], ["ps", "train.py"]):
+            expected = self.output(*view, "job")
+            for path in ("job.tgz", "packs", "twice"):
+                self.assertEqual(self.output(*view, path), expected, (view, path))
+        self.assertIn("PyDLL", expected)
+
+    def test_an_empty_dump_and_a_damaged_log_each_give_a_notice(self):
+        shutil.copytree(WATCHED, self.folder / "job")
+        next(self.folder.glob("job/*.flight_0")).write_bytes(b"")
+        log = next(self.folder.glob("job/rank1.*.oplens-light"))
+        log.write_text(log.read_text().replace('{"steps"', "garbage", 1))
+        result = self.run_command(OPLENS, "hang", "job")
+        self.assertRegex(result.stderr, r"flight_0: this dump is empty")
+        self.assertRegex(result.stderr, r"rank1\S*: line \d+ of this light log is damaged")
+        self.assertRegex(result.stdout, "^Rank 2 never arrived")
+
     def test_a_newer_version_is_refused(self):
         self.write("job/oplens-watch", "oplens-watch version 2\n")
         self.assertIn("newer oplens", self.run_command(OPLENS, "top", "job").stderr)
@@ -73,16 +122,15 @@ class Watching(ProgramTest):
         self.write("train.py", JOB)
         flags = ["-O", "job", "--step_on", "train", "--stall_after", "1"]
         self.job = self.start(OPLENS, "watch", *flags, "--", self.python, "train.py")
-        self.row = self.until("running")
+        self.row = self.row_when("running")
 
-    def until(self, state):
-        for _ in range(600):
-            result = self.run_command(OPLENS, "top", "job", "--format=json")
-            rows = json.loads(result.stdout or "[]")
-            if [row["state"] for row in rows] == [state]:
-                return rows[0]
-            time.sleep(0.1)
-        self.fail(result)
+    def row_when(self, state):
+        return self.until_states(state)[0]
+
+    def let_job_stall(self):
+        self.write("pause", "")
+        self.row_when("stalled")
+        self.until("advise", lambda rows: rows and rows[0]["rule"] == "stalled")
 
     def test_a_snap_a_fork_and_the_end(self):
         self.assertEqual(self.output("snap", "job"), "job/snap-1\n")
@@ -92,14 +140,57 @@ class Watching(ProgramTest):
             time.sleep(0.01)
         self.write("stop", "")
         self.assertEqual(self.finish(self.job).returncode, 0)
-        self.assertEqual(self.until("exited")["line"], self.line_of("time.sleep"))
+        self.assertEqual(self.row_when("exited")["line"], self.line_of("time.sleep(0.02)"))
 
     def test_stuck_in_c_and_then_killed(self):
         self.write("hold", "")
-        self.assertEqual(self.until("stalled")["line"], self.line_of("PyDLL"))
+        self.assertEqual(self.row_when("stalled")["line"], self.line_of("PyDLL"))
         self.assertIn("is stalled", self.run_command(OPLENS, "snap", "job").stderr)
         os.kill(self.row["pid"], signal.SIGKILL)
-        self.until("lost")
+        self.row_when("lost")
+        self.assertRegex(self.output("hang", "job"), r"^The process stalled at \S*train.py")
+
+    def test_a_stalled_job_that_is_told_to_end_still_reads_as_stalled(self):
+        self.let_job_stall()
+        self.job.terminate()
+        self.assertEqual(self.finish(self.job).returncode, 0)
+        self.assertRegex(self.output("hang", "job"), "^The process stalled at")
+
+    def test_a_long_last_phase_of_a_job_that_succeeds_is_no_hang(self):
+        self.write("linger", "")
+        self.write("stop", "")
+        self.until("advise", lambda rows: rows and rows[0]["rule"] == "stalled")
+        (self.folder / "linger").unlink()
+        self.assertEqual(self.finish(self.job).returncode, 0)
+        self.assertNotIn("stalled", [row["rule"] for row in self.table("advise", "job")])
+
+    def test_the_log_goes_on_once_a_full_disk_has_room(self):
+        self.write("full", "")
+        self.assertIn("watching", self.job.stderr.readline())
+        self.assertIn("cannot write", self.job.stderr.readline())
+        before = self.row_when("running")["steps"]
+        (self.folder / "full").unlink()
+        self.until("top", lambda rows: rows[0]["steps"] > before + 10)
+        self.write("stop", "")
+        self.assertEqual(self.finish(self.job).stderr, "")
+        steps = self.row_when("exited")["steps"]
+        (log,) = self.folder.glob("job/*.oplens-light")
+        lines = map(json.loads, log.read_text().splitlines())
+        self.assertEqual(sum(each["steps"][2] for each in lines if "steps" in each), steps - 1)
+
+    def test_files_that_take_the_numbers_of_ours_are_left_alone(self):
+        self.write("close", "")
+        self.until("top", lambda rows: rows[0]["steps"] > self.row["steps"] + 100)
+        self.let_job_stall()
+        (self.folder / "pause").unlink()
+        self.row_when("running")
+        self.assertEqual([each.read_text() for each in self.folder.glob("own-*")], ["kept\n"] * 900)
+
+    def test_a_snap_after_an_edit_has_the_source_that_runs(self):
+        running = (self.folder / "train.py").read_text()
+        self.write("train.py", "# Edited.\n", running)
+        self.output("snap", "job")
+        self.assertEqual((self.folder / "job/snap-1/oplens-sources/train.py").read_text(), running)
 
     def test_a_clock_that_is_far_off_loses_no_one(self):
         (log,) = self.folder.glob("job/*.oplens-light")
@@ -107,6 +198,20 @@ class Watching(ProgramTest):
         self.assertEqual(
             json.loads(self.output("top", "job", "--format=json"))[0]["state"], "running"
         )
+
+
+class ClosedStandardError(ProgramTest):
+    def test_the_job_runs_and_inherits_nothing_from_that(self):
+        read, write = os.pipe()
+        os.close(read)
+        self.addCleanup(os.close, write)
+        job = ["grep", "^Sig[BI]", "/proc/self/status"]
+        expected = subprocess.check_output(job)
+        for tool in ("watch", "record"):
+            command = [OPLENS, tool, "-O", tool, "--", *job]
+            self.assertEqual(
+                subprocess.check_output(command, cwd=self.folder, stderr=write), expected
+            )
 
 
 class Refusals(ProgramTest):

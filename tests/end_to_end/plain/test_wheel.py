@@ -25,9 +25,7 @@ class Wheel(ProgramTest):
             (folder / "usr" / name).mkdir(parents=True)
         shutil.copy(OPLENS, folder / "usr/bin/oplens")
         (folder / "usr/share/doc/oplens/copyright").write_text("Notices")
-        recorder = folder / "oplens_record.py"
-        recorder.write_bytes(subprocess.check_output([OPLENS, "record", "--print-module"]))
-        make = [sys.executable, ROOT / "scripts/make_wheel.py", folder / "usr", recorder]
+        make = [sys.executable, ROOT / "scripts/make_wheel.py", folder / "usr"]
         wheel = subprocess.check_output([*make, "1.2.3", platform.machine(), folder], text=True)
         cls.bin = folder / "venv/bin"
         subprocess.check_call([sys.executable, "-m", "venv", folder / "venv"])
@@ -60,6 +58,12 @@ class Wheel(ProgramTest):
             *("--library", "nothing", "--library", "model"),
         )
 
+    def test_a_list_of_regexes_is_one_value(self):
+        self.assert_same_rows(
+            f"oplens.rows('op', {EXAMPLE!r}, show_name_regexes=('.*mm', '.*gelu'), step=[3])",
+            *("op", EXAMPLE, "--show_name_regexes", ".*mm,.*gelu", "--step", "3"),
+        )
+
     def test_an_operand_is_never_a_flag_or_a_command(self):
         (self.folder / "-a b;c").symlink_to(EXAMPLE)
         call = "oplens.rows('ps', 'model.py', __import__('pathlib').Path('-a b;c'))"
@@ -69,6 +73,9 @@ class Wheel(ProgramTest):
         for call, expected in [
             ("'lp', 'absent.json'", "^1 .*absent.json"),
             (f"'lp', {EXAMPLE!r}, by='colour'", "^2 .*colour"),
+            (f"'lp', {EXAMPLE!r}, step=range(3, 5)", "^2 step takes one value"),
+            (f"'lp', {EXAMPLE!r}, filter=['mm', 'gelu']", "^2 filter takes one value"),
+            (f"'op', {EXAMPLE!r}, hide_name_regexes=['a{{1,2}}']", "^2 .*comma"),
             (f"'diff', {HEALTHY!r}, {SLOW!r}, fail_above='5%'", "^3 .*5%"),
         ]:
             program = f"""

@@ -107,6 +107,7 @@ bool ReadMembers(ondemand::value& holder, Tokens& tokens) {
 // Whether the op's flops or bytes depend on the values of its arguments. `name` has its quotes.
 bool HasTellingValues(std::string_view name) {
   return name.starts_with(R"("aten::conv)") || name.starts_with(R"("aten::_scaled_)") ||
+         name.starts_with(R"("triton_poi)") || name == R"("aten::_grouped_mm")" ||
          name == R"("aten::sum")" || name == R"("aten::mean")";
 }
 

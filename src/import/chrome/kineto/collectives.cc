@@ -39,6 +39,32 @@ bool EnqueuesCollective(std::string_view name) {
   return Contains(name, "ccl:") && RE2::PartialMatch(name, kEnqueues);
 }
 
+std::string_view OperationAround(const Site& launch, const SymbolTable& symbols) {
+  const auto named_by = [&](const Site& site) {
+    std::string_view name = symbols.text(site.node);
+    if (const size_t end_of_place = name.rfind("): "); end_of_place != kNowhere)
+      name.remove_prefix(end_of_place);
+    const std::string_view operation = OperationIn(name);
+    return IsAnyOf(operation, {"allreduce", "reducescatter", "allgather", "alltoall"})
+               ? operation
+               : std::string_view();
+  };
+  for (const Site* inner = &launch; inner != nullptr;) {
+    const Site* const outer = inner->parent == kNoSite ? nullptr : &symbols.site(inner->parent);
+    // The frames between the two events.
+    const SiteId outers_caller = outer == nullptr ? kNoSite : outer->caller;
+    for (SiteId frame = inner->caller; frame != outers_caller && frame != kNoSite;
+         frame = symbols.site(frame).caller) {
+      if (const std::string_view named = named_by(symbols.site(frame)); !named.empty())
+        return named;
+    }
+    if (outer != nullptr && outer->kind == Kind::kOp && !named_by(*outer).empty())
+      return named_by(*outer);
+    inner = outer;
+  }
+  return {};
+}
+
 void ClassifyKernel(Site& kernel, SiteId call, std::string_view stated_name, SymbolTable& symbols) {
   const SiteId op_site = OpAround(symbols, call);
   const std::string_view op = op_site == kNoSite ? "" : symbols.text(symbols.site(op_site).node);

@@ -12,4 +12,8 @@ bool EnqueuesCollective(std::string_view name);
 // is its launch's site, or kNoSite, and `stated_name` is its argument "Collective name".
 void ClassifyKernel(Site& kernel, SiteId call, std::string_view stated_name, SymbolTable& symbols);
 
+// For a generic kernel: what the nearest op or Python function around its launch is named after.
+// Empty if none is. Words such as "recv" and "gather" are too common in names to count.
+std::string_view OperationAround(const Site& launch, const SymbolTable& symbols);
+
 }  // namespace oplens::chrome

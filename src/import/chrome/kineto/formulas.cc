@@ -16,11 +16,12 @@ struct OpWork {
   int64_t unaligned_size = 0;
 };
 
-// Tensor cores want each side of a matrix to be a multiple of 8. A short one costs little anyway.
-// The lengths of rows matter most, so they come first.
-int64_t UnalignedSize(const Sizes& a, const Sizes& b) {
+// Tensor cores want each contiguous axis, of the operands and of the result, to have a multiple of
+// 8 elements. A short one costs little anyway.
+int64_t UnalignedSize(const OpInputs& in, size_t first) {
   constexpr int64_t kLongestHarmless = 64;
-  for (const double side : {b.last(), a.last(), a[a.count() - 2]}) {
+  for (const double side :
+       {in.Dims(first + 1).last(), in.ContiguousLength(first), in.ContiguousLength(first + 1)}) {
     const int64_t size = WholeAmount(side);
     if (size > kLongestHarmless && size % 8 != 0) return size;
   }
@@ -38,18 +39,39 @@ OpWork MatrixProduct(const OpInputs& in) {
   const Sizes& b = in.Dims(first + 1);
   return {2 * a.last() * ProductElements(a, b),
           in.ReadBytesUpTo(first + 2) + ProductElements(a, b) * in.Width(first), first,
-          UnalignedSize(a, b)};
+          UnalignedSize(in, first)};
 }
 
+// The input `type` gives the output's type, by its number in c10::ScalarType.
+double OutputWidth(const OpInputs& in, size_t type) {
+  const std::string_view number = in.Text(type);
+  if (number == "5" || number == "15") return 2;
+  if (number == "6") return 4;
+  return number.empty() && in.has_values() ? in.Width(0) : kMissing;
+}
+
+double ValuesInElement(const OpInputs& in) { return in.Type(0) == ElementType::kFloat4 ? 2 : 1; }
+
+// The parameters are the places of those inputs.
+template <size_t bias, size_t type>
 OpWork ScaledProduct(const OpInputs& in) {
-  // The output's type is given by its number in c10::ScalarType.
-  const std::string_view type = in.Text(6);
-  double width = kMissing;
-  if (type == "5" || type == "15") width = 2;
-  if (type == "6") width = 4;
-  if (type.empty() && in.has_values()) width = in.Width(0);
-  return {MatrixProduct<0>(in).flops,
-          in.ReadBytesUpTo(2) + in.ReadBytes(4) + ProductElements(in.Dims(0), in.Dims(1)) * width};
+  return {MatrixProduct<0>(in).flops * ValuesInElement(in),
+          in.ReadBytesUpTo(2) + in.ReadBytes(bias) +
+              ProductElements(in.Dims(0), in.Dims(1)) * OutputWidth(in, type)};
+}
+
+// An operand with two axes is cut into the groups at the `offsets`, and one with three has a matrix
+// for each. So the groups multiply the work only if both have three.
+template <size_t offsets, size_t type>
+OpWork GroupedProduct(const OpInputs& in) {
+  const Sizes& a = in.Dims(0);
+  const Sizes& b = in.Dims(1);
+  const double matrix = a[a.count() - 2] * b.last();
+  const bool is_batch = a.count() == 3 && b.count() == 3;
+  const double groups = is_batch ? a[0] : in.Dims(offsets)[0];
+  const double output = a.count() == b.count() ? groups * matrix : matrix;
+  return {2 * (is_batch ? output : matrix) * a.last() * ValuesInElement(in),
+          in.ReadBytesUpTo(2) + output * OutputWidth(in, type)};
 }
 
 OpWork Convolution(const OpInputs& in) {
@@ -156,6 +178,24 @@ OpWork Reduction(const OpInputs& in) {
 
 OpWork Copy(const OpInputs& in) { return {.bytes = in.ReadBytesUpTo(2)}; }
 
+// Inductor passes the tensors that it changes in place first, and its outputs last. A pointwise
+// kernel's last argument is its number of elements, so if only the first tensor has that many, it
+// is both read and written.
+OpWork TritonKernel(const OpInputs& in, Category family, int64_t stated_flops) {
+  const double elements = in.Numbers(in.count() - 1)[0];
+  size_t tensors = 0;
+  size_t full_tensors = 0;
+  for (size_t input = 0; input < in.count(); ++input) {
+    if (in.Type(input) == ElementType::kNone) continue;
+    ++tensors;
+    if (in.Dims(input).Product() == elements) ++full_tensors;
+  }
+  const bool is_in_place = family == Category::kElementwise && tensors > 1 && full_tensors == 1 &&
+                           in.Dims(0).Product() == elements;
+  return {static_cast<double>(stated_flops),
+          in.ReadBytesUpTo(in.count()) + (is_in_place ? in.FullBytes(0) : 0)};
+}
+
 struct Formula {
   Category family = Category::kOther;
   OpWork (*work)(const OpInputs&) = nullptr;
@@ -169,7 +209,10 @@ const absl::flat_hash_map<std::string_view, Formula>& Formulas() {
       {"bmm", {kGemm, MatrixProduct<0>}},
       {"addmm", {kGemm, MatrixProduct<1>}},
       {"baddbmm", {kGemm, MatrixProduct<1>}},
-      {"_scaled_mm", {kGemm, ScaledProduct}},
+      {"_scaled_mm", {kGemm, ScaledProduct<4, 6>}},
+      {"_scaled_mm_v2", {kGemm, ScaledProduct<8, 9>}},
+      {"_grouped_mm", {kGemm, GroupedProduct<2, 4>}},
+      {"_scaled_grouped_mm", {kGemm, GroupedProduct<4, 7>}},
       {"convolution", {kConv, Convolution}},
       {"convolution_backward", {kConv, ConvolutionBackward}},
       {"_scaled_dot_product_flash_attention", {kAttention, Attention<4>}},
@@ -261,9 +304,8 @@ Workload WorkloadOfOp(std::string_view name, const InputTexts& texts, int64_t st
   const OpInputs inputs(texts);
   if (!inputs.are_recorded()) return {family};
 
-  const OpWork work = formula != nullptr ? formula(inputs)
-                                         : OpWork{static_cast<double>(stated_flops),
-                                                  inputs.ReadBytesUpTo(inputs.count())};
+  const OpWork work =
+      formula != nullptr ? formula(inputs) : TritonKernel(inputs, family, stated_flops);
   return {.family = family,
           .type = inputs.Type(work.first_operand),
           .flops = WholeAmount(work.flops),

@@ -7,6 +7,7 @@
 #include "src/import/chrome/kineto/launches.h"
 #include "src/import/chrome/kineto/sorting.h"
 #include "src/import/chrome/kineto/sync_links.h"
+#include "src/import/events/waiting_threads.h"
 
 namespace oplens::chrome {
 
@@ -78,6 +79,7 @@ void AddKineto(Source& source) {
   AddSyncLinks(source, sorted.syncs, records, ties, launches->events(), first_work);
   launches.reset();
   AddAllocations(source, meanings, steps, *attributions, ties);
+  DiscountWaitingThreads(import.builder, import.work);
 }
 
 }  // namespace oplens::chrome

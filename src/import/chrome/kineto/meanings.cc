@@ -25,8 +25,7 @@ bool Recomputes(std::string_view name) {
 bool IsOnRecordersThread(const Source& source, const Label& label) {
   const std::string_view thread = source.Text(label, "tid");
   return source.recorded.threads.contains(thread) ||
-         (thread == "0" &&
-          IsRecordersFile(source.Text(label, "name")));
+         (thread == "0" && IsRecordersFile(source.Text(label, "name")));
 }
 
 bool SavesWeights(std::string_view name) {
@@ -74,7 +73,7 @@ void DescribeFrame(const Source& source, const Label& label, Meaning& meaning) {
   meaning.site.node = meaning.site.op_type = import.builder.Intern(WithoutAddress(name));
   if (Lowercase(source.Text(label, "cat")) == kViztracerCategory) {
     meaning.frame.frame = ViztracerFrame(name, import.builder);
-    meaning.frame.authorship = import.user_code.AuthorshipOf(meaning.frame.frame.file);
+    meaning.frame.authorship = import.user_code.AuthorshipOf(meaning.frame.frame);
   } else {
     meaning.frame = ParseFrameName(name, import);
   }
@@ -211,7 +210,7 @@ FrameName ParseFrameName(std::string_view name, Import& import) {
     parsed.frame = {.file = import.builder.Intern(file),
                     .function = import.builder.Intern(function),
                     .line = LineNumber(line)};
-    parsed.authorship = import.user_code.AuthorshipOf(parsed.frame.file);
+    parsed.authorship = import.user_code.AuthorshipOf(parsed.frame);
   }
   return parsed;
 }

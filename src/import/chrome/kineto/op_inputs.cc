@@ -61,6 +61,7 @@ ElementType ElementTypeNamed(std::string_view name) {
   for (const auto& [known, type] : kNames) {
     if (plain == known) return type;
   }
+  if (plain.starts_with("float4")) return kFloat4;
   return plain.starts_with("float8") ? kFloat8 : kNone;
 }
 
@@ -83,6 +84,14 @@ OpInputs::OpInputs(const InputTexts& texts)
 const Sizes& OpInputs::Dims(size_t input) const {
   static const Sizes kNone;
   return input < dims_.size() ? dims_[input] : kNone;
+}
+
+double OpInputs::ContiguousLength(size_t input) const {
+  const Sizes& dims = Dims(input);
+  const size_t rows = dims.count() - 2;
+  const bool is_transposed =
+      input < strides_.size() && strides_[input][rows] == 1 && strides_[input].last() != 1;
+  return is_transposed ? dims[rows] : dims.last();
 }
 
 ElementType OpInputs::Type(size_t input) const {

@@ -57,6 +57,8 @@ class OpInputs {
   size_t count() const { return dims_.size(); }
 
   const Sizes& Dims(size_t input) const;
+  // Of a matrix: the length of the axis with a stride of 1, or of the last if that is not known.
+  double ContiguousLength(size_t input) const;
   ElementType Type(size_t input) const;
   double Width(size_t input) const { return WidthOf(Type(input)); }
 

@@ -28,6 +28,7 @@ void ReadCollective(const Source& source, const Label& label, Workload& workload
   workload.moved_bytes =
       UnlessUnknown(static_cast<double>(elements.value_or(0)) * WidthOf(workload.type));
   workload.group = label["args.Process Group Name"];
+  workload.members = label["args.Process Group Ranks"];
   workload.group_size = AmountIn(source, label, "args.Group size").value_or(0);
 }
 
@@ -98,8 +99,12 @@ void CompleteWorkload(Site& work, const Site& launch, const Site* describer, Sym
     workload.type = around.type;
     workload.moved_bytes = around.moved_bytes;
     workload.group = around.group;
+    workload.members = around.members;
     workload.group_size = around.group_size;
   }
+  if (work.kind == Kind::kCollective && workload.collective == kNoString &&
+      OperationIn(BareKernelName(symbols.text(work.node))).empty())
+    workload.collective = symbols.Intern(OperationAround(launch, symbols));
   work.workload = symbols.Intern(workload);
 }
 

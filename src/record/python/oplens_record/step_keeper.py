@@ -81,7 +81,8 @@ class StepKeeper:
         scribe = self.job.scribe
         scribe.is_worth_a_log |= any(each.files for each in self.all_recordings())
         scribe.ledger.take_recent()  # Only a watched process reports those.
-        scribe.write()
+        if scribe.ledger.finished or scribe.log.file is not None:
+            scribe.write()
 
     def start_log(self) -> None:
         """Once in each process."""

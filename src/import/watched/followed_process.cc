@@ -1,9 +1,7 @@
-#include "src/watch/followed_process.h"
+#include "src/import/watched/followed_process.h"
 
 #include <fmt/format.h>
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include <csignal>
@@ -11,7 +9,6 @@
 #include "analysis/job/recent_steps.h"
 #include "analysis/text/strings.h"
 #include "src/import/flight/flight.h"
-#include "src/record/descriptor.h"
 
 namespace oplens::watch {
 namespace {
@@ -21,33 +18,6 @@ using namespace std::chrono_literals;
 // A living process's log is touched every second.
 constexpr auto kLongestSilence = 15s;
 constexpr auto kLongestDoubt = 3s;
-
-// Opening a file, unlike asking about it, makes a network file system look at the server.
-class SharedFile {
- public:
-  explicit SharedFile(const std::string& path)
-      : file_(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-    if (fstat(file_.get(), &status_) != 0 || !S_ISREG(status_.st_mode)) status_ = {};
-  }
-
-  // Both are 0 if there is no such file.
-  size_t size() const { return static_cast<size_t>(status_.st_size); }
-  int64_t modified_ns() const {
-    return static_cast<int64_t>(static_cast<uint64_t>(status_.st_mtim.tv_sec) * 1'000'000'000 +
-                                static_cast<uint64_t>(status_.st_mtim.tv_nsec));
-  }
-
-  std::string Read(size_t from, size_t until) const {
-    std::string bytes(std::max(std::min(until, size()), from) - from, '\0');
-    const ssize_t count = pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(from));
-    bytes.resize(static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    return bytes;
-  }
-
- private:
-  record::Descriptor file_;
-  struct stat status_ = {};
-};
 
 bool IsThisHost(std::string_view host) {
   utsname names = {};
@@ -59,8 +29,8 @@ bool IsThisHost(std::string_view host) {
 // False if it has nothing new.
 bool FollowedProcess::ReadLog() {
   const std::string path = stem_ + std::string(kLogEnding);
-  const SharedFile file(path);
-  if (file.size() == 0 || (file.modified_ns() == modified_ns_ && file.size() == bytes_read_))
+  const JobFile file(path, stored_);
+  if (file.modified_ns() == 0 || (file.modified_ns() == modified_ns_ && file.size() == bytes_read_))
     return false;
   if (file.modified_ns() != modified_ns_) {
     const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -78,9 +48,7 @@ bool FollowedProcess::ReadLog() {
   }
   std::string text = file.Read(bytes_read_, light::kLargestLightLog);
   text.resize(text.rfind('\n') + 1);  // The last line may still be on its way.
-  for (const std::string_view line : Split(text, '\n')) {
-    if (!line.empty()) reader_->Take(line);
-  }
+  reader_->Take(text);
   bytes_read_ += text.size();
   is_history_behind_ |= !text.empty();
   return !text.empty();
@@ -88,7 +56,7 @@ bool FollowedProcess::ReadLog() {
 
 void FollowedProcess::ReadStall(const Work& work) {
   constexpr size_t kLargestStacks = 8 << 20;
-  const SharedFile file(stem_ + std::string(kStacksEnding));
+  const JobFile file(stem_ + std::string(kStacksEnding), stored_);
   if (std::exchange(stacks_modified_ns_, file.modified_ns()) != file.modified_ns() || !stall_) {
     stall_ = light::ReadStall(file.Read(0, kLargestStacks), reader_->log().vitals.thread,
                               linker_.user_code());
@@ -97,26 +65,47 @@ void FollowedProcess::ReadStall(const Work& work) {
     ReadDump(work);
   } else {
     dump_.reset();
+    dump_notice_.reset();
     dump_modified_ns_ = 0;
   }
 }
 
 void FollowedProcess::ReadDump(const Work& work) {
-  const std::string path = fmt::format("{}.flight_{}", stem_, reader_->log().rank.value_or(0));
-  const int64_t modified_ns = SharedFile(path).modified_ns();
-  if (std::exchange(dump_modified_ns_, modified_ns) == modified_ns) return;
+  const std::string path =
+      fmt::format("{}{}{}", stem_, kDumpInfix, reader_->log().rank.value_or(0));
+  const JobFile file(path, stored_);
+  if (std::exchange(dump_modified_ns_, file.modified_ns()) == file.modified_ns()) return;
   dump_.reset();
+  dump_notice_.reset();
+  if (file.modified_ns() == 0) return;
   try {
     Progress uncounted;
-    Input input(path, OpenerOfFile(path), uncounted, {work.threads});
+    Input input(path, OpenerOfBytes(file.Read(0, light::kLargestLightLog)), uncounted,
+                {work.threads});
     dump_ = std::make_shared<const FlightDump>(
         flight::ReadDump(input, linker_.symbols(), linker_.user_code(), {}));
+    dump_notice_ = flight::NoticeIfEmpty(*dump_);
   } catch (const InputError&) {
-    return;  // The stall has just ended. The rank is judged by its stack.
+    dump_notice_ = {.counter = "unreadable",
+                    .path = path,
+                    .message = fmt::format("this dump is {}, so the rank is judged by its stack",
+                                           file.size() == 0 ? "empty" : "damaged")};
   }
 }
 
+std::vector<Notice> FollowedProcess::Notices() const {
+  std::vector<Notice> notices;
+  if (dump_notice_) notices.push_back(*dump_notice_);
+  if (std::optional<Notice> damage = reader_ ? reader_->Damage() : std::nullopt)
+    notices.push_back(*std::move(damage));
+  return notices;
+}
+
 bool FollowedProcess::IsLost() const {
+  if (stored_ != nullptr) {
+    const StoredFile& log = stored_->at(stem_ + std::string(kLogEnding));
+    return log.stored_ns - log.modified_ns > std::chrono::nanoseconds(kLongestSilence).count();
+  }
   const Vitals& vitals = reader_->log().vitals;
   // Nothing touches the log of a joined process while it is stuck in C.
   if (vitals.is_joined && IsThisHost(vitals.host))
@@ -139,7 +128,9 @@ void FollowedProcess::Refresh(const Work& work) {
   WatchedRank rank = DescribeWatchedRank(reader_->log(), linker_.symbols());
   if (stall_) {
     rank.stack = stall_->stack;
-    rank.is_in_collective = stall_->is_in_collective;
+    rank.stall = stall_->is_in_collective ? Stall::kWaiting : vitals.stall.value_or(Stall::kStuck);
+    // A rank that goes on with ops is inside a backward pass for much of the time.
+    if (vitals.stall == Stall::kWorking) rank.stall = Stall::kWorking;
     if (!rank.has_ended()) rank.state = RankState::kStalled;
     // A process that is stuck in C takes no samples.
     if (rank.state == RankState::kStalled && !vitals.is_stalled)

@@ -38,3 +38,14 @@ KERAS = """
     inputs, labels = np.zeros((256, 512), "float32"), np.zeros((256, 1), "float32")
     data = tf.data.Dataset.from_tensors((inputs, labels)).repeat(25)
 """
+
+# The C layer under torch.cuda, with memory in use on the last two of three devices.
+CUDA = """
+    held = [0, 100, 200]
+    torch._C._cuda_hasPrimaryContext = lambda device: held[device] > 0
+    torch._C._cuda_memoryStats = lambda at: {"allocated_bytes": {"all": {"current": held[at]}}}
+    torch.cuda.device_count = lambda: len(held)
+    torch.cuda.is_current_stream_capturing = lambda: False
+    torch.cuda.synchronize = lambda *_: print("synchronised", flush=True)
+    torch.cuda._initialized = True
+"""

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace oplens::record {
+namespace oplens {
 
 class Descriptor {
  public:
@@ -25,4 +25,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace oplens::record
+}  // namespace oplens

@@ -1,17 +1,11 @@
 // The folder through which a watched job and its viewers talk.
 #pragma once
 
-#include <map>
-
-#include "src/watch/followed_process.h"
+#include "src/import/watched/watched_job.h"
 
 namespace oplens::watch {
 
-inline constexpr std::string_view kRequestFile = "snap-request";
-
 bool IsWatchedFolder(const std::string& path);
-// Makes it one, unless another host's `oplens watch` has. Throws an InputError.
-void MarkAsWatched(const std::string& path);
 
 class WatchedFolder {
  public:
@@ -24,14 +18,10 @@ class WatchedFolder {
   Profile Read(const Work& work);
 
  private:
-  void FindProcesses();
-  std::vector<FollowedProcess*> Ranks();
-
   std::string path_;
   LoadOptions options_;
   Linker linker_;
-  std::map<std::string, FollowedProcess> processes_;  // By their stems.
-  size_t next_to_copy_ = 0;
+  WatchedJob job_;
 };
 
 }  // namespace oplens::watch

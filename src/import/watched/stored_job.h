@@ -1,0 +1,13 @@
+// Finds a watched job's folder in an archive, or in the packs that were made of it.
+#pragma once
+
+#include "src/import/candidate.h"
+#include "src/import/watched/job_files.h"
+
+namespace oplens::watch {
+
+// The files of its last attempt; null if there is no such folder. The job's files are then no
+// longer among `candidates`' traces and companions.
+std::optional<StoredFiles> TakeStoredJob(std::vector<Candidate>& candidates);
+
+}  // namespace oplens::watch

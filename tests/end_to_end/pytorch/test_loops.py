@@ -1,0 +1,89 @@
+"""The steps of loops that hide their passes or their optimizer, and of servers."""
+
+import os
+
+from harness import OPLENS, ProgramTest
+from programs import CUDA, TORCH
+
+SGD = "optimizer = torch.optim.SGD(net.parameters(), lr=1e-3)\n"
+
+
+class Loops(ProgramTest):
+    python = os.environ["OPLENS_TORCH_PYTHON"]
+
+    def assert_one_a_step(self, op, *parts, flags=()):
+        self.write("train.py", TORCH, *parts)
+        self.record(*flags)
+        self.assertEqual(list(self.calls("step", f"op=aten::{op} step:0-").values()), [1] * 3)
+
+    def test_a_loop_that_calls_the_engine_itself(self):
+        main = """
+            net(batch).sum().backward()
+            engine = torch.autograd.Variable._execution_engine
+            for _ in range(8):
+                loss = net(batch).sum()
+                engine.run_backward((loss,), (torch.ones(()),), False, False, (), True, True)
+                optimizer.step()
+        """
+        self.assert_one_a_step("gelu", SGD, main)
+
+    def test_an_eager_optimizer_after_replays(self):
+        main = """
+            net(batch).sum().backward()
+            for _ in range(20):
+                net[0].bias.grad.neg_()
+                optimizer.step()
+        """
+        self.assert_one_a_step("neg_", SGD, main, flags=("--skip", "12"))
+
+    def test_a_wrapper_that_a_scaler_skips_from_the_start(self):
+        main = """
+            class Wrapper:
+                param_groups = optimizer.param_groups
+                step = optimizer.step
+            scaler = torch.amp.GradScaler("cpu")
+            for step in range(8):
+                optimizer.zero_grad()
+                scaler.scale(net(batch).sum() * (1 if step % 2 else float("inf"))).backward()
+                scaler.step(Wrapper)
+                scaler.update()
+        """
+        self.assert_one_a_step("gelu", SGD, main)
+
+    def test_a_backward_pass_and_an_optimizer_on_another_thread(self):
+        main = """
+            from concurrent.futures import ThreadPoolExecutor
+            def update(loss):
+                loss.backward()
+                optimizer.step()
+            with ThreadPoolExecutor(1) as pool:
+                for _ in range(8):
+                    pool.submit(update, net(batch).sum()).result()
+        """
+        self.assert_one_a_step("gelu", SGD, main)
+
+    def test_a_servers_warm_up_is_no_step(self):
+        main = """
+            def profile_run():
+                [net(batch[:1]) for _ in range(9)]
+            profile_run()
+            [net(batch).neg() for _ in range(9)]
+        """
+        self.assert_one_a_step("neg", main)
+
+    def test_the_time_between_named_steps_is_in_none(self):
+        main = """
+            def handle():
+                net(batch[:1])
+            for _ in range(11):
+                time.sleep(0.25)
+                handle()
+        """
+        self.assert_one_a_step("gelu", main, flags=("--step_on", "handle"))
+        self.assertLess(min(row["step_ns"] for row in self.table("steps", "out")), 0.25e9)
+        self.assertEqual(self.warnings(), set())
+
+    def test_memory_is_of_every_device_in_use(self):
+        self.write("train.py", TORCH, CUDA, "train(12)")
+        self.run_command(OPLENS, "watch", "-O", "job", "--", self.python, "train.py")
+        self.assertEqual(self.table("top", "job")[0]["device_bytes"], 300)
