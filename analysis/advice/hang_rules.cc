@@ -69,7 +69,7 @@ Findings FindStalls(const Inquiry& inquiry, double /*threshold*/) {
                         .is_hang = true});
   };
   for (const HangVerdict& verdict : verdicts) {
-    if (verdict.is_at_fault) add(verdict.rank, verdict.stack, "The job stopped. " + prose);
+    if (verdict.is_at_fault) add(verdict.rank, verdict.stack, prose);
   }
   if (findings.empty()) {
     add({}, some_line, fmt::format("The job stopped{}. {}", AtPlace(profile, some_line), prose));

@@ -34,8 +34,10 @@ std::vector<TopGroup> TopGroups(Analyzer& analyzer, const Query& query, Dimensio
   if (cost.cost != Cost::kOpTime) ranking.sort = {std::string(cost.column), true};
   const std::shared_ptr<const Listing> listing = List(analyzer, ranking, Layout::kFlat, work);
   const int64_t steps = analyzer.Select(query, work).scope.StepCount(profile);
-  // Shares are of all that ran in the selected steps, whatever else the filter leaves out.
-  const Scope scope = analyzer.Select(ranking, work).scope;
+  Query unfiltered = ranking;  // Shares are of all that ran in any step.
+  unfiltered.filter.clear();
+  Scope scope = analyzer.Select(unfiltered, work).scope;
+  scope.python = analyzer.Select(ranking, work).scope.python;
   const Nanos whole = cost.of(analyzer.WholeOf({}, scope, true, work).totals);
   // `lp` counts everything, so a command must leave out the same by a term. That would also leave
   // out the frames that are open around the steps.

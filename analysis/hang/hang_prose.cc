@@ -27,8 +27,9 @@ std::string AbsenceInProse(const Profile& profile, const HangVerdict& verdict) {
   if (verdict.watched == nullptr)
     return fmt::format("{}got busy elsewhere or left the loop{}.", missed, last_seen);
   if (verdict.watched->stall || !verdict.watched->has_ended()) {
+    const bool has_ended = verdict.watched->has_ended() && !verdict.watched->is_only_silent;
     return fmt::format("{}stalled{}{}.", missed, at.empty() ? " outside your code" : at,
-                       verdict.watched->has_ended() ? ", and has ended since" : "");
+                       has_ended ? " before ending" : "");
   }
   if (verdict.watched->state == RankState::kExited)
     return fmt::format("{}exited while others wait. Look at the job's output.", missed);
@@ -66,6 +67,10 @@ std::string NoFaultInProse(const Profile& profile, const std::vector<HangVerdict
   const auto any_is = [&](HangState state) {
     return std::ranges::count(verdicts, state, &HangVerdict::state) > 0;
   };
+  if (HasOnlyFallenSilent(profile)) {
+    return "No rank had stalled when the logs stopped. Either the job was killed together with "
+           "oplens watch, or this is a copy that was made while it ran.";
+  }
   if (any_is(HangState::kWaiting) && (any_is(HangState::kRunning) || any_is(HangState::kStarting)))
     return "Some ranks wait, and others have not stalled yet. Look again in a moment.";
   if (any_is(HangState::kAllArrived)) {

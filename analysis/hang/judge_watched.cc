@@ -44,6 +44,11 @@ bool ExcuseThoseThatWait(std::vector<HangVerdict>& verdicts) {
 
 }  // namespace
 
+bool HasOnlyFallenSilent(const Profile& profile) {
+  const auto is_silent = [](const auto& rank) { return rank->is_only_silent && !rank->stall; };
+  return !profile.watched_ranks.empty() && std::ranges::all_of(profile.watched_ranks, is_silent);
+}
+
 std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& work) {
   std::vector<HangVerdict> verdicts = JudgeDumps(profile, work);
   // Gloo's dumps lack sends and receives, so where they show no wait, the stacks know better.
@@ -51,6 +56,8 @@ std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& wor
   const auto dumped_ranks = std::ssize(verdicts);
   const bool does_any_wait = std::ranges::any_of(
       profile.watched_ranks, [&](const auto& each) { return OnlyWaits(*each, profile); });
+
+  const bool has_fallen_silent = HasOnlyFallenSilent(profile);
 
   bool has_other_faults = dumped_ranks == 0;
   for (const auto& rank : profile.watched_ranks) {
@@ -64,7 +71,7 @@ std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& wor
     verdict.state = StateByStack(*rank, OnlyWaits(*rank, profile),
                                  is_judged ? verdict.is_at_fault : does_any_wait);
     has_other_faults |= verdict.is_at_fault != (verdict.state == HangState::kNeverArrived);
-    verdict.is_at_fault = verdict.state == HangState::kNeverArrived;
+    verdict.is_at_fault = verdict.state == HangState::kNeverArrived && !has_fallen_silent;
   }
 
   has_other_faults |= ExcuseThoseThatWait(verdicts);

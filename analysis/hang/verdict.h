@@ -44,7 +44,10 @@ std::shared_ptr<const std::string> SharedListText(const std::vector<int64_t>& ra
 // One for each rank of the job, by rank. Throws an InputError unless the dumps are of one job.
 std::vector<HangVerdict> JudgeDumps(const Profile& profile, const Work& work);
 
-// The same for a watched job, from its stacks and whatever dumps it has.
+// Whether all the logs of a watched job just stop, with no stall and no word of an end.
+bool HasOnlyFallenSilent(const Profile& profile);
+
+// The same as JudgeDumps for a watched job, from its stacks and whatever dumps it has.
 std::vector<HangVerdict> JudgeWatchedJob(const Profile& profile, const Work& work);
 
 // A sentence for each fault, or else one that says why there is none.

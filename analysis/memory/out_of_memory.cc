@@ -37,11 +37,13 @@ std::vector<std::string> ExplainOutOfMemory(const Profile& profile, const Alloca
                                             : PlaceName(profile, profile.stacks[failure.stack]),
                   FormatBytes(failure.request_bytes),
                   failure.count > 1 ? fmt::format(", the last of {} failures", failure.count) : "");
+  const std::string spare = usable > 0
+                                ? fmt::format("{} more in pieces of up to {}", FormatBytes(usable),
+                                              FormatBytes(failure.largest_unpooled_bytes))
+                                : "no more to give";
   const std::string state = fmt::format(
-      "Tensors held {}. The allocator had {} more in pieces of up to {}, and the device had {} "
-      "free.",
-      FormatBytes(failure.allocated_bytes), FormatBytes(usable),
-      FormatBytes(failure.largest_unpooled_bytes), FormatBytes(failure.device_free_bytes));
+      "Tensors held {}. The allocator had {}, and the device had {} free.",
+      FormatBytes(failure.allocated_bytes), spare, FormatBytes(failure.device_free_bytes));
 
   std::vector<std::string> sentences = {verdict, request, state};
   if (failure.pooled_bytes > 0) {

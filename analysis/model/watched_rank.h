@@ -36,6 +36,7 @@ struct WatchedRank {
 
   StackId stack = kNoStack;         // Where it has stalled, or else its costliest line.
   std::optional<Stall> stall = {};  // If it has stalled, even if it then ended.
+  bool is_only_silent = false;      // It counts as lost, but nothing saw it die.
 
   // How many steps it takes in that time; 0 if that is unknown.
   int64_t StepsIn(Nanos time) const {

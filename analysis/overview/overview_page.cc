@@ -40,7 +40,8 @@ class OverviewTypesetter {
     AddRanks();
     AddMemory();
     if (!profile_.Has(Feature::kTimings)) {
-      if (overview_.job) AddFindings(FindingLines(height - static_cast<int>(lines_.size()) - 1));
+      if (overview_.job || !profile_.flight_dumps.empty())
+        AddFindings(FindingLines(height - static_cast<int>(lines_.size()) - 1));
       return std::move(lines_);
     }
 
@@ -101,7 +102,7 @@ class OverviewTypesetter {
     const std::string paths = Printable(Join(profile_.paths, " "));
     constexpr int kLeastPathWidth = 8;
     const std::string name = ElideStart(paths, std::max(room_ - Width(about) - 2, kLeastPathWidth));
-    Add("Run", name.empty() ? about : fmt::format("{}: {}", name, about), To("info"));
+    Add("Run", name + (name.empty() || about.empty() ? "" : ": ") + about, To("info"));
   }
 
   // A hang, and what the trace lacks, come before any figure. False if there is none.
@@ -304,8 +305,9 @@ class OverviewTypesetter {
         overview_.ranks > 1 && finding.rank && !finding.names_rank
             ? fmt::format(" on rank{} {}", is_one ? "" : "s", finding.ranks_text)
             : "";
-    const std::vector<std::string> parts = WrapWithin(
-        Printable(fmt::format("{}{}: {}", finding.rule, rank, finding.message)), room_, most_lines);
+    const std::string rule = finding.is_hang ? "" : fmt::format("{}{}: ", finding.rule, rank);
+    const std::vector<std::string> parts =
+        WrapWithin(Printable(rule + finding.message), room_, most_lines);
     Query evidence = finding.evidence;
     evidence.limit = 0;
     for (const std::string& part : parts) {

@@ -40,6 +40,7 @@ std::vector<TableColumn<Finding>> FindingColumns(const Profile& profile) {
 }
 
 std::string TallyOfFindings(const Findings& findings) {
+  if (findings.empty()) return "No problem found";
   const auto problems = static_cast<uint64_t>(std::ranges::count_if(
       findings, [](const Finding& finding) { return finding.urgency > Urgency::kInfo; }));
   const bool has_hints = std::ranges::any_of(

@@ -87,8 +87,8 @@ Table ReportHang(const ViewInput& input) {
         "{}: no flight recorder dump, and no watched job. Run the job under `oplens watch`; or set "
         "TORCH_FR_BUFFER_SIZE=2000, TORCH_NCCL_DUMP_ON_TIMEOUT=1 and "
         "TORCH_FR_DUMP_TEMP_FILE=DIR/rank_, and open DIR once it has timed out. Before PyTorch "
-        "2.8, "
-        "the first and last are TORCH_NCCL_TRACE_BUFFER_SIZE and TORCH_NCCL_DEBUG_INFO_TEMP_FILE",
+        "2.8, the first and last are TORCH_NCCL_TRACE_BUFFER_SIZE and "
+        "TORCH_NCCL_DEBUG_INFO_TEMP_FILE",
         Join(profile.paths, ", "));
   }
   std::vector<HangVerdict> verdicts =

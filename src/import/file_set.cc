@@ -18,21 +18,14 @@ namespace {
 // Used only to decide whether an unreadable file in a folder deserves a warning.
 bool IsNamedLikeATrace(std::string_view path) {
   return Contains(BaseName(path), ".trace.json") || Contains(BaseName(path), ".xplane.pb") ||
-         path.ends_with(pack::kExtension) || path.ends_with(watch::kLogEnding);
+         path.ends_with(pack::kExtension) || path.ends_with(watch::kLogEnding) ||
+         Contains(BaseName(path), watch::kDumpInfix);
 }
 
-// An empty file says nothing of itself. But "rank_2" beside "rank_1" is a rank's that was lost.
-bool IsEmptyBesideItsLike(const Candidate& file, const std::vector<Candidate>& all) {
+std::string WithoutDigits(std::string path) {
   static const RE2 kDigits(R"(\d+)");
-  const auto without_digits = [](std::string path) {
-    RE2::GlobalReplace(&path, kDigits, "0");
-    return path;
-  };
-  return file.size == 0U &&
-         std::ranges::any_of(all, [&, own = without_digits(file.path)](const Candidate& each) {
-           return each.format != nullptr && each.format->recognises != watch::IsStacks &&
-                  without_digits(each.path) == own;
-         });
+  RE2::GlobalReplace(&path, kDigits, "0");
+  return path;
 }
 
 bool IsNamedLikeAnArchive(std::string_view path) {
@@ -160,6 +153,19 @@ void FileSet::KeepSource(Input& input) {
   load_.archived_sources->emplace(input.name(), std::move(text));
 }
 
+// An empty file says nothing of itself. But "rank_2" beside "rank_1" is a rank's that was lost.
+bool FileSet::IsEmptyBesideItsLike(const Candidate& file) {
+  if (file.size != 0U) return false;
+  if (!path_patterns_) {
+    path_patterns_.emplace();
+    for (const Candidate& each : candidates) {
+      if (each.format != nullptr && each.format->recognises != watch::IsStacks)
+        path_patterns_->insert(WithoutDigits(each.path));
+    }
+  }
+  return path_patterns_->contains(WithoutDigits(file.path));
+}
+
 void FileSet::KeepOneRun() {
   std::vector<FoundFile> files(candidates.begin(), candidates.end());
   runs = xplane::KeepOneRun(files, load_.options.run);
@@ -210,8 +216,7 @@ std::optional<Notice> FileSet::Excuse(const Candidate& candidate) {
   } catch (const InputError& error) {
     if (!candidate.folder) throw;
     const bool is_foreign = dynamic_cast<const NotATrace*>(&error) != nullptr;
-    if (is_foreign && !IsNamedLikeATrace(candidate.path) &&
-        !IsEmptyBesideItsLike(candidate, candidates))
+    if (is_foreign && !IsNamedLikeATrace(candidate.path) && !IsEmptyBesideItsLike(candidate))
       return std::nullopt;
     first_failures_.emplace(*candidate.folder, error.what());
     std::string_view cause = error.what();

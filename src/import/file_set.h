@@ -39,6 +39,7 @@ class FileSet {
   void Identify(Candidate& candidate, std::vector<Candidate>& members);
   void ListArchive(const Candidate& archive, Input& input, std::vector<Candidate>& members);
   void KeepSource(Input& input);
+  bool IsEmptyBesideItsLike(const Candidate& file);
   void KeepOneRun();
   void DropRepeats();
   void RequireTraceIn(const std::string& path) const;
@@ -48,6 +49,7 @@ class FileSet {
   Progress& progress_;
   std::mutex mutex_;  // For what archives hold, while files are identified.
   size_t source_bytes_ = 0;
+  std::optional<std::set<std::string>> path_patterns_;   // Of the files that were recognised.
   std::map<std::string, bool> archives_;                 // Whether each is whole.
   std::map<std::string, std::string> first_failures_;    // By folder.
   std::set<std::pair<uint64_t, uint64_t>> passed_over_;  // The identities of sound copies.

@@ -43,7 +43,7 @@ class Loader {
 
   Profile Load() && {
     const std::optional<watch::StoredFiles> stored =
-        paths_.size() == 1 ? watch::TakeStoredJob(files_.candidates) : std::nullopt;
+        paths_.size() == 1 ? watch::TakeStoredJob(files_.candidates, files_.notices) : std::nullopt;
     std::erase_if(files_.candidates, std::mem_fn(&Candidate::is_taken));
     MeasureTotal();
     files_.ReadCompanions();

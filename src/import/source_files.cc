@@ -100,6 +100,19 @@ std::optional<std::string> SourceFinder::FindBesideTraces(std::string_view recor
   return Search(recorded, beside_traces_);
 }
 
+// A copy has the path that PyTorch records. Only a whole path can be longer than that.
+std::optional<std::string> SourceFinder::FindAmongCopies(
+    std::string_view recorded, const std::vector<std::string>& folders) const {
+  for (const std::string& copies : folders) {
+    if (recorded.starts_with('/')) {
+      if (std::optional<std::string> path = Search(recorded, {copies})) return path;
+    } else if (const std::string path = fs::path(copies) / recorded; IsSource(path)) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> SourceFinder::Find(std::string_view recorded,
                                               std::vector<std::string> folders,
                                               std::string_view named_source) const {
@@ -108,14 +121,7 @@ std::optional<std::string> SourceFinder::Find(std::string_view recorded,
     if (recorded.starts_with('/')) break;
     if (const std::string path = fs::path(folder) / recorded; IsSource(path)) return path;
   }
-  // A copy has the path that PyTorch records. Only a whole path can be longer than that.
-  for (const std::string& copies : FoldersOfCopies()) {
-    if (recorded.starts_with('/')) {
-      if (std::optional<std::string> path = Search(recorded, {copies})) return path;
-    } else if (const std::string path = fs::path(copies) / recorded; IsSource(path)) {
-      return path;
-    }
-  }
+  if (std::optional<std::string> path = FindAmongCopies(recorded, FoldersOfCopies())) return path;
   if (IsSource(std::string(recorded))) return std::string(recorded);
   if (Contains(named_source, "/")) folders.emplace_back(DirName(named_source));
   folders.insert(folders.end(), beside_traces_.begin(), beside_traces_.end());

@@ -27,12 +27,14 @@ class SourceFinder {
   std::optional<std::string> Find(std::string_view recorded, std::vector<std::string> folders,
                                   std::string_view named_source) const;
   std::optional<std::string> FindBesideTraces(std::string_view recorded) const;
+  std::vector<std::string> FoldersOfCopies() const;
+  std::optional<std::string> FindAmongCopies(std::string_view recorded,
+                                             const std::vector<std::string>& folders) const;
 
   std::optional<std::string> Read(const std::string& path) const;
 
  private:
   bool IsSource(const std::string& path) const;
-  std::vector<std::string> FoldersOfCopies() const;
   std::optional<std::string> Search(std::string_view recorded,
                                     const std::vector<std::string>& folders) const;
 

@@ -2,11 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <absl/container/flat_hash_set.h>
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 #include <filesystem>
 
 #include "analysis/base/cores.h"
@@ -16,54 +11,19 @@
 #include "src/cli/tell.h"
 #include "src/export/destination.h"
 #include "src/import/file_set.h"
-#include "src/import/lines/line_log.h"
-#include "src/import/source_files.h"
 #include "src/import/tensorflow/step.h"
 #include "src/pack/earlier_packs.h"
 #include "src/pack/privacy.h"
 #include "src/pack/share.h"
+#include "src/pack/source_carrier.h"
 
 namespace oplens::pack {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path WholePath(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
-
-// The innermost folder that holds every PATH. A pack has its trace's place below it.
-fs::path CommonFolder(const FileSet& files, const std::vector<std::string>& paths) {
-  std::optional<fs::path> common;
-  for (const std::string& path : paths) {
-    const fs::path folder = (WholePath(path) / "").parent_path();
-    const fs::path own = files.IsContainer(path) ? folder : folder.parent_path();
-    if (!common) common = own;
-    while (*own.lexically_relative(*common).begin() == "..") common = common->parent_path();
-  }
-  return common.value();
-}
-
-std::string HostName() {
-  std::array<char, HOST_NAME_MAX + 1> host = {};
-  gethostname(host.data(), HOST_NAME_MAX);
-  return host.data();
-}
-
 // Raise it when an importer corrects what it stores, so that a rerun replaces the older packs.
 constexpr int kImportVersion = 2;
-
-void MakeFolderFor(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  if (error)
-    throw InputError("cannot write to {}: {}", path.parent_path().string(), error.message());
-}
-
-void AddFilesNamedIn(const Shard& shard, std::set<std::string>& files) {
-  absl::flat_hash_set<StringId> seen = {kNoString};
-  for (const Frame& frame : shard.stacks) {
-    if (seen.insert(frame.file).second) files.emplace(shard.strings[frame.file]);
-  }
-}
 
 class Packer {
  public:
@@ -72,16 +32,18 @@ class Packer {
         share_(ShareOfThisTask(request.is_local)),
         load_(request.load, {.threads = ThreadsToUse(request.threads)}),
         files_(request.paths, load_, progress_, true),
-        common_(CommonFolder(files_, request.paths)),
-        output_(request.is_local ? fs::path(request.folder) / HostName()
-                                 : fs::path(request.folder)) {
+        plan_(request, files_),
+        modes_(plan_, files_),
+        carrier_(plan_, files_, load_) {
     load_.keeps_stacks_whole = true;
   }
 
   bool Run() && {
     const std::vector<Candidate*> own = OwnFiles();
     files_.ReadCompanions();
-    RefuseOtherJobs(PlanOfAllTasks(), load_.work);
+    const EarlierPacks earlier = CheckEarlierPacks(plan_, load_.work);
+    for (const std::string& pack : earlier.of_past_stalls) SetAside(pack, plan_.output);
+    if (earlier.doubt && share_.Has(0)) files_.notices.push_back(*earlier.doubt);
     {
       const ProgressLine shown(progress_);
       ParallelInOrder<Outcome>(
@@ -109,38 +71,14 @@ class Packer {
       if (!file.size)
         throw UsageError("pack reads files and folders, and not a pipe. Save it to a file first");
       if (file.failure) continue;
-      if (!file.is_trace() && !file.format->stands_alone) {
+      if (!file.is_trace() && !file.format->stands_alone)
         companions_ += fmt::format(" {}:{}", *file.size, file.head_checksum);
-        companions_in_[std::string(DirName(file.path))].push_back(&file);
-      }
-      // A trace's pack has the lines themselves.
-      if (file.format->read_companion == lines::NoteLineLog || !share_.Has(count++)) continue;
+      if (!GetsPack(file) || !share_.Has(count++)) continue;
       own.push_back(&file);
       progress_.stored_total += *file.size;
     }
     std::ranges::sort(own, {}, &Candidate::turn);
     return own;
-  }
-
-  fs::path TargetOf(const std::string& path) const {
-    return (output_ / WholePath(path).lexically_relative(common_)).lexically_normal();
-  }
-  fs::path PackOf(const Candidate& file) const { return TargetOf(file.path) += kExtension; }
-
-  Plan PlanOfAllTasks() const {
-    Plan plan = {request_.folder, output_, common_, HostPrefix(), {}};
-    for (const Candidate& file : files_.candidates) {
-      if (!file.failure) plan.origins.emplace(PackOf(file), OriginOf(file));
-    }
-    return plan;
-  }
-
-  // Nodes may have different files at the same path.
-  std::string HostPrefix() const { return request_.is_local ? HostName() + ":" : ""; }
-  Origin OriginOf(const Candidate& file) const {
-    Origin origin = file.AsOrigin();
-    origin.path.insert(0, HostPrefix());
-    return origin;
   }
 
   std::string SettingsOf(const Candidate& file) const {
@@ -155,37 +93,24 @@ class Packer {
     if (!IsPack(input.head())) return false;
     const PackFile existing(input);
     const PackLabel label = ReadLabel(existing, load_.work);
-    return label.origin == OriginOf(file) && label.settings == SettingsOf(file) &&
+    return label.origin == plan_.OriginOf(file) && label.settings == SettingsOf(file) &&
            existing.IsIntact(load_.work);
   } catch (const InputError&) {
     return false;
   }
 
-  // A trace's pack also holds what the files beside it say, such as its line log.
-  mode_t ModeOfPack(const Candidate& file) const {
-    const fs::path folder = PackOf(file).parent_path();
-    mode_t mode = ModeOfCopy(file, folder);
-    const auto beside = companions_in_.find(DirName(file.path));
-    if (!file.is_trace() || beside == companions_in_.end()) return mode;
-    const std::scoped_lock lock(mutex_);
-    const auto [of_companions, is_new] =
-        mode_of_companions_.try_emplace(folder, mode_t{ACCESSPERMS});
-    for (const Candidate* const each : is_new ? beside->second : std::vector<const Candidate*>())
-      of_companions->second &= ModeOfCopy(*each, folder);
-    return mode & of_companions->second;
-  }
-
   // The files of a watched job change as it runs, and their names are its alone.
   bool HasOverwrittenTrace(const std::string& target, const Candidate& file) const {
     const std::optional<PackLabel> label = LabelOf(target, load_.work);
-    return label && label->origin.head_checksum != file.head_checksum &&
+    return label &&
+           (label->origin.head_checksum != file.head_checksum || label->origin.size > file.size) &&
            !Contains(BaseName(file.path), ".oplens-");
   }
 
   Outcome PackFileOf(Candidate& file) {
-    const std::string target = PackOf(file);
+    const std::string target = plan_.PackOf(file);
     if (fs::is_regular_file(target) && IsCurrent(target, file)) {
-      Restrict(target, ModeOfPack(file));
+      Restrict(target, modes_.Of(file));
       return {.is_current = true};
     }
     Outcome outcome = {.trace_bytes = file.size.value_or(0)};
@@ -193,7 +118,7 @@ class Packer {
     file.Attempt([&] { Fill(file, builder, outcome); });
     if (file.failure) return {};
 
-    const Columns columns = std::move(builder).Finish(OriginOf(file), SettingsOf(file));
+    const Columns columns = std::move(builder).Finish(plan_.OriginOf(file), SettingsOf(file));
     for (const Candidate& input : files_.candidates) {
       if (!input.failure && BaseName(input.path) == BaseName(target))
         ProtectInput(target, input.path);
@@ -204,14 +129,15 @@ class Packer {
           {.counter = "replaced",
            .severity = Severity::kNote,
            .path = file.path,
-           .message = fmt::format("another trace had this path before. Its pack is now in {}",
-                                  SetAside(target, output_).string())});
+           .message = fmt::format(
+               "another trace, or a longer one, had this path before. Its pack is now in {}",
+               SetAside(target, plan_.output).string())});
     }
     const auto write = [&](Output& output) {
       output.Write(PackHead(columns));
       for (const auto& [name, bytes] : columns) output.Write(bytes);
     };
-    WriteTo(target, Encoding::kPlain, load_.work, write, ModeOfPack(file));
+    WriteTo(target, Encoding::kPlain, load_.work, write, modes_.Of(file));
     outcome.is_written = true;
     outcome.pack_bytes = fs::file_size(target);
     return outcome;
@@ -225,28 +151,20 @@ class Packer {
       file.ReadShards(load_, progress_, [&](Shard shard) {
         is_held |= shard.facts.recorder == &tensorflow::kRecorder;
         std::ranges::copy(shard.notices, std::back_inserter(outcome.notices));
-        AddFilesNamedIn(shard, outcome.sources);
+        outcome.sources.merge(carrier_.FilesNamedIn(shard));
         SummarizeShard(shard, load_.options, load_.work);
         builder.Add(shard);
       });
     } else if (file.format->stands_alone) {
       try {
-        file.ReadShards(load_, progress_,
-                        [&](const Shard& shard) { AddFilesNamedIn(shard, outcome.sources); });
+        file.ReadShards(load_, progress_, [&](const Shard& shard) {
+          outcome.sources.merge(carrier_.FilesNamedIn(shard));
+        });
       } catch (const InputError&) {
         outcome.sources.clear();  // Its pack says what is wrong with it, as the file does.
       }
     }
-    if (is_held) builder.HoldAsIs(StoredBytes(file.opener));
-  }
-
-  std::string StoredBytes(const Opener& opener) const {
-    Progress uncounted;
-    const std::unique_ptr<ByteSource> source = opener(uncounted, load_.work);
-    std::string bytes;
-    std::string block(Input::kHeadSize, '\0');
-    while (const size_t count = source->Read(block)) bytes.append(block, 0, count);
-    return bytes;
+    if (is_held) builder.HoldAsIs(StoredBytes(file.opener, load_.work));
   }
 
   void Count(const Outcome& outcome) {
@@ -258,52 +176,12 @@ class Packer {
     files_.notices.insert(files_.notices.end(), outcome.notices.begin(), outcome.notices.end());
   }
 
-  // A recording's copies, and the files that lie beside a trace which names them.
   void CarrySources(const std::vector<Candidate*>& own) {
-    std::set<std::string> folders;
-    for (const Candidate* const file : own) {
-      const fs::path copies = fs::path(file->path).replace_filename(kSourceCopies);
-      if (fs::is_directory(copies)) folders.insert(copies);
-    }
-    for (FoundFile& copy : FindFiles(std::vector(folders.begin(), folders.end()), load_.work)) {
-      Opener opener = OpenerOfFile(copy.path);
-      CarrySource({std::move(copy), std::move(opener)});
-    }
-    for (const Candidate& copy : files_.source_copies) {
-      if (share_.Has(0)) CarrySource(copy);
-    }
-
+    carrier_.CarryCopiesBeside(own);
+    if (share_.Has(0)) carrier_.CarryArchivedCopies();
     if (load_.companions.has_graph())
-      AddFilesNamedIn(load_.companions.GraphShard(load_.work), sources_);
-    const SourceFinder finder(request_.paths, load_.archived_sources);
-    for (const std::string& recorded : sources_) {
-      const std::optional<std::string> path =
-          recorded.ends_with(".py") ? finder.FindBesideTraces(recorded) : std::nullopt;
-      if (!path || *WholePath(*path).lexically_relative(common_).begin() == "..") continue;
-      const auto member = std::ranges::find(files_.candidates, *path, &Candidate::path);
-      if (member != files_.candidates.end()) {
-        CarrySource(*member);
-      } else if (!load_.archived_sources->contains(*path)) {
-        CarrySource({{*path, {}, {}}, OpenerOfFile(*path)});
-      }
-    }
-  }
-
-  void CarrySource(const Candidate& source) const {
-    const std::string bytes = StoredBytes(source.opener);
-    const fs::path target = TargetOf(source.path);
-    std::error_code missing;
-    if (fs::equivalent(source.path, target, missing)) return;
-    MakeFolderFor(target);
-    const mode_t mode = ModeOfCopy(source, target.parent_path());
-    if (fs::is_regular_file(target)) {
-      if (!Contains(target.string(), kSourceCopies)) return;  // It may be the user's own.
-      Restrict(target, mode);
-      if (StoredBytes(OpenerOfFile(target)) == bytes) return;
-      SetAside(target, output_);
-    }
-    WriteTo(
-        target, Encoding::kPlain, load_.work, [&](Output& output) { output.Write(bytes); }, mode);
+      sources_.merge(carrier_.FilesNamedIn(load_.companions.GraphShard(load_.work)));
+    carrier_.CarryNamed(sources_, request_.paths);
   }
 
   bool Report(const std::vector<Candidate*>& own) {
@@ -319,7 +197,10 @@ class Packer {
     TellNotices(files_.notices);
     std::string text =
         share_.tasks > 1 ? fmt::format("task {} of {}: ", share_.place, share_.tasks) : "";
-    text += fmt::format("packed {} into {}", CountOf(written_, "file"), output_.string());
+    text += fmt::format(
+        "packed {} into {}", CountOf(written_, "file"),
+        (plan_.host.empty() ? fs::path(request_.folder) : fs::path(request_.folder) / plan_.host)
+            .string());
     if (written_ > 0)
       text += fmt::format(", from {} to {}", FormatBytes(static_cast<int64_t>(trace_bytes_)),
                           FormatBytes(static_cast<int64_t>(pack_bytes_)));
@@ -334,13 +215,11 @@ class Packer {
   Progress progress_;
   LoadContext load_;
   FileSet files_;
-  fs::path common_;
-  fs::path output_;
-  std::string companions_;  // What tells them from others.
-  std::map<std::string, std::vector<const Candidate*>, std::less<>> companions_in_;  // By folder.
-  mutable std::mutex mutex_;                               // For the next.
-  mutable std::map<fs::path, mode_t> mode_of_companions_;  // By the folder of their packs.
-  std::set<std::string> sources_;                          // As the traces name them.
+  Plan plan_;
+  PackModes modes_;
+  SourceCarrier carrier_;
+  std::string companions_;         // What tells them from others.
+  std::set<std::string> sources_;  // As the traces name them.
   size_t written_ = 0;
   size_t current_ = 0;
   uint64_t trace_bytes_ = 0;

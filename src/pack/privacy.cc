@@ -3,6 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <set>
+
+#include "analysis/text/strings.h"
+
 namespace oplens::pack {
 namespace {
 
@@ -48,6 +52,43 @@ mode_t ModeOfCopy(const std::filesystem::path& source, const std::filesystem::pa
 mode_t ModeOfCopy(const Candidate& source, const std::filesystem::path& folder) {
   if (!source.archive_modified_ns || !source.folder) return ModeOfCopy(source.path, folder);
   return ModeOfCopy(*source.folder, folder) & AdmittedBy(source.archived_mode, S_IROTH, false);
+}
+
+PackModes::PackModes(const Plan& plan, const FileSet& files) : plan_(plan) {
+  std::set<std::string_view> with_traces;
+  for (const Candidate& each : files.candidates) {
+    if (each.is_trace()) with_traces.insert(DirName(each.path));
+  }
+  for (const Candidate& each : files.candidates) {
+    if (each.failure || each.is_trace() || each.format->stands_alone) continue;
+    companions_.emplace(with_traces.contains(DirName(each.path)) ? DirName(each.path) : "", &each);
+  }
+}
+
+mode_t PackModes::Of(const Candidate& file) {
+  const std::filesystem::path folder = plan_.PackOf(file).parent_path();
+  const mode_t mode = ModeOfCopy(file, folder);
+  if (!file.is_trace()) return mode;
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = of_companions_.try_emplace(folder);
+  if (is_new) known->second = OfCompanions(file, folder);
+  return mode & known->second;
+}
+
+mode_t PackModes::OfCompanions(const Candidate& trace, const std::filesystem::path& folder) const {
+  mode_t mode = kForAll;
+  for (const std::string_view place : {DirName(trace.path), std::string_view()}) {
+    for (auto [each, end] = companions_.equal_range(place); each != end; ++each)
+      mode &= ModeOfCopy(*each->second, folder);
+  }
+  // A line log beside the trace is read even if no PATH has it.
+  std::error_code error;
+  const std::filesystem::path beside = std::filesystem::canonical(trace.path, error).parent_path();
+  for (std::filesystem::directory_iterator entry(beside, error); entry != end(entry);
+       entry.increment(error)) {
+    if (entry->path().extension() == ".oplens-lines") mode &= ModeOfCopy(entry->path(), folder);
+  }
+  return mode;
 }
 
 void Restrict(const std::filesystem::path& path, mode_t most) {

@@ -23,6 +23,7 @@ std::optional<std::string> RollCall::Take(std::string_view event) {
   kinds_seen_.emplace(kind);
   if (kind == "imported") frameworks_.insert(detail);
   if (kind == "folder") own_folder_ = detail;
+  if (kind == "warming") warm_up_ = detail;
   if (kind == "skipped") steps_skipped_ = std::max(steps_skipped_, number);
   if (IsAnyOf(kind, {"joined", "recording"})) {
     ranks_.insert(process);
@@ -100,6 +101,12 @@ std::string RollCall::WhyNothingWasSaved(bool has_failed) const {
     return fmt::format(
         "no function of yours named '{}' was called twice. A generator does not count",
         request_.step_function);
+  }
+  if (!warm_up_.empty() && !request_.seconds && !request_.delay) {
+    return fmt::format(
+        "no steps were found outside {}, which was taken for a server's warm-up. Name the loop's "
+        "function with --step_on, or give --seconds S",
+        warm_up_);
   }
   if (!request_.seconds && !request_.delay)
     return "no steps were found. Name the loop's function with --step_on, or give --seconds S";

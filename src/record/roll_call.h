@@ -42,6 +42,7 @@ class RollCall {
   const Request& request_;
   std::set<std::string, std::less<>> kinds_seen_;
   std::set<std::string> frameworks_;
+  std::string warm_up_;  // A function whose calls of the model were no steps.
   std::set<std::string> warnings_;
   std::set<pid_t> ranks_;
   std::set<pid_t> pending_;

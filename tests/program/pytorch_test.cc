@@ -55,25 +55,31 @@ TEST(PyTorch, APackagesWrapperIsNoLineButTheUsersOwnIs) {
 
 TEST(PyTorch, AThreadThatWaitsBesideTheLoopAddsNoTime) {
   const std::string acquire = "<built-in method acquire of _thread.lock object>";
-  Analyzer analyzer(ReadBytes(KinetoText({{"user_annotation", "ProfilerStep#1", 10, 100},
-                                          {kFrame, acquire, 10, 80},
-                                          {"cpu_op", "aten::mm", 90, 20},
-                                          {kFrame, "monitor.py(4): run", 0, 110, "", 2},
-                                          {kFrame, "prefetch.py(4): decode", 20, 25, "", 3},
-                                          {kFrame, acquire, 45, 65, "", 3}})));
+  Analyzer analyzer(ReadBytes(KinetoText(
+      {{"user_annotation", "ProfilerStep#1", 10, 100},
+       {kFrame, acquire, 10, 80},
+       {"cpu_op", "aten::mm", 90, 20},
+       {kFrame, "monitor.py(4): run", 0, 110, "", 2},
+       {kFrame, "prefetch.py(4): decode", 20, 25, "", 3},
+       {kFrame, acquire, 45, 65, "", 3},
+       {kFrame, "<built-in method readline of _io.TextIOWrapper object>", 50, 50, "", 4}})));
   EXPECT_EQ(Lp(analyzer, {{"by", "exec"}, {"filter", "kind:python"}}, "op_ns exec_ns"),
-            (Lines{"0 110000", "80000 80000", "25000 25000", "0 65000"}));
+            (Lines{"0 110000", "80000 80000", "25000 25000", "0 65000", "0 50000"}));
 }
 
 TEST(PyTorch, UnderAFilterTheOverviewsSharesAreStillOfTheWhole) {
   Analyzer analyzer(ReadBytes(KinetoText({{"user_annotation", "ProfilerStep#1", 0, 100},
                                           {"cpu_op", "aten::mm", 0, 25},
-                                          {"cpu_op", "aten::add", 25, 75}})));
-  const Flags filtered = {{"filter", "op:mm"}};
-  EXPECT_EQ(Lp(analyzer, filtered, "percent"), Lines{"25.0"});
-  EXPECT_EQ(std::ranges::count(Rows(analyzer, "overview", filtered, "section name percent"),
-                               "op aten::mm 25.0"),
-            1);
+                                          {"cpu_op", "aten::add", 25, 75},
+                                          {"user_annotation", "ProfilerStep#2", 100, 100},
+                                          {"cpu_op", "aten::add", 100, 100}})));
+  for (const std::string terms : {"op:mm", "step:1"}) {
+    const Flags filtered = {{"filter", terms}};
+    EXPECT_EQ(std::ranges::count(Lp(analyzer, filtered, "op_type percent"), "aten::mm 12.5"), 1);
+    EXPECT_EQ(std::ranges::count(Rows(analyzer, "overview", filtered, "section name percent"),
+                                 "op aten::mm 12.5"),
+              1);
+  }
 }
 
 TEST(PyTorch, BackwardWorkGoesToTheForwardCodeEvenFromAnotherThread) {

@@ -13,8 +13,10 @@ namespace {
 bool IsWait(std::string_view frame) {
   static const RE2 kWaits(
       R"(^<built-in (function|method) (acquire|sleep|select|e?poll|wait|waitpid|accept|recv\w*))"
-      R"((>| of )|^<built-in method get of _queue\.|^<built-in function read>)"
-      R"(|^(<unknown>|time|select|_thread|posix) (acquire|sleep|select|poll)$)"
+      R"((>| of )|^<built-in method (get of _queue|read\w* of _(io|ssl))\.)"
+      R"(|^<built-in function (read|input|sigwait\w*|pause|flock)>)"
+      R"(|^(<unknown>|time|select|_thread|posix|_io|sys) )"
+      R"((acquire|sleep|select|poll|read\w*|setprofile)$)"
       R"(|(^|/)(threading|queue|selectors|socket|connection)\.py[(:]\d+\)?:? )"
       R"((wait|_wait_for_tstate_lock|join|get|select|accept|readinto|_recv)$)");
   return RE2::PartialMatch(frame, kWaits);

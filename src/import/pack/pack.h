@@ -13,6 +13,7 @@ struct Origin {
   uint32_t head_checksum = 0;  // Of Input::head.
   int64_t modified_ns = 0;
 
+  bool is_local() const { return !path.starts_with('/'); }
   auto operator<=>(const Origin&) const = default;
 };
 

@@ -137,6 +137,8 @@ void FollowedProcess::Refresh(const Work& work) {
       rank.costs = {{rank.stack, Doing::kCall, rank.sampled_time}};
   }
   if (is_lost) rank.state = RankState::kLost;
+  rank.is_only_silent =
+      is_lost && !(vitals.is_joined && stored_ == nullptr && IsThisHost(vitals.host));
   rank_ = std::make_shared<const WatchedRank>(std::move(rank));
 }
 

@@ -6,8 +6,9 @@
 
 namespace oplens::watch {
 
-// The files of its last attempt; null if there is no such folder. The job's files are then no
-// longer among `candidates`' traces and companions.
-std::optional<StoredFiles> TakeStoredJob(std::vector<Candidate>& candidates);
+// The files of its last attempt; null if there is no such folder. The job's files are then marked
+// as taken, and so are all its snaps but the last.
+std::optional<StoredFiles> TakeStoredJob(std::vector<Candidate>& candidates,
+                                         std::vector<Notice>& notices);
 
 }  // namespace oplens::watch

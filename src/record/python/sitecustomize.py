@@ -79,7 +79,8 @@ def start_recorder() -> None:
     loaded = set(sys.modules)
     try:
         if sys.hexversion >= 0x03090000:
-            sys.path[:] = [folder, standard, *(each for each in sys.path if each not in given)]
+            pythons = [each for each in sys.path if each not in given or "lib-dynload" in each]
+            sys.path[:] = [folder, standard, *pythons]
             __import__("oplens_record").install()
     finally:
         sys.path[:] = programs_path

@@ -59,7 +59,7 @@ class Jax(ProgramTest):
                     print("caught")
         """
         self.write("train.py", MODEL, main)
-        self.assertEqual(self.record().stdout, "caught\n")
+        self.assertEqual(self.record().stdout.splitlines()[-1], "caught")
         self.assertEqual(set(self.calls("step", "op:dot")), {3, 4, 5})
 
     def test_a_named_step_holds_its_work_and_not_the_time_after_it(self):

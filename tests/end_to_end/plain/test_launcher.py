@@ -165,6 +165,33 @@ class Recording(ProgramTest):
         self.record("--seconds", "99", status=-signal.SIGTERM)
         self.assertIn("profile.xplane.pb", self.saved())
 
+    def test_the_program_never_sees_a_handler_of_ours_to_pass_a_signal_to(self):
+        main = """
+            import signal
+            print(repr(signal.getsignal(15)), repr(signal.signal(15, print)))
+        """
+        self.write("train.py", UNTIL_RECORDING, main)
+        self.assertEqual(self.record("--seconds", "99").stdout.count("SIG_DFL"), 2)
+
+    def test_all_of_pythons_own_path_may_be_on_pythonpath(self):
+        self.write("train.py", UNTIL_RECORDING)
+        path = self.run_command(self.python, "-c", "import sys; print(*sys.path[1:], sep=':')")
+        self.record("--seconds", "99", env={"PYTHONPATH": path.stdout.strip()})
+        self.assertIn("profile.xplane.pb", self.saved())
+
+    def test_a_file_that_is_loaded_by_its_path_is_copied_as_it_was_then(self):
+        main = """
+            import importlib.util, sys
+            spec = importlib.util.spec_from_file_location("rare", os.path.abspath("lib/rare.py"))
+            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+            open(spec.origin, "w").write("# Edited.")
+            from oplens_record.base.sources import SOURCES
+            print(SOURCES.of(spec.origin).text())
+        """
+        self.write("lib/rare.py", "# First.")
+        self.write("train.py", UNTIL_RECORDING, main)
+        self.assertIn("# First.", self.record("--seconds", "99").stdout)
+
     def test_a_termination_ends_a_program_that_never_returns_from_c(self):
         stuck = """
             import ctypes

@@ -2,10 +2,12 @@
 
 import collections
 import contextlib
+import ctypes
 import faulthandler
 import functools
 import importlib.util
 import io
+import itertools
 import json
 import os
 import signal
@@ -60,8 +62,13 @@ class Module(ProgramTest):
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)
             raise OSError("the program's")
 
+        def leave_no_trace(signum, frame):
+            del signum, frame
+            signal.signal(signal.SIGUSR1, signal.SIG_IGN)
+            raise OSError("the program's")
+
         self.addCleanup(signal.signal, signal.SIGUSR1, signal.SIG_DFL)
-        for handler in (expire, functools.partial(expire), expire_once):
+        for handler in (expire, functools.partial(expire), expire_once, leave_no_trace):
             signal.signal(signal.SIGUSR1, handler)
             with self.assertRaisesRegex(OSError, "the program's"), self.module.Guard():
                 signal.raise_signal(signal.SIGUSR1)
@@ -69,6 +76,17 @@ class Module(ProgramTest):
         with self.module.Guard(report=seen.append):
             os.stat(self.folder / "missing")
         self.assertEqual([type(each) for each in seen], [FileNotFoundError])
+
+    def test_a_guard_tells_an_exception_that_a_thread_sent_from_one_that_was_raised(self):
+        send = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        with self.assertRaises(RuntimeError), self.module.Guard():
+            send(ctypes.c_ulong(threading.get_ident()), ctypes.py_object(RuntimeError))
+            for _ in range(9):
+                pass
+        seen = []
+        with self.module.Guard(report=seen.append):
+            raise RuntimeError
+        self.assertEqual(len(seen), 1)
 
     def test_a_hook_that_fails_costs_a_warning_and_not_the_call(self):
         owner = types.SimpleNamespace(add=lambda a, b: a + b)
@@ -87,16 +105,19 @@ class Module(ProgramTest):
             stalls.dump.task.wait()
         self.assertGreater(sizes[0], 0)
 
-    def turns_ended(self, calls):
+    def turns_ended(self, calls, nodes=None):
         """A letter is a step on those weights, and a dot a pass through the model."""
+        nodes = nodes or itertools.repeat(0)
         repeats, passes, ended = self.module.Repeats(), 0, ""
         for call in calls:
             passes += call == "."
-            ended += call if call == "." else str(repeats.turns_ended(passes, call, passes > 0))
+            ended += call if call == "." else str(repeats.turns_ended(passes, next(nodes), call))
         return ended
 
     def test_a_turn_ends_once_however_its_optimizer_steps(self):
         self.assertEqual(self.turns_ended(".abc.abc.abc"), ".100.001.001", "one for each group")
+        logged = self.turns_ended(".abc.abc.abc", itertools.count())
+        self.assertEqual(logged, ".100.001.001", "a norm is logged after each")
         self.assertEqual(self.turns_ended(".aaa.aaa.aaa"), ".100.001.001")
         self.assertEqual(self.turns_ended("aaaa"), "1111", "no pass is ever seen")
         self.assertEqual(self.turns_ended(".a.aaaa"), ".1.1111", "replays follow")

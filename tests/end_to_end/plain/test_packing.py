@@ -46,7 +46,8 @@ class UsedFolder(PackingTest):
 
     def test_the_files_of_one_folder_may_come_one_by_one_and_may_have_moved(self):
         for trace in self.copy(RANKS).glob("rank*.gz"):
-            self.pack(trace)
+            result = self.pack(trace)
+        self.assertIn("reads as one job with these", result.stderr)
         (self.folder / "run").rename(self.folder / "moved")
         self.pack("moved")
         self.assertEqual([row["rank"] for row in self.table("ranks", "packs")], [0, 1])
@@ -58,6 +59,27 @@ class UsedFolder(PackingTest):
         self.assertIn("packs/.replaced/1", result.stderr)
         for name, packs in (("healthy", "packs"), ("tiny-ops", "packs/.replaced/1")):
             self.assertEqual(self.table("steps", packs), self.table("steps", str(FAULTS / name)))
+
+    def test_so_is_the_pack_of_a_trace_that_has_been_cut_short(self):
+        self.shell('zcat "$1" > trace.json', str(ROOT / "examples/pytorch/recording/trace.json.gz"))
+        self.pack("trace.json")
+        whole = self.contents()
+        os.truncate(self.folder / "trace.json", 400_000)
+        self.pack("trace.json")
+        self.assertEqual(self.contents("packs/.replaced/1"), whole)
+
+    def test_another_hosts_packs_from_before_the_traces_get_a_note_or_are_refused(self):
+        self.pack("--local", FAULTS / "out-of-memory")
+        next(self.folder.glob("packs/*")).rename(self.folder / "packs/other")
+        self.copy(FAULTS / "healthy")
+        self.shell("touch run/*; touch -d '2 minutes ago' packs/other/*")
+        self.assertIn("move them away", self.pack("--local", "run").stderr)
+        self.shell("touch -d '1 hour ago' packs/other/*")
+        self.assert_refused("--local", "run")
+
+    def test_the_folder_may_be_the_current_one(self):
+        self.shell('mkdir packs && cd packs && "$1" pack "$2" -O .', OPLENS, str(RANKS))
+        self.assertEqual(self.table("ranks", "packs"), self.table("ranks", str(RANKS)))
 
 
 class Privacy(PackingTest):
@@ -80,6 +102,13 @@ class Privacy(PackingTest):
             self.assertEqual(
                 (modes["train.py"], modes["trace.json.gz.oplens-pack"]), (0o600, 0o640)
             )
+
+    def test_a_line_log_counts_even_if_only_its_trace_is_named(self):
+        run = self.copy(FAULTS / "healthy")
+        self.shell("chmod -R u=rwX,go=rX run")
+        next(run.glob("*.oplens-lines")).chmod(0o600)
+        self.pack("run/trace.json.gz")
+        self.assertEqual(self.modes()["trace.json.gz.oplens-pack"], 0o600)
 
     def test_a_private_folder_or_archive_counts_too(self):
         self.copy(FAULTS / "healthy").chmod(0o700)
@@ -112,6 +141,16 @@ class SourceText(PackingTest):
     def test_a_file_beside_the_trace_comes_along_only_if_the_trace_names_it(self):
         run = self.copy(ROOT / "examples/pytorch/recording")
         (run / "oplens-sources/model.py").rename(run / "model.py")
-        (run / "keys.py").write_text("SECRET = 1")
+        for name in ("keys.py", "optimizer.py"):  # PyTorch has a file of the second name.
+            (run / name).write_text("SECRET = 1")
         self.assert_each_form_shows("model.py", "self.up(x)")
-        self.assertNotIn("keys.py", self.contents() | self.contents("of-folder"))
+        self.assertNotIn(b"SECRET = 1", (self.contents() | self.contents("of-folder")).values())
+
+    def test_packing_again_renews_such_a_file_with_its_trace(self):
+        run = self.copy(ROOT / "examples/pytorch/recording")
+        source = (run / "oplens-sources/model.py").rename(run / "model.py")
+        self.pack("run")
+        source.write_text(source.read_text().replace("self.up(x)", "self.new(x)"))
+        (run / "trace.json.gz").touch()
+        self.pack("run")
+        self.assertIn("self.new(x)", self.output("ps", "model.py", "packs"))

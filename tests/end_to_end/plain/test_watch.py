@@ -15,6 +15,8 @@ JOB = """
     import contextlib, ctypes, os, resource, signal, sys, time, jax
     jax.profiler.StepTraceAnnotation = lambda *_, **__: contextlib.nullcontext()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    stop_trace = jax.profiler.stop_trace
+    jax.profiler.stop_trace = lambda: time.sleep(999) if os.path.exists("block") else stop_trace()
 
     def train():
         time.sleep(0.02)
@@ -94,6 +96,21 @@ class WatchedVersion1(ProgramTest):
             for path in ("job.tgz", "packs", "twice"):
                 self.assertEqual(self.output(*view, path), expected, (view, path))
         self.assertIn("PyDLL", expected)
+
+    def test_two_jobs_in_one_archive_are_not_judged_as_one(self):
+        for name in ("two/a", "two/b"):
+            shutil.copytree(WATCHED, self.folder / name)
+        self.shell("rm two/*/*.flight_* && tar -cf two.tar two")
+        for path in ("two", "two.tar"):
+            self.assertIn("no watched job", self.run_command(OPLENS, "hang", path).stderr)
+
+    def test_of_the_snaps_in_an_archive_only_the_last_is_read(self):
+        shutil.copytree(WATCHED, self.folder / "job")
+        for snap, name in (("snap-9", "tiny-ops"), ("snap-10", "healthy")):
+            shutil.copytree(ROOT / "tests/fixtures/faults" / name, self.folder / "job" / snap)
+        self.shell("tar -cf job.tar job")
+        self.assertEqual(self.table("lp", "job.tar"), self.table("lp", "job/snap-10"))
+        self.assertIn("snap-10, is read", self.run_command(OPLENS, "lp", "job.tar").stderr)
 
     def test_an_empty_dump_and_a_damaged_log_each_give_a_notice(self):
         shutil.copytree(WATCHED, self.folder / "job")
@@ -191,6 +208,25 @@ class Watching(ProgramTest):
         self.write("train.py", "# Edited.\n", running)
         self.output("snap", "job")
         self.assertEqual((self.folder / "job/snap-1/oplens-sources/train.py").read_text(), running)
+
+    def test_a_late_copy_of_a_healthy_job_blames_nobody(self):
+        self.shell("cp -r job copy && touch -d '1 hour ago' copy/* && tar -cf copy.tar copy")
+        self.assertRegex(self.output("hang", "copy.tar"), "^No rank had stalled .* a copy")
+        self.assertEqual([row["at_fault"] for row in self.table("hang", "copy.tar")], [False])
+
+    def test_packing_again_after_a_stall_has_passed(self):
+        self.let_job_stall()
+        self.assertEqual(self.run_command(OPLENS, "pack", "job", "-O", "packs").returncode, 0)
+        self.assertIn("stalled at", self.output("hang", "packs"))
+        os.remove(self.folder / "pause")
+        self.row_when("running")
+        self.assertEqual(self.run_command(OPLENS, "pack", "job", "-O", "packs").returncode, 0)
+        self.assertIn("none has stalled", self.output("hang", "packs"))
+
+    def test_a_snap_that_never_stops_is_a_stall(self):
+        self.write("block", "")
+        self.start(OPLENS, "snap", "job")
+        self.assertEqual(self.row_when("stalled")["pid"], self.row["pid"])
 
     def test_a_clock_that_is_far_off_loses_no_one(self):
         (log,) = self.folder.glob("job/*.oplens-light")

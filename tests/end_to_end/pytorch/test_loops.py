@@ -71,6 +71,27 @@ class Loops(ProgramTest):
         """
         self.assert_one_a_step("neg", main)
 
+    def test_a_loop_that_only_has_the_name_of_one_is_found_or_explained(self):
+        main = """
+            def NAME():
+                [net(batch).neg() for _ in range(9)]
+            NAME()
+        """
+        self.write("train.py", TORCH, main.replace("NAME", "with_warmup"))
+        self.assertIn("outside with_warmup, which was taken for", self.record().stderr)
+        self.assert_one_a_step("neg", main.replace("NAME", "train_with_warmup"))
+
+    def test_optimizers_that_step_in_the_backward_pass_and_a_weight_that_is_not_used(self):
+        main = """
+            net.unused = nn.Parameter(torch.ones(1))
+            optimizers = {each: torch.optim.SGD([each], lr=1e-3) for each in net.parameters()}
+            for each in optimizers:
+                each.register_post_accumulate_grad_hook(lambda each: optimizers[each].step())
+            for _ in range(9):
+                net(batch).sum().backward()
+        """
+        self.assert_one_a_step("gelu", main)
+
     def test_the_time_between_named_steps_is_in_none(self):
         main = """
             def handle():

@@ -66,6 +66,37 @@ class Unnoticed(ProgramTest):
         result = self.record()
         self.assertEqual(result.stdout, "True False\n", result.stderr)
 
+    def test_an_exception_at_the_end_of_the_last_traced_step_does_not_leave_the_profiler_on(self):
+        main = """
+            from oplens_record.trace.torch_capture import TorchCapture
+            end_step, caught = TorchCapture.end_step, []
+            def interrupted(capture):
+                end_step(capture)
+                if len(capture.steps) == 3 and not caught:
+                    raise KeyboardInterrupt
+            TorchCapture.end_step = interrupted
+            optimizer = torch.optim.SGD(net.parameters(), lr=1e-3)
+            for _ in range(12):
+                try:
+                    net(batch).sum().backward()
+                    optimizer.step()
+                except KeyboardInterrupt:
+                    caught.append(1)
+            print(caught, torch.autograd._profiler_enabled())
+        """
+        self.write("train.py", TORCH, main)
+        self.assertEqual(self.record().stdout, "[1] False\n")
+        self.assertEqual(len(self.table("steps", "out")), 3)
+
+    def test_a_later_failure_of_the_recorder_keeps_the_trace(self):
+        main = """
+            from oplens_record.step_keeper import StepKeeper
+            train(12, lambda step: step == 10 and setattr(StepKeeper, "take_steps", None))
+        """
+        self.write("train.py", TORCH, main)
+        self.assertIn("recording failed", self.record().stderr)
+        self.assertEqual(len(self.table("steps", "out")), 3)
+
     def test_dynamo_keeps_its_shortcut_past_modules(self):
         main = """
             from torch._dynamo.variables import nn_module

@@ -63,7 +63,6 @@ def join_running_job(hook_folder: str) -> None:
     settings.keeps_memory_history = keeps_history == "1"
     settings.least_stall, settings.is_joined = float(stall), True
     protect_program()
-    SOURCES.warn_of_edits()
     AUTOMATIC.join_late()
     LAUNCHER.tell("attached")
     LAUNCHER.folder = None

@@ -104,6 +104,10 @@ class StepKeeper:
             self.end_log(ending_error() is not None)
 
     def fail(self, error: Exception) -> None:
+        """A trace that has been saved stays, with the light log so far."""
+        if (recording := self.recording()) is not None and recording.has_ended():
+            self.finish()
+            self.traced = None
         self.switch_off()
         LAUNCHER.fail(repr(error))
 

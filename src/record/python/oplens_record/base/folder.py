@@ -90,6 +90,8 @@ class Folder:
                 continue
             os.makedirs(os.path.dirname(target), exist_ok=True)
             mode = mode_of_copy(path, source.status, self.drafts)
+            with Guard(OSError):  # It may have been made private since it was imported.
+                mode &= mode_of_copy(path, os.stat(path), self.drafts)
             with new_file(self.draft("source"), mode) as file:
                 file.write(source.text())
                 file.move(target)

@@ -7,11 +7,14 @@ the recorder never writes a bare `except Exception` or `contextlib.suppress` the
 from __future__ import annotations
 
 import functools
+import opcode
 import signal
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import CodeType, FrameType, TracebackType
 
 from .user_code import is_own_file
+
+SIGNAL_NAMES = ("sig", "signal", "signo", "signum", "sig_num", "signal_num", "signal_number")
 
 
 def code_of(function: object) -> CodeType | None:
@@ -24,29 +27,36 @@ def code_of(function: object) -> CodeType | None:
 
 
 def is_signal_handler(frame: FrameType, caller: FrameType) -> bool:
-    """One that has put another in its place is known by its argument: the frame it interrupted."""
-    if is_own_file(frame.f_code.co_filename):
+    """One that has put another in its place is known by its arguments: a signal and a frame."""
+    code = frame.f_code
+    if is_own_file(code.co_filename):
         return False
-    if any(code_of(signal.getsignal(each)) is frame.f_code for each in signal.valid_signals()):
+    if any(code_of(signal.getsignal(each)) is code for each in signal.valid_signals()):
+        return True
+    if code.co_argcount >= 2 and code.co_varnames[code.co_argcount - 2].strip("_") in SIGNAL_NAMES:
         return True
     arguments = list(frame.f_locals.values())
     arguments += [each for value in arguments if type(value) is tuple for each in value]
     return any(each is caller for each in arguments)
 
 
+def is_sent(error: Exception, innermost: TracebackType) -> bool:
+    """One thread can send another only a class, which arrives with no arguments and no `raise`."""
+    if error.args or isinstance(error, (MemoryError, StopIteration)):
+        return False
+    return innermost.tb_frame.f_code.co_code[innermost.tb_lasti] != opcode.opmap["RAISE_VARARGS"]
+
+
 def is_programs(error: BaseException) -> bool:
     """Whether it came from outside: from a signal handler, or from another thread."""
     if not isinstance(error, Exception):
-        return True
-    # One thread can send another only a class, so such an exception has no arguments.
-    if not error.args and (type(error) is TimeoutError or type(error).__module__ != "builtins"):
         return True
     entry = error.__traceback__
     while entry is not None and entry.tb_next is not None:
         if is_signal_handler(entry.tb_next.tb_frame, entry.tb_frame):
             return True
         entry = entry.tb_next
-    return False
+    return entry is not None and is_sent(error, entry)
 
 
 class Guard:

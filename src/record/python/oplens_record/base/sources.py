@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import collections
 import os
 import stat
 import sys
 import time
 import zlib
+from importlib.machinery import SourceFileLoader
 from typing import NamedTuple
 
 from .descriptors import OwnFile
 from .guard import Guard
 from .launcher import LAUNCHER
+from .patching import call_before
 from .user_code import file_of, is_installed, is_user_file
 
 LARGEST_SOURCE = 16 << 20
@@ -38,54 +39,45 @@ def is_editable(path: str) -> bool:
 
 
 def start_of_process() -> float:
-    """In seconds since 1970."""
+    """In seconds since 1970, rounded up to the kernel's next tick."""
     with OwnFile("/proc/self/stat", os.O_RDONLY) as file:
         ticks = int(file.read(4096).rpartition(b")")[2].split()[19])
-    age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - (ticks + 1) / os.sysconf("SC_CLK_TCK")
     return time.time() - age
 
 
 class Sources:
-    """As an import finder it finds nothing, and only learns which modules are being loaded."""
-
     def __init__(self) -> None:
         self.kept: dict[str, Source | None] = {}
-        self.loading: collections.deque[str] = collections.deque()
 
     def install(self) -> None:
         for path in map(file_of, list(sys.modules.values())):
             if path is not None and is_editable(path):
                 self.of(path)
-        sys.meta_path.insert(0, self)
+        # However a module was found, its loader asks this before it reads the source.
+        call_before(SourceFileLoader, "path_stats", self.on_load)
 
-    def find_spec(self, name: str, *_: object) -> None:
-        self.catch_up()
-        self.loading.append(name)
+    def on_load(self, _loader: object, path: str | None = None) -> None:
+        self.keep_script()
+        if isinstance(path, str) and is_editable(path):
+            self.kept[path] = read_source(path)  # A reload replaces it.
 
-    def catch_up(self) -> None:
-        """Reads the modules that have begun to load since the last call. Any thread may call it."""
-        with Guard():
-            if (script := file_of(sys.modules.get("__main__"))) and script not in self.kept:
-                self.kept[script] = read_source(script)
-            while self.loading:
-                path = file_of(sys.modules.get(self.loading.popleft()))
-                if path is not None and is_editable(path):
-                    self.kept[path] = read_source(path)  # A reload replaces it.
+    def keep_script(self) -> None:
+        """Any thread may call it."""
+        if (script := file_of(sys.modules.get("__main__"))) and script not in self.kept:
+            self.kept[script] = read_source(script)
 
     def of(self, path: str) -> Source | None:
-        """A file that no import showed is read when it is first asked for."""
-        self.catch_up()
+        """A file that was not seen to load is read when it is first asked for."""
         if path in self.kept:
             return self.kept[path]
         source = read_source(path)
-        return self.kept.setdefault(path, source) if is_editable(path) else source
-
-    def warn_of_edits(self) -> None:
-        """For a process that had run for a while before the recorder came."""
-        started = start_of_process()
-        for path, source in list(self.kept.items()):
-            if source is not None and source.status.st_mtime > started:
+        if not is_editable(path):
+            return source
+        with Guard(OSError):
+            if source is not None and source.status.st_mtime > start_of_process():
                 LAUNCHER.warn(f"{path} changed after the job started, so its lines may not match")
+        return self.kept.setdefault(path, source)
 
 
 SOURCES = Sources()

@@ -20,7 +20,6 @@ NEVER_USERS = re.compile(
     r"torchinductor_|__autograph_generated_file|/sitecustomize\.py$"
     r"|/[a-z0-9]{2}/c[a-z0-9]{51}\.py$"  # Inductor's cache, wherever it is.
 )
-WARM_UP = re.compile("dummy|warm_?up|profile_run", re.IGNORECASE)
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 
 
@@ -29,17 +28,6 @@ def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back
-
-
-is_warm_up_name = functools.cache(WARM_UP.search)
-
-
-def is_warming_up(frame: FrameType) -> bool:
-    """A server runs made-up batches before it takes requests, in functions that say so."""
-    codes = (each.f_code for each in frames_from(frame))
-    return any(
-        is_warm_up_name(each.co_name) and not is_own_file(each.co_filename) for each in codes
-    )
 
 
 def is_own_file(path: str) -> bool:

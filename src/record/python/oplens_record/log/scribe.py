@@ -13,7 +13,7 @@ from ..base.guard import Guard
 from ..base.launcher import LAUNCHER
 from ..base.sources import SOURCES
 from ..base.threads import OWN_THREADS
-from ..base.user_code import is_warming_up
+from ..base.warm_up import is_warming_up
 from .activities import CALL, FEEDING, FRAMEWORK, STARTING, Activities
 from .ledger import Ledger, Place
 from .light_log import LightLog
@@ -51,7 +51,7 @@ class Scribe:
             return
         progress = self.clock.progress
         self.ledger.charge_sample(self.look(progress, due), progress)
-        SOURCES.catch_up()
+        SOURCES.keep_script()
 
     def look(self, progress: Progress, due: int) -> list[Place]:
         """At the thread that trains, and at any that runs the user's code for tf.data."""

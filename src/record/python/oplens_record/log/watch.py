@@ -48,11 +48,10 @@ class Watch:
         """None before the first step has begun, when nothing says what is usual."""
         progress = self.scribe.clock.progress
         limit = STALLS_OF_FIRST_STEP * self.least_stall
-        if progress.state is State.HELD:
-            return limit
         if progress.state is State.OUTSIDE and progress.steps == 0:
             return None
-        if periods := sorted(self.scribe.ledger.periods):
+        # Saving a trace may take far longer than a step.
+        if progress.state is not State.HELD and (periods := sorted(self.scribe.ledger.periods)):
             limit = max(self.least_stall, MEDIANS_OF_STALL * periods[(len(periods) - 1) // 2] / 1e9)
         return limit - (time.perf_counter_ns() - progress.since) / 1e9
 

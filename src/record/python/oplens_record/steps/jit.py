@@ -12,7 +12,8 @@ from ..base import private
 from ..base.guard import code_of
 from ..base.launcher import feature
 from ..base.patching import wrap
-from ..base.user_code import is_user_file, is_warming_up
+from ..base.user_code import is_user_file
+from ..base.warm_up import is_warming_up
 from .loop import Anchor, Depth, OnSteps
 
 AfterCall = Callable[[Any, Any, Any, Any], None]
@@ -63,11 +64,6 @@ def is_programs(function: Any) -> bool:
     return is_user_file(code.co_filename) and f"{os.sep}optax{os.sep}" not in code.co_filename
 
 
-def is_servers_warm_up() -> bool:
-    """In a program that trains, a function with such a name is more likely about its schedule."""
-    return "optax" not in sys.modules and is_warming_up(sys._getframe())
-
-
 class JitSteps:
     """A step is one call of the loop's jitted function. The functions stay as they are."""
 
@@ -106,7 +102,7 @@ class JitSteps:
 
         @functools.wraps(cache_miss)
         def call(*arguments: Any, **keywords: Any) -> Any:
-            if self.depth.is_inside or is_servers_warm_up():
+            if self.depth.is_inside or is_warming_up(sys._getframe()):
                 return cache_miss(*arguments, **keywords)
             if self.anchor.key is None:
                 self.on_steps(0)
@@ -126,7 +122,11 @@ class JitSteps:
     def after_quick_call(self, jitted: Any, _arguments: Any, _keywords: Any, result: Any) -> None:
         with self.guard:
             function = getattr(jitted, private.JITTED_FUNCTION, None)
-            if not self.depth.is_inside and is_programs(function) and not is_servers_warm_up():
+            if (
+                not self.depth.is_inside
+                and is_programs(function)
+                and not is_warming_up(sys._getframe())
+            ):
                 self.after_call(function, result)
 
     def after_call(self, function: Any, result: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ..base import private
 from ..base.compiler import is_compiling, uncompiled
 from ..base.launcher import feature
-from ..base.user_code import is_warming_up
+from ..base.warm_up import is_warming_up
 from .loop import Anchor, Depth, OnSteps
 
 

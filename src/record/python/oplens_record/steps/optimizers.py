@@ -24,6 +24,12 @@ def first_weights(optimizer: Any) -> tuple[int, ...]:
     return tuple(id(next(iter(group.get("params", ())), None)) for group in groups)
 
 
+def has_gradients(optimizer: Any) -> bool:
+    """The optimizer of a weight that the model does not use has none, and never steps."""
+    groups = getattr(optimizer, "param_groups", ())
+    return any(each.grad is not None for group in groups for each in group.get("params", ()))
+
+
 def autograd_nodes() -> int | None:
     """How many this thread has made. Each forward pass makes more."""
     count = private.AUTOGRAD_NODES.find()
@@ -156,7 +162,7 @@ class OptimizerWatch:
                 return
             self.passes += 1
             has_stepped, self.has_stepped_in_backward = self.has_stepped_in_backward, False
-            if has_stepped and not self.cycle.optimizers():
+            if has_stepped and not any(map(has_gradients, self.cycle.optimizers())):
                 self.end_steps(1)
 
     @uncompiled
@@ -181,9 +187,8 @@ class OptimizerWatch:
                 return
             if id(optimizer) not in self.repeats:
                 self.repeats[id(optimizer)] = Repeats()
-            passes = (self.passes, autograd_nodes())
-            weights = first_weights(optimizer)
-            turns = self.repeats[id(optimizer)].turns_ended(passes, weights, self.passes > 0)
+            repeats = self.repeats[id(optimizer)]
+            turns = repeats.turns_ended(self.passes, autograd_nodes(), first_weights(optimizer))
             self.end_steps(sum(self.cycle.ends_after(optimizer) for _ in range(turns)))
 
     def end_steps(self, count: int) -> None:

@@ -53,25 +53,27 @@ class Repeats:
     """
 
     def __init__(self) -> None:
-        self.passes: Hashable = None  # As they were when this turn began.
+        self.passes: int | None = None  # As they were at the last call, like the next.
+        self.nodes: int | None = None
         self.updated: set[Hashable] = set()  # The weights, in this turn.
         self.count = 0  # Of this turn's calls.
         self.usual = 1
         self.is_usual_known = False
 
-    def turns_ended(self, passes: Hashable, weights: Hashable, has_any_pass: bool) -> int:
-        """Now that the optimizer has stepped. `passes` changes with each that can be seen."""
+    def turns_ended(self, passes: int, nodes: int | None, weights: Hashable) -> int:
+        """Now that the optimizer has stepped. Autograd's `nodes` grow in a forward pass, and
+        also when a norm is logged between two groups."""
         is_again = weights in self.updated
         missed = 0
-        if passes != self.passes:
+        if passes != self.passes or (is_again and nodes != self.nodes):
             missed = int(0 < self.count < self.usual)
             self.begin_turn(self.count)
-        elif is_again and self.count >= self.usual and (self.is_usual_known or not has_any_pass):
+        elif is_again and self.count >= self.usual and (self.is_usual_known or passes == 0):
             self.begin_turn(self.count)
         elif is_again and self.count >= MOST_REPEATS_ON_SAME_WEIGHTS:
             missed = self.count - len(self.updated) if len(self.updated) == 1 else 0
             self.begin_turn(len(self.updated))
-        self.passes = passes
+        self.passes, self.nodes = passes, nodes
         self.updated.add(weights)
         self.count += 1
         return missed + (self.count == self.usual)

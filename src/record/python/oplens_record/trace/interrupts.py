@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -18,6 +19,17 @@ ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 SECONDS_TO_REACH_PYTHON = 2.0
 SECONDS_TO_SAVE = 60.0
 SA_RESETHAND = 0x80000000
+# Unlike `signal`, it takes and gives a handler as it is.
+RAW_SIGNAL: Any = sys.modules["_signal"]
+
+
+class SeemingDefault(int):
+    """A handler that `signal` shows as SIG_DFL, so that the program never passes a signal to it."""
+
+    handle: Callable[[int], None]
+
+    def __call__(self, number: int, _frame: FrameType | None) -> None:
+        self.handle(number)
 
 
 class Action(ctypes.Structure):
@@ -52,6 +64,8 @@ class Interrupts:
 
     def __init__(self, save: Callable[[], None]) -> None:
         self.save = save
+        self.handler = SeemingDefault(signal.SIG_DFL)
+        self.handler.handle = self.on_signal
         self.replaced: dict[int, Any] = {}
         self.deferred: list[int] | None = None
         self.received: int | None = None  # An ending that has reached Python.
@@ -61,7 +75,7 @@ class Interrupts:
             return
         for number in ENDINGS:
             if action_of(number).handler is None:
-                self.replaced[number] = signal.signal(number, self.on_signal)
+                self.replaced[number] = RAW_SIGNAL.signal(number, self.handler)
                 action = action_of(number)
                 action.flags |= SA_RESETHAND  # So that another thread can see that it has come.
                 set_action(number, action)
@@ -71,11 +85,14 @@ class Interrupts:
     def release(self) -> None:
         while self.replaced and is_main_thread():
             number, handler = self.replaced.popitem()
-            if signal.getsignal(number) == self.on_signal:
-                signal.signal(number, handler)
+            if self.has(number):
+                RAW_SIGNAL.signal(number, handler)
+
+    def has(self, number: int) -> bool:
+        return RAW_SIGNAL.getsignal(number) is self.handler
 
     def pending_ending(self) -> int | None:
-        ours = [number for number in ENDINGS if signal.getsignal(number) == self.on_signal]
+        ours = filter(self.has, ENDINGS)
         return next((number for number in ours if action_of(number).handler is None), None)
 
     def ensure_ending(self) -> None:
@@ -90,11 +107,9 @@ class Interrupts:
             time.sleep(SECONDS_TO_SAVE)
             die_of(self.received)
 
-    def on_signal(self, number: int, _frame: FrameType | None) -> None:
-        if signal.getsignal(number) != self.on_signal:
-            return  # The program's own handler has called it.
+    def on_signal(self, number: int) -> None:
         if number in ENDINGS:
-            signal.signal(number, self.on_signal)  # A launcher may send it again.
+            RAW_SIGNAL.signal(number, self.handler)  # A launcher may send it again.
             self.received = number
         if self.deferred is not None:
             self.deferred.append(number)
@@ -112,7 +127,7 @@ class Interrupts:
         try:
             if is_main_thread() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
                 self.replaced[signal.SIGINT] = signal.default_int_handler
-                signal.signal(signal.SIGINT, self.on_signal)
+                RAW_SIGNAL.signal(signal.SIGINT, self.handler)
             yield
         finally:
             self.release()

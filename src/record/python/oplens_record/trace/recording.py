@@ -93,13 +93,19 @@ class Recording:
         self.steps_recorded += 1
         with self.guarded():
             self.capture.end_step()
-        if self.steps_recorded == self.settings.steps:
+        self.finish_if_complete()
+
+    def finish_if_complete(self) -> bool:
+        is_complete = 0 < self.settings.steps <= self.steps_recorded
+        if is_complete:
             self.finish(awaits_device=True)
             if self.should_stop():
                 sys.exit(0)
+        return is_complete
 
     def begin_step(self) -> None:
-        if self.is_in_step or not self.takes_steps():
+        # An exception of the program's may have cut the end of the last step short.
+        if self.is_in_step or not self.takes_steps() or self.finish_if_complete():
             return
         with self.guarded():
             if self.steps_passed >= self.settings.skip and self.may_start:
