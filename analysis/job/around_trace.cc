@@ -18,7 +18,8 @@ std::vector<const Stretch*> NearestSteps(const JobSteps& job, const auto& stretc
     if (!job.IsUntraced(*stretch) || TimeOfStretchIn(*stretch, {Doing::kCompile}) > 0) continue;
     // A checkpoint on one side would outweigh the rest. A wait for the device is every step's.
     const Nanos in_calls = TimeOfStretchIn(*stretch, {Doing::kCall, Doing::kFramework});
-    if (job.IsSlow(*stretch) && !(job.log->runs_ahead && 2 * in_calls > stretch->time)) continue;
+    const bool awaits_device = job.log->runs_ahead && 2 * in_calls > stretch->time;
+    if (job.IsSlow(*stretch) && !awaits_device) continue;
     nearest.push_back(stretch);
     steps += stretch->count;
   }

@@ -88,7 +88,7 @@ std::optional<std::string> SourceFinder::Search(std::string_view recorded,
   for (std::string_view ending = recorded; !ending.empty();) {
     for (const std::string& folder : folders) {
       if (ending.starts_with('/')) continue;
-      if (const std::string path = fs::path(folder) / ending; IsSource(path)) return path;
+      if (std::string path = fs::path(folder) / ending; IsSource(path)) return path;
     }
     const size_t separator = ending.find('/');
     ending.remove_prefix(separator == std::string_view::npos ? ending.size() : separator + 1);
@@ -106,7 +106,7 @@ std::optional<std::string> SourceFinder::FindAmongCopies(
   for (const std::string& copies : folders) {
     if (recorded.starts_with('/')) {
       if (std::optional<std::string> path = Search(recorded, {copies})) return path;
-    } else if (const std::string path = fs::path(copies) / recorded; IsSource(path)) {
+    } else if (std::string path = fs::path(copies) / recorded; IsSource(path)) {
       return path;
     }
   }
@@ -119,7 +119,7 @@ std::optional<std::string> SourceFinder::Find(std::string_view recorded,
   // PyTorch records paths such as "train.py", which the current folder may have by chance.
   for (const std::string& folder : folders) {
     if (recorded.starts_with('/')) break;
-    if (const std::string path = fs::path(folder) / recorded; IsSource(path)) return path;
+    if (std::string path = fs::path(folder) / recorded; IsSource(path)) return path;
   }
   if (std::optional<std::string> path = FindAmongCopies(recorded, FoldersOfCopies())) return path;
   if (IsSource(std::string(recorded))) return std::string(recorded);

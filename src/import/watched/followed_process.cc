@@ -121,7 +121,8 @@ void FollowedProcess::Refresh(const Work& work) {
   const bool had_stall = stall_.has_value();
   if (!has_news || !rank_ || had_stall || vitals.is_stalled) ReadStall(work);
   const bool is_lost = vitals.ending.empty() && IsLost();
-  is_known_alive_ |= vitals.is_joined && IsThisHost(vitals.host);
+  const bool can_be_asked = stored_ == nullptr && vitals.is_joined && IsThisHost(vitals.host);
+  is_known_alive_ |= can_be_asked;
   const bool was_lost = rank_ && vitals.ending.empty() && rank_->state == RankState::kLost;
   if (rank_ && !has_news && !stall_ && !had_stall && is_lost == was_lost) return;
 
@@ -137,8 +138,7 @@ void FollowedProcess::Refresh(const Work& work) {
       rank.costs = {{rank.stack, Doing::kCall, rank.sampled_time}};
   }
   if (is_lost) rank.state = RankState::kLost;
-  rank.is_only_silent =
-      is_lost && !(vitals.is_joined && stored_ == nullptr && IsThisHost(vitals.host));
+  rank.is_only_silent = is_lost && !can_be_asked;
   rank_ = std::make_shared<const WatchedRank>(std::move(rank));
 }
 
