@@ -17,6 +17,7 @@ from measure import OPLENS
 
 STEP_SECONDS = 0.05
 STEPS_OF_TURN = 4
+DENSE_SAMPLES = 1000  # Those at the start of a job are left out.
 
 
 def switch_log(is_on: bool) -> None:
@@ -70,6 +71,9 @@ def measure(pairs: int) -> None:
     torch.set_num_threads(1)
     small, large = torch.ones(16, 16), torch.ones(384, 384)
     optimizer = torch.optim.SGD([torch.nn.Parameter(small)], lr=0.01)
+    while sys.modules["oplens_record"].entry.AUTOMATIC.keeper.job.sampler.samples < DENSE_SAMPLES:
+        time.sleep(STEP_SECONDS)
+        optimizer.step()
     compare("large ops", lambda: large @ large, optimizer.step, pairs)
     compare("small ops", lambda: small @ small, optimizer.step, pairs)
     compare("Python", lambda: sum(each * each for each in range(999)), optimizer.step, pairs)

@@ -88,6 +88,19 @@ class Module(ProgramTest):
             raise RuntimeError
         self.assertEqual(len(seen), 1)
 
+    def test_posts_that_keep_coming_do_not_hold_up_the_samples(self):
+        sampled = threading.Event()
+        sampler = self.module.Sampler(lambda _: sampled.set(), bool)
+
+        def post_again():
+            sampler.post(post_again)
+
+        sampler.start()
+        self.addCleanup(sampler.stop)
+        sampler.call(post_again)
+        sampled.clear()
+        self.assertTrue(sampled.wait(30))
+
     def test_a_hook_that_fails_costs_a_warning_and_not_the_call(self):
         owner = types.SimpleNamespace(add=lambda a, b: a + b)
         self.module.call_before(owner, "add", lambda *_: 1 / 0)

@@ -18,7 +18,9 @@ from ..base.threads import Task, program_has_threads, start_own_thread
 PROMPT_SWITCH = 50e-6
 SHORTEST_PERIOD = 0.008
 LONGEST_PERIOD = 0.1
-SHARE_OF_TIME = 0.003  # What the samples may cost.
+SHARE_OF_TIME = 0.0015  # What the samples may cost. Handing the lock over costs as much again.
+DENSE_SAMPLES = 1000  # The first come twice as often, so that a short job has enough.
+MOST_POSTS_IN_HASTE = 16  # The program takes the lock back so often that more would pile up.
 LONGEST_WAIT = 10.0  # Seconds, of the program for this thread, which a file system can hold up.
 
 
@@ -49,6 +51,7 @@ class Sampler:
         self.bell = _thread.allocate_lock()  # Releasing it ends a sleep.
         self.bell.acquire()
         self.switch = SwitchInterval()
+        self.samples = 0  # Exact ones.
 
     def start(self) -> None:
         if not self.is_running:
@@ -87,6 +90,15 @@ class Sampler:
         self.switch.hasten()
         self.sleep(until)
 
+    def do_posts(self, guard: Guard) -> None:
+        """Only those that have come so far, or very quick steps would keep this from ending."""
+        count = len(self.inbox)
+        if count > MOST_POSTS_IN_HASTE:
+            self.switch.restore()
+        for _ in range(count):
+            with guard:
+                self.inbox.popleft()()
+
     def run(self) -> None:
         guard = feature("keep the light log")
         chance = random.Random()  # So that samples do not keep time with the program's loop.
@@ -94,7 +106,9 @@ class Sampler:
         while True:
             began = time.thread_time()
             if self.is_exact():
-                period = min(max(cost / SHARE_OF_TIME, SHORTEST_PERIOD), LONGEST_PERIOD)
+                self.samples += 1
+                share = SHARE_OF_TIME * (2 if self.samples < DENSE_SAMPLES else 1)
+                period = min(max(cost / share, SHORTEST_PERIOD), LONGEST_PERIOD)
                 due = time.perf_counter_ns() + int(period * chance.uniform(0.5, 1.5) * 1e9)
                 self.sleep_exactly(due)
             else:
@@ -103,9 +117,7 @@ class Sampler:
                 self.sleep(due)
             sys.setprofile(None)  # A framework's profiler follows every thread.
             posts_began = time.thread_time()
-            while self.inbox:
-                with guard:
-                    self.inbox.popleft()()
+            self.do_posts(guard)
             began += time.thread_time() - posts_began  # Fewer samples would not save that.
             if not self.is_running:
                 break
