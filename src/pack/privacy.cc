@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/text/strings.h"
+#include "src/import/lines/line_log.h"
 
 namespace oplens::pack {
 namespace {
@@ -86,7 +87,7 @@ mode_t PackModes::OfCompanions(const Candidate& trace, const std::filesystem::pa
   const std::filesystem::path beside = std::filesystem::canonical(trace.path, error).parent_path();
   for (std::filesystem::directory_iterator entry(beside, error); entry != end(entry);
        entry.increment(error)) {
-    if (entry->path().extension() == ".oplens-lines") mode &= ModeOfCopy(entry->path(), folder);
+    if (entry->path().extension() == lines::kExtension) mode &= ModeOfCopy(entry->path(), folder);
   }
   return mode;
 }

@@ -115,7 +115,7 @@ Opener FindLineLogFile(const std::string& id, const Import& import) {
   if (named.contains(id)) return named.at(id);
   std::error_code error;
   std::filesystem::path path = std::filesystem::canonical(import.builder.path(), error);
-  path.replace_filename(id + ".oplens-lines");
+  path.replace_filename(id + std::string(kExtension));
   const bool can_read =
       std::filesystem::is_regular_file(path, error) && access(path.c_str(), R_OK) == 0;
   return can_read ? OpenerOfFile(path) : Opener();
@@ -125,7 +125,7 @@ std::optional<LineLog> FindLineLog(const std::string& id, const Import& import) 
   Opener opener = FindLineLogFile(id, import);
   if (!opener) return std::nullopt;
   Progress uncounted;
-  Input input(id + ".oplens-lines", std::move(opener), uncounted, import.work);
+  Input input(id + std::string(kExtension), std::move(opener), uncounted, import.work);
   const std::optional<LogHeader> header = ParseLogHeader(input);
   if (!header || header->id != id) return LineLog();
   return LogParser(header->start).Parse(input, import.work);
@@ -159,8 +159,8 @@ LineLog ReadLineLog(const std::string& id, Import& import) {
        .severity = Severity::kNote,
        .message = log ? "its line log is cut short, so from there on a line is its function's def"
                       : fmt::format("its line log is missing, so a line is its function's def. "
-                                    "Put {}.oplens-lines beside it",
-                                    id)});
+                                    "Put {}{} beside it",
+                                    id, kExtension)});
   return std::move(log).value_or(LineLog());
 }
 

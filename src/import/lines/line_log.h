@@ -12,6 +12,8 @@
 
 namespace oplens::lines {
 
+inline constexpr std::string_view kExtension = ".oplens-lines";
+
 struct LoggedFunction {
   std::string file;
   std::string name;

@@ -68,8 +68,7 @@ void KeepLastSnap(std::vector<Candidate>& candidates, const std::set<std::string
   bool has_others = false;
   for (Candidate& each : candidates) {
     const int64_t snap = SnapOf(each, folders);
-    each.is_taken |= snap > 0 && snap < last;
-    has_others |= snap > 0 && snap < last;
+    if (snap > 0 && snap < last) each.is_taken = has_others = true;
   }
   if (!has_others) return;
   notices.push_back(

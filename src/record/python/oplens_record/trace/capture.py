@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..base.folder import Folder
 
 
@@ -46,3 +48,21 @@ class Capture:
 
     def leave_to_parent(self) -> None:
         """Called in a child that was forked while it ran."""
+
+
+class MarkingCapture(Capture):
+    """For a profiler that takes a step as a context manager of the framework's."""
+
+    marker: Any = None  # Of the step at hand.
+
+    def step_marker(self, number: int) -> Any:
+        raise NotImplementedError
+
+    def begin_step(self, number: int) -> None:
+        self.marker = self.step_marker(number)
+        self.marker.__enter__()
+
+    def end_step(self) -> None:
+        marker, self.marker = self.marker, None
+        if marker is not None:
+            marker.__exit__(None, None, None)

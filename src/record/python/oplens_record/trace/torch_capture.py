@@ -25,7 +25,7 @@ from ..base.patching import call_before
 from ..base.process import is_loader_worker, is_torchrun, process_rank
 from ..base.threads import OWN_THREADS
 from .call_log import CallLog
-from .capture import CannotRecord, Capture
+from .capture import CannotRecord, MarkingCapture
 from .line_log import LineLog
 from .memory_history import MEMORY_HISTORY
 from .recording import give_way_to_program
@@ -62,7 +62,7 @@ def can_profile_all_threads() -> bool:
     return options is not None and "profile_all_threads" in (inspect.getdoc(options.__init__) or "")
 
 
-class TorchCapture(Capture):
+class TorchCapture(MarkingCapture):
     """It drives the profiler under torch.profiler, which would import the compiler as it starts."""
 
     # The engine puts the thread's profiler back as it was when a backward pass ends.
@@ -81,7 +81,6 @@ class TorchCapture(Capture):
         self.profiler: Any = None
         self.accelerator: str | None = None
         self.is_started = False
-        self.marker: Any = None
         self.steps: list[int] = []
         self.unfinished_step: int | None = None
         self.lines: LineLog | None = None
@@ -132,15 +131,9 @@ class TorchCapture(Capture):
         private.START_TRACE(self.profiler)
         self.is_started = True
 
-    def begin_step(self, number: int) -> None:
+    def step_marker(self, number: int) -> Any:
         self.steps.append(number)
-        self.marker = self.torch.profiler.record_function(f"ProfilerStep#{number}")
-        self.marker.__enter__()
-
-    def end_step(self) -> None:
-        marker, self.marker = self.marker, None
-        if marker is not None:
-            marker.__exit__(None, None, None)
+        return self.torch.profiler.record_function(f"ProfilerStep#{number}")
 
     def stop(self, awaits_device: bool) -> None:
         if self.marker is not None and len(self.steps) > 1:

@@ -17,24 +17,20 @@ from ..base.folder import Folder
 from ..base.guard import Guard
 from ..base.launcher import feature
 from ..base.user_code import is_installed, is_user_file, name_on_path, user_files_named_in
-from .capture import CannotRecord, Capture
+from .capture import CannotRecord, MarkingCapture
 
 
-class XPlaneCapture(Capture):
+class XPlaneCapture(MarkingCapture):
     """The frameworks choose the file's name, so they write to a folder of their own."""
 
     def __init__(self) -> None:
         self.logs = ""
-        self.marker: Any = None
         self.profile = b""
 
     def start_profiler(self) -> None:
         raise NotImplementedError
 
     def stop_profiler(self) -> None:
-        raise NotImplementedError
-
-    def step_marker(self, number: int) -> Any:
         raise NotImplementedError
 
     def start(self) -> None:
@@ -49,15 +45,6 @@ class XPlaneCapture(Capture):
     def remove_logs(self) -> None:
         logs, self.logs = self.logs, ""
         shutil.rmtree(logs, ignore_errors=True)
-
-    def begin_step(self, number: int) -> None:
-        self.marker = self.step_marker(number)
-        self.marker.__enter__()
-
-    def end_step(self) -> None:
-        marker, self.marker = self.marker, None
-        if marker is not None:
-            marker.__exit__(None, None, None)
 
     def stop(self, awaits_device: bool) -> None:
         self.end_step()
