@@ -11,6 +11,7 @@
 #include "analysis/base/error.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
+#include "analysis/views/subject.h"
 #include "src/cli/command.h"
 #include "src/cli/help.h"
 #include "src/cli/out_of_memory.h"
@@ -120,7 +121,10 @@ std::vector<std::string> TakePaths(Command& command) {
       query.is_view_open && !usual.empty())
     query.view = usual;
 
-  const OutputPlan plan = PlanOutputs({analyzer, query, work, host.source_reader()},
+  query = SettleSubject(analyzer, std::move(query));
+  std::optional<Analyzer> job;
+  if (ShowsJob(query)) job.emplace(JobToShow(analyzer, work));
+  const OutputPlan plan = PlanOutputs({job ? *job : analyzer, query, work, host.source_reader()},
                                       RowsTarget{std::string(kStandardOutput), TerminalWidth()});
   for (const std::string& warning : plan.warnings) Tell("warning: " + warning);
   plan.Write(work);
@@ -177,9 +181,11 @@ std::vector<std::string> TakePaths(Command& command) {
     throw UsageError("-i needs a terminal on standard output, and a TERM other than dumb");
   }
   const ViewSpec& view = *FindView(command.query.view);
+  if (command.query.job && view.job_use == JobUse::kRefused)
+    throw UsageError("--job is not for {}, which needs what only a trace has", view.name);
   const bool is_for_screen = view.is_picture || (view.is_live && !command.names_format);
   // A flag such as --by is one of `lp`, and asks for that.
-  command.query.is_view_open = !command.names_view && !command.has_own_flag;
+  command.query.is_view_open = !command.names_view && !command.has_own_flag && !command.query.job;
   if (can_draw && (command.interactive || !command.names_view || is_for_screen)) {
     OpenInterface(host, command.query, unicode);
   }

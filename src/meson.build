@@ -175,6 +175,7 @@ commands = declare_dependency(
     'pack/share.cc',
     'pack/source_carrier.cc',
     'record/child.cc',
+    'record/gpu_reader.cc',
     'record/hook_folder.cc',
     'record/record.cc',
     'record/recording_folder.cc',

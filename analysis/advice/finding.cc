@@ -52,6 +52,7 @@ Inquiry::Inquiry(Analyzer& of_run, const Query& given, const Work& allowed,
                  : analyzer.SelectEvenIfUntimed(query, work))
                 .scope),
       ranks(StepsByRank(profile, SteadyScope(profile, scope, only_kind))) {
+  asked.job = query.job = false;
   set_aside = SteadyTerms(profile, scope, only_kind);
   if (set_aside.empty()) set_aside = TermsWithoutCompiles(profile, ranks);
   if (!set_aside.empty()) {
@@ -94,13 +95,15 @@ std::string Inquiry::ReplayCaveat() const {
   return Job().doubt().empty() ? "" : " " + Job().doubt();
 }
 
-Finding Inquiry::JobFinding(const RankJob& job, Nanos at_stake, Nanos step, StackId stack) const {
+Finding Inquiry::JobFinding(const RankJob& job, Nanos at_stake, Nanos step, StackId stack,
+                            std::string_view terms) const {
   const std::optional<int64_t> rank = job.log->rank;
   return {.value = Percent(std::min(at_stake, step), step),
           .at_stake = std::min(at_stake, step),
           .rank = rank,
           .location = stack,
-          .evidence = Evidence(profile.Has(Feature::kTimings) ? "steps" : "overview", rank),
+          .evidence = job.is_logged ? InJob("lp", WithTerm(terms, "!phase=startup"), rank)
+                                    : Evidence("steps", rank),
           .step_time = step};
 }
 
@@ -115,6 +118,18 @@ Query Inquiry::Evidence(std::string_view view, std::optional<int64_t> rank) cons
   evidence.filter = OnlyStepTerms(query.filter);
   evidence.python = false;
   return rank && ranks.size() > 1 ? Narrowed(evidence, Field::kRank, *rank) : evidence;
+}
+
+Query Inquiry::InJob(std::string_view view, std::string_view terms,
+                     std::optional<int64_t> rank) const {
+  constexpr size_t kRows = 10;
+  Query evidence = view == "lp" ? Listed(query, Dimension::kLine) : Switched(query, view);
+  evidence.job = true;
+  evidence.python = false;
+  evidence.cost.reset();
+  evidence.filter = terms;
+  evidence.limit = view == "lp" ? kRows : 0;
+  return rank && profile.job_logs.size() > 1 ? Narrowed(evidence, Field::kRank, *rank) : evidence;
 }
 
 Query Inquiry::StepsByDevice(std::optional<int64_t> rank) const {

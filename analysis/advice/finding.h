@@ -77,13 +77,17 @@ struct Inquiry {
   // That of the kind with the most time.
   const Inquiry& Main() const { return by_kind.empty() ? *this : *by_kind.front(); }
 
-  // A finding on a rank's job, in which `at_stake` of each `step` is lost at `stack`.
-  Finding JobFinding(const RankJob& job, Nanos at_stake, Nanos step, StackId stack) const;
+  // A finding on a rank's job, in which `at_stake` of each `step` is lost at `stack`. `terms`
+  // select the samples that show it.
+  Finding JobFinding(const RankJob& job, Nanos at_stake, Nanos step, StackId stack,
+                     std::string_view terms) const;
   // Null unless the rank has a light log.
   const RankJob* LoggedJobOf(std::optional<int64_t> rank) const;
 
   // A query for `view` that selects these steps, of `rank` alone if there are several.
   Query Evidence(std::string_view view, std::optional<int64_t> rank = {}) const;
+  // A query for `lp` or `steps` of the whole job, with those terms.
+  Query InJob(std::string_view view, std::string_view terms, std::optional<int64_t> rank) const;
   Query StepsByDevice(std::optional<int64_t> rank) const;
   // The same for the first rows of `lp`, with `terms` added to the filter.
   Query Listing(std::vector<Dimension> by, std::string_view terms,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/advice/culprits.h"
+#include "analysis/advice/loader_rules.h"
 #include "analysis/advice/rules.h"
 #include "analysis/advice/stake.h"
 #include "analysis/measures/steps/measure_steps.h"
@@ -71,7 +72,7 @@ Findings ProposeFix(const Inquiry& inquiry, double threshold, const FixRule& rul
                      .evidence = removal,
                      .step_time = prediction.recorded};
   rule.explain(inquiry, *rank, SavesAbout(weighed.time, weighed.percent), finding);
-  if (has_command) finding.evidence = removal;
+  if (has_command && !finding.evidence.job) finding.evidence = removal;
   weighed.AddCaveats(finding);
   finding.message += inquiry.ReplayCaveat();
   return {std::move(finding)};
@@ -89,22 +90,9 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::
   finding.message = fmt::format("Not waiting for input {}.", saves);
 
   // Samples have the line where a trace has only the function, or in tf.data not even that.
+  const RankJob* const job = inquiry.LoggedJobOf(rank.rank);
+  if (job != nullptr && ExplainInputByLog(inquiry, *job, finding)) return;
   const Culprit culprit = CostliestInputFunction(profile, rank);
-  if (const RankJob* const job = inquiry.LoggedJobOf(rank.rank)) {
-    const std::vector<LineTime> lines =
-        job->usual.Lines(profile, {ThreadState::kInput, ThreadState::kFeeding});
-    const Nanos per_step = lines.empty() ? 0 : job->usual.PerStep(lines.front().time);
-    if (4 * per_step > std::min(finding.at_stake.value_or(0), rank.total.PerStep(kData)) &&
-        !AsksForBatches(profile, lines.front().stack)) {
-      finding.location = lines.front().stack;
-      const bool is_unlike_trace = per_step > 2 * rank.total.PerStep(kData);
-      finding.message +=
-          fmt::format(" {} takes {} a step{}. Make it faster, or run it in parallel.",
-                      PlaceName(profile, profile.stacks[finding.location]), FormatTime(per_step),
-                      is_unlike_trace ? " in the steps that were not traced" : "");
-      return;
-    }
-  }
   if (culprit.site == kNoSite) {
     finding.message += " No stack says where. Fetch ahead, in more workers.";
     return;
@@ -285,6 +273,7 @@ Findings FindHostSyncs(const Inquiry& inquiry, double threshold) {
 }
 
 Findings FindInputWaits(const Inquiry& inquiry, double threshold) {
+  if (IsInputJudgedByLog(inquiry)) return {};
   return ProposeFix(inquiry, threshold,
                     {.pattern = TimeOf<kInputPart>,
                      .removes = "phase:input",

@@ -85,7 +85,7 @@ std::optional<Finding> TinyOpsOf(const Inquiry& inquiry, const RankJob& job, con
   if (worst == nullptr) return std::nullopt;
 
   const Nanos at_stake = savings.Of(job, {worst->stack}, per_step(*worst), job.UsualStep());
-  Finding finding = inquiry.JobFinding(job, at_stake, job.UsualStep(), worst->stack);
+  Finding finding = inquiry.JobFinding(job, at_stake, job.UsualStep(), worst->stack, "");
   if (finding.value <= threshold) return std::nullopt;
   finding.message = fmt::format(
       "Using whole tensors {}. There are {} {} a step{}. Work on them together, and read the "
@@ -123,9 +123,10 @@ Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
     for (const LineTime& line : lines) {
       if (line.time > total / 20) stacks.push_back(line.stack);
     }
-    const Nanos step = job.MayWaitUnseen() ? job.Pace() : job.UsualStep();
+    const Nanos step = job.UsualStep();
     const Nanos at_stake = savings.Of(job, stacks, job.usual.PerStep(total), step);
-    Finding finding = inquiry.JobFinding(job, at_stake, step, lines.front().stack);
+    Finding finding =
+        inquiry.JobFinding(job, at_stake, step, lines.front().stack, "op:python|call");
     if (finding.value <= threshold) continue;
     finding.message = fmt::format(
         "Less Python, sleep and I/O {}. {} takes {} a "

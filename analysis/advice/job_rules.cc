@@ -13,9 +13,23 @@ StackId CostliestStack(const Profile& profile, const StepCosts& steps, ThreadSta
   return lines.empty() ? kNoStack : lines.front().stack;
 }
 
-// What a device does meanwhile is not lost.
-Nanos LostOf(const RankJob& job, const StepCosts& steps, Nanos total) {
-  return std::clamp<Nanos>(steps.mean() - job.LeastStep(), 0, steps.PerStep(total));
+// Whether another rule has that time, or it is no fault.
+bool IsOfOtherRule(const JobLog& log, ThreadState state) {
+  using enum ThreadState;
+  const bool is_pause = state == kGc || state == kCollect || state == kCompile;
+  const bool is_longer_input = log.is_inference && (state == kCall || state == kFramework);
+  return is_pause || is_longer_input || WaitsForInput(state) || log.IsIdle(state);
+}
+
+// Of the slow steps, beyond what usual ones take.
+Nanos ExtraTime(const RankJob& job) {
+  const auto own = [&](const StepCosts& steps) {
+    Nanos time = steps.time;
+    for (const auto& [key, cost] : steps.costs)
+      time -= IsOfOtherRule(*job.log, key.second) ? cost : 0;
+    return time;
+  };
+  return std::max<Nanos>(own(job.slow) - job.slow.steps * job.usual.PerStep(own(job.usual)), 0);
 }
 
 // The innermost line that has, with all that it calls, half of the slow steps' extra time.
@@ -24,7 +38,7 @@ StackId BlameForSlowSteps(const Profile& profile, const RankJob& job) {
   double total = 0;
   const auto add = [&](const StepCosts& steps, double weight) {
     for (const auto& [key, time] : steps.costs) {
-      if (key.second == ThreadState::kFeeding) continue;  // It is another thread's.
+      if (IsOfOtherThread(key.second) || IsOfOtherRule(*job.log, key.second)) continue;
       total += weight * static_cast<double>(time);
       for (StackId stack = key.first; stack != kNoStack; stack = profile.stacks[stack].caller)
         extra[stack] += weight * static_cast<double>(time);
@@ -47,6 +61,11 @@ Nanos ExtraTimeThatMayBeWaiting(const RankJob& job) {
     return steps.TimeIn({ThreadState::kCall, ThreadState::kFramework});
   };
   return in_calls(job.slow) - job.slow.steps * job.usual.PerStep(in_calls(job.usual));
+}
+
+// The rule on a slowdown then says it better.
+bool AreAllAfterSlowdown(const RankJob& job) {
+  return job.slowdown && job.slow.mean() < 2 * job.slowdown->later_step;
 }
 
 std::string FirstSlowSteps(const RankJob& job) {
@@ -80,7 +99,8 @@ Findings FindCollectorPauses(const Inquiry& inquiry, double threshold) {
     const bool is_asked_for = 2 * asked_for > total;
     const StackId stack = CostliestStack(inquiry.profile, steps,
                                          {is_asked_for ? ThreadState::kCollect : ThreadState::kGc});
-    Finding finding = inquiry.JobFinding(job, LostOf(job, steps, total), steps.mean(), stack);
+    Finding finding =
+        inquiry.JobFinding(job, job.LostOf(steps, total), steps.mean(), stack, "op:gc|collect");
     if (finding.value <= threshold) continue;
     finding.message =
         is_asked_for
@@ -114,9 +134,9 @@ Findings FindRecompilation(const Inquiry& inquiry, double threshold) {
       compiling_steps += std::min(compilations, group.count);
     }
     if (compiling_steps < kFewestSteps) continue;
-    Finding finding =
-        inquiry.JobFinding(job, steps.PerStep(steps.TimeIn({ThreadState::kCompile})), steps.mean(),
-                           CostliestStack(inquiry.profile, steps, {ThreadState::kCompile}));
+    Finding finding = inquiry.JobFinding(
+        job, steps.PerStep(steps.TimeIn({ThreadState::kCompile})), steps.mean(),
+        CostliestStack(inquiry.profile, steps, {ThreadState::kCompile}), "op=compile");
     if (finding.value <= threshold) continue;
     finding.message = fmt::format(
         "The call{} compiles again in {} of {}, which costs {}. Pad its inputs to a few fixed "
@@ -137,15 +157,13 @@ Findings FindSlowSteps(const Inquiry& inquiry, double threshold) {
     if (job.slow.steps < 2 || job.usual.steps <= job.slow.steps ||
         profile.HasStep(FoundBy::kServingMarker) || (inquiry.kinds.size() > 1 && !job.is_logged))
       continue;
-    // Other rules have the pauses. And a step that only waits for the work of those before it is
-    // not slow, which LostOf sees to.
+    // A step that only waits for the work of those before it is not slow, which LostOf sees to.
     const StepCosts steps = job.Untraced();
-    const Nanos extra =
-        job.slow.time - job.slow.steps * job.usual.mean() -
-        job.slow.TimeIn({ThreadState::kGc, ThreadState::kCollect, ThreadState::kCompile});
-    Finding finding = inquiry.JobFinding(job, LostOf(job, steps, std::max<Nanos>(extra, 0)),
-                                         steps.mean(), BlameForSlowSteps(profile, job));
-    if (finding.value <= threshold) continue;
+    const Nanos extra = ExtraTime(job);
+    Finding finding = inquiry.JobFinding(job, job.LostOf(steps, extra), steps.mean(),
+                                         BlameForSlowSteps(profile, job), "");
+    if (finding.value <= threshold || AreAllAfterSlowdown(job)) continue;
+    if (job.is_logged) finding.evidence = inquiry.InJob("steps", "", job.log->rank);
     finding.message =
         fmt::format("{} of {} ({}) take {} where the others take {}, which averages {}. {}",
                     FormatCount(job.slow.steps), CountOf(steps.steps, "step"), FirstSlowSteps(job),
@@ -154,7 +172,7 @@ Findings FindSlowSteps(const Inquiry& inquiry, double threshold) {
                         ? "Compare one of them with another step, by --step."
                         : fmt::format("Most of that is{}. Do it less often, or in the background.",
                                       AtPlace(profile, finding.location)));
-    if (job.MayWaitUnseen() && 2 * ExtraTimeThatMayBeWaiting(job) > extra) finding.MayBeHidden();
+    if (job.MayWaitUntraced() && 2 * ExtraTimeThatMayBeWaiting(job) > extra) finding.MayBeHidden();
     findings.push_back(std::move(finding));
   }
   return findings;
@@ -166,8 +184,10 @@ Findings FindSlowerStepsAfterTrace(const Inquiry& inquiry, double threshold) {
     const std::optional<StepsAroundTrace> steps =
         job.is_logged ? AroundFirstTrace(job) : std::nullopt;
     if (!steps || !steps->are_clearly_slower) continue;
-    Finding finding = inquiry.JobFinding(job, steps->after - steps->before, steps->after, kNoStack);
+    Finding finding =
+        inquiry.JobFinding(job, steps->after - steps->before, steps->after, kNoStack, "");
     if (finding.value <= threshold) continue;
+    finding.evidence = inquiry.InJob("steps", "", job.log->rank);
     const bool has_gpu = (job.trace != nullptr && job.trace->total.has_device) ||
                          std::ranges::any_of(job.log->step_groups, [](const StepGroup& each) {
                            return each.device_bytes.has_value();

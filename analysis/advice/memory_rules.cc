@@ -20,20 +20,13 @@ struct Trend {
   int64_t last = 0;
 };
 
-// Saving a trace takes memory, so only the steps after it count. A level swings within each part of
-// the job, and what is never freed raises its lowest.
-Trend TrendOf(const RankJob& job, std::optional<int64_t> StepGroup::* level) {
+using Levels = std::vector<std::pair<int64_t, int64_t>>;  // Each step or moment, and its bytes.
+
+// A level swings within each part of the job, and what is never freed raises its lowest.
+Trend TrendOf(Levels levels, size_t fewest) {
   constexpr size_t kParts = 4;
-  constexpr size_t kFewestInPart = 4;
   constexpr int64_t kLeastGrowth = 64'000'000;
-  std::vector<std::pair<int64_t, int64_t>> levels;  // Each step, and its bytes.
-  int64_t last_traced = 0;
-  for (const StepGroup& group : job.log->step_groups) {
-    if (group.role != StepGroup::Role::kPlain) last_traced = std::max(last_traced, group.last);
-    if (const std::optional<int64_t> bytes = group.*level) levels.emplace_back(group.last, *bytes);
-  }
-  std::erase_if(levels, [&](const auto& each) { return each.first <= last_traced; });
-  if (levels.size() < kParts * kFewestInPart) return {};
+  if (levels.size() < fewest) return {};
   std::ranges::sort(levels);
 
   // The log is coarser for early steps than for late ones, so the parts go by steps.
@@ -53,6 +46,36 @@ Trend TrendOf(const RankJob& job, std::optional<int64_t> StepGroup::* level) {
   for (size_t part = 1; part < kParts; ++part)
     trend.is_steady_growth &= lowest.at(part) - lowest.at(part - 1) >= growth / 8;
   return trend;
+}
+
+// Saving a trace takes memory, so only the steps after it count.
+Trend TrendOf(const RankJob& job, std::optional<int64_t> StepGroup::* level) {
+  constexpr size_t kFewestSteps = 16;
+  Levels levels;
+  int64_t last_traced = 0;
+  for (const StepGroup& group : job.log->step_groups) {
+    if (group.role != StepGroup::Role::kPlain) last_traced = std::max(last_traced, group.last);
+    if (const std::optional<int64_t> bytes = group.*level) levels.emplace_back(group.last, *bytes);
+  }
+  std::erase_if(levels, [&](const auto& each) { return each.first <= last_traced; });
+  return TrendOf(std::move(levels), kFewestSteps);
+}
+
+std::optional<Finding> GrowthOfWorkers(const Inquiry& inquiry, const RankJob& job) {
+  constexpr size_t kFewestReadings = 5;
+  const LoaderFacts& loaders = job.log->loaders;
+  if (!TrendOf(loaders.memory, kFewestReadings).is_steady_growth) return std::nullopt;
+  const auto [first, last] = std::ranges::minmax(loaders.memory);
+  return Finding{
+      .rank = job.log->rank,
+      .message = fmt::format(
+          "A loader worker's private memory grew steadily from {} to {} in {}, and the loader has "
+          "{}. A forked worker copies each Python object that it reads, so keep the dataset's "
+          "lists and strings in a NumPy array or a tensor. Also look for a cache that it adds to.",
+          FormatBytes(first.second), FormatBytes(last.second), FormatTime(last.first - first.first),
+          CountOf(loaders.workers, "worker")),
+      .evidence = inquiry.InJob("steps", "", job.log->rank),
+      .ends_job = true};
 }
 
 // The cheap sign of a leak, by which the blocks of most ranks need not be read.
@@ -136,7 +159,7 @@ std::optional<Finding> GrowthOf(const Inquiry& inquiry, const RankJob& job) {
                                   FormatBytes(trend.per_step), FormatBytes(trend.last));
   }
   if (!has_line) {
-    finding.evidence = inquiry.Evidence("overview", finding.rank);
+    finding.evidence = inquiry.InJob("steps", "", finding.rank);
     finding.message +=
         "No trace shows which line keeps it. Look for a list or a cache that the loop adds to.";
     return finding;
@@ -191,8 +214,13 @@ Findings FindMemoryGrowth(const Inquiry& inquiry, double /*threshold*/) {
   Findings findings;
   for (const RankJob& job : inquiry.jobs) {
     if (findings.size() == kMostFindings) break;
-    if (std::optional<Finding> finding = GrowthOf(inquiry, job))
-      findings.push_back(*std::move(finding));
+    std::optional<Finding> finding = GrowthOf(inquiry, job);
+    if (std::optional<Finding> of_workers = GrowthOfWorkers(inquiry, job); of_workers && finding) {
+      finding->message += " " + of_workers->message;
+    } else if (of_workers) {
+      finding = std::move(of_workers);
+    }
+    if (finding) findings.push_back(*std::move(finding));
   }
   return findings;
 }

@@ -2,11 +2,24 @@
 
 #include "analysis/measures/job/log_of_trace.h"
 #include "analysis/measures/job/selected_jobs.h"
+#include "analysis/measures/job/throttling.h"
 
 namespace oplens {
 
+RankJob::RankJob(JobSteps steps, const RankSteps* its_trace, bool has_log, const Profile& profile)
+    : JobSteps(std::move(steps)),
+      trace(its_trace),
+      is_logged(has_log),
+      gpu_busy_percent(GpuBusyPercent(*log)) {
+  if (is_logged) slowdown = SlowdownOfJob(*this, profile.stacks);
+  // A model's calls grow longer with what it has generated, or with the requests that come.
+  if (slowdown && log->is_inference && slowdown->line.state != ThreadState::kPython)
+    slowdown.reset();
+}
+
 Nanos RankJob::LeastStep() const {
-  if (trace == nullptr) return 0;
+  if (trace == nullptr)
+    return static_cast<Nanos>(gpu_busy_percent.value_or(0) / 100 * static_cast<double>(mean));
   const StepTimes& times = trace->total;
   if (times.has_device) return times.PerStep(StepFigure::kBusy);
   if (!log->waits_when_traced) return 0;
@@ -17,7 +30,7 @@ Nanos RankJob::LeastStep() const {
 }
 
 // A sample cannot tell a wait from an op. A host with hardly any of either is what limits the job.
-bool RankJob::MayWaitUnseen() const {
+bool RankJob::MayWaitUntraced() const {
   constexpr double kHardlyAnyPercent = 10;
   if (trace != nullptr || !log->runs_ahead) return false;
   const StepCosts steps = Untraced();
@@ -37,7 +50,7 @@ std::vector<RankJob> JobsOfRanks(const Profile& profile, const std::vector<RankS
   for (JobSteps& job : JobsOf(profile, ranks)) {
     const auto trace = std::ranges::find(ranks, job.log->rank, &RankSteps::rank);
     const bool has_steps = trace != ranks.end() && !profile.HasStep(FoundBy::kNone);
-    jobs.emplace_back(std::move(job), has_steps ? &*trace : nullptr, true);
+    jobs.emplace_back(std::move(job), has_steps ? &*trace : nullptr, true, profile);
   }
   if (!profile.job_logs.empty() || profile.HasStep(FoundBy::kNone)) return jobs;
 
@@ -47,7 +60,7 @@ std::vector<RankJob> JobsOfRanks(const Profile& profile, const std::vector<RankS
     logs[place] = std::make_shared<const JobLog>(logger.LogOf(ranks[place]));
   });
   for (size_t place = 0; place < ranks.size(); ++place)
-    jobs.emplace_back(JobSteps(logs[place]), &ranks[place], false);
+    jobs.emplace_back(JobSteps(logs[place]), &ranks[place], false, profile);
   return jobs;
 }
 

@@ -90,6 +90,17 @@ Findings FindRecompilation(const Inquiry& inquiry, double threshold);
 Findings FindSlowSteps(const Inquiry& inquiry, double threshold);
 Findings FindSlowerStepsAfterTrace(const Inquiry& inquiry, double threshold);
 
+// In course_rules.cc, loader_rules.cc and machine_rules.cc: likewise.
+Findings FindSlowStart(const Inquiry& inquiry, double threshold);
+Findings FindSlowdown(const Inquiry& inquiry, double threshold);
+Findings FindUntracedSteps(const Inquiry& inquiry, double threshold);
+Findings FindInputWaitsInLog(const Inquiry& inquiry, double threshold);
+Findings FindWorkerRestarts(const Inquiry& inquiry, double threshold);
+Findings FindDebugMode(const Inquiry& inquiry, double threshold);
+Findings FindTooManyThreads(const Inquiry& inquiry, double threshold);
+Findings FindCpuThrottling(const Inquiry& inquiry, double threshold);
+Findings FindGpuThrottling(const Inquiry& inquiry, double threshold);
+
 // In memory_rules.cc.
 Findings FindMemoryGrowth(const Inquiry& inquiry, double threshold);
 Findings FindFailedAllocations(const Inquiry& inquiry, double threshold);

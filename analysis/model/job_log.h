@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/model/ids.h"
-#include "analysis/text/units.h"
+#include "analysis/model/machine.h"
 
 namespace oplens {
 
@@ -23,17 +23,41 @@ enum class ThreadState : uint8_t {
   kGc,
   kCollect,
   kCompile,
+  kSpawn,
+  kWorker,
+  kDebug,
   kSomethingNewer,
 };
-inline constexpr std::array<std::string_view, 10> kThreadStateNames = {
-    "python",  "call",     "framework", "input",   "feeding",
-    "blocked", "starting", "gc",        "collect", "compile"};
+inline constexpr std::array<std::string_view, 13> kThreadStateNames = {
+    "python", "call",    "framework", "input", "feeding", "blocked", "starting",
+    "gc",     "collect", "compile",   "spawn", "worker",  "debug"};
+
+// Such time passes beside that of the thread that trains, and adds up over threads and workers.
+constexpr bool IsOfOtherThread(ThreadState state) {
+  return state == ThreadState::kFeeding || state == ThreadState::kWorker;
+}
+constexpr bool WaitsForInput(ThreadState state) {
+  return state == ThreadState::kInput || state == ThreadState::kSpawn;
+}
+
+enum class JobPhase : uint8_t {
+  kNone,
+  kForward,
+  kBackward,
+  kOptimizer,
+  kEval,
+  kCheckpoint,
+  kStartUp
+};
+inline constexpr std::array<std::string_view, 7> kJobPhaseNames = {
+    "", "forward", "backward", "optimizer", "eval", "checkpoint", "startup"};
 
 struct JobCost {
   StackId stack = kNoStack;
   ThreadState state = ThreadState::kPython;
   Nanos time = 0;
   int64_t count = 0;  // Of samples, pauses or compilations.
+  JobPhase phase = JobPhase::kNone;
 };
 
 // One step, or several between `first` and `last` that took about as long as each other.
@@ -49,6 +73,7 @@ struct StepGroup {
   Role role = Role::kPlain;
   std::optional<int64_t> host_bytes = {};  // After the last of them.
   std::optional<int64_t> device_bytes = {};
+  std::optional<int64_t> worker_bytes = {};  // The private memory of all its loaders' workers.
   std::vector<JobCost> costs = {};
 
   Nanos mean() const { return time / count; }
@@ -73,7 +98,23 @@ struct SnapAnswer {
 enum class Stall : uint8_t { kStuck, kWaiting, kWorking };
 inline constexpr std::array<std::string_view, 3> kStallNames = {"stuck", "waiting", "working"};
 
-// What only the log of a watched process has.
+// A worker of one of the process's loaders, as it is now.
+struct LoaderWorker {
+  int64_t number = 0;  // Within its loader.
+  int64_t process = 0;
+  std::optional<int64_t> private_bytes = {};
+  int64_t busy_percent = 0;
+  StackId stack = kNoStack;
+};
+
+// The workers and GPUs of a watched process, as they are now.
+struct Resources {
+  std::vector<LoaderWorker> workers = {};
+  std::vector<GpuReading> gpus = {};  // All those of its host.
+  bool is_driver_silent = false;
+};
+
+// What only the log of a watched process has, apart from `ending`.
 struct Vitals {
   std::string host = {};
   int64_t process = 0;
@@ -84,19 +125,55 @@ struct Vitals {
   std::optional<Stall> stall = {};  // It stays when the process ends.
   std::optional<int64_t> host_bytes = {};
   std::optional<int64_t> device_bytes = {};
-  std::vector<Pulse> pulses = {};  // The last few.
-  std::string ending = {};         // "exited" or "lost"; empty while it runs.
+  std::optional<LoaderWorker> awaited = {};  // The one that it has stalled for. It stays too.
+  std::vector<Pulse> pulses = {};            // The last few.
+  Resources resources = {};
+  std::string ending = {};  // "exited", "stopped" or "lost"; empty while it runs.
   SnapAnswer snap = {};
 };
 
+// Of all the loaders of a process that have workers.
+struct LoaderFacts {
+  int64_t starts = 0;
+  int64_t restarts = 0;  // The starts for a dataset that has had workers before.
+  int64_t workers = 0;   // The most that a loader has.
+  Nanos batch_time = 0;  // What a worker takes for a batch, once it is warm.
+  // The private memory of the worker that grew most steadily, by its age.
+  std::vector<std::pair<Nanos, int64_t>> memory = {};
+};
+
+// The settings of PyTorch that can slow every step.
+struct TorchSettings {
+  int64_t anomaly_steps = 0;  // Those in which anomaly detection was on.
+  StackId anomaly_stack = kNoStack;
+  int64_t op_threads = 0;  // These two are 0 if they are unknown.
+  int64_t cores = 0;
+};
+
+// The time that is in no finished step. The last is the step at hand, or what followed the last.
+enum class Outside : uint8_t { kStartUp, kBetween, kUnfinished };
+inline constexpr std::array<std::string_view, 3> kOutsideNames = {"startup", "between",
+                                                                  "unfinished"};
+
 struct JobLog {
   std::optional<int64_t> rank = {};
+  std::string path = {};
+  bool has_phases = false;    // And start-up. A log of version 1 has neither.
+  bool trains = false;        // Otherwise it may be a server.
+  bool is_inference = false;  // Its steps are the calls of a model, and may differ by design.
   // A step only queues its work. Most are then quick, and one that reads a result waits for all.
   bool runs_ahead = false;
   bool waits_when_traced = false;  // For its work, which may be on no device that a trace shows.
   Vitals vitals = {};
   std::vector<StepGroup> step_groups = {};
+  std::array<std::vector<JobCost>, kOutsideNames.size()> outside = {};
+  std::vector<MachineReading> readings = {};
+  LoaderFacts loaders = {};
+  TorchSettings settings = {};
   std::optional<FailedAllocation> failed_allocation = {};
+
+  // A server that waits for a request loses no time.
+  bool IsIdle(ThreadState state) const { return state == ThreadState::kBlocked && !trains; }
 };
 
 }  // namespace oplens

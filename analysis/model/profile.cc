@@ -31,6 +31,12 @@ void Profile::RefuseForLackOf(Feature feature) const {
   for (const TraceFile& file : files) distinct_paths.insert(file.path);
   if (distinct_paths.size() > 1)
     subject += " and " + CountOf(distinct_paths.size() - 1, "other file");
+  if (is_sampled && !Has(Feature::kTimings))
+    throw InputError("{}: the light log has no samples yet. Look again in a moment", subject);
+  if (is_sampled) {
+    throw InputError("{}: no {} in a light log. Leave out --job, or press J, for the traced steps",
+                     subject, kFeatureNames.at(index));
+  }
   if (is_watched && files.empty()) {
     throw InputError("{}: a watched job has no trace. `oplens snap`, or S in `top`, records one",
                      paths.front());
@@ -40,8 +46,9 @@ void Profile::RefuseForLackOf(Feature feature) const {
                      flight_dumps.front()->path, kFeatureNames.at(index));
   }
   if (files.empty() && !job_logs.empty()) {
-    throw InputError("{}: it has a light log and no trace. `oplens advise` reads that alone",
-                     subject);
+    throw InputError(
+        "{}: it has a light log and no trace. `oplens lp` and `oplens advise` read that alone",
+        subject);
   }
   const std::string_view hint = MainRecorder().how_to_record.at(index);
   throw InputError("{}: no {}{}{}", subject, kFeatureNames.at(index), hint.empty() ? "" : ". ",

@@ -56,14 +56,16 @@ struct Profile : Symbols {
 
   std::vector<std::shared_ptr<const JobLog>> job_logs;
   std::vector<std::shared_ptr<const FlightDump>> flight_dumps;
+  bool is_sampled = false;  // Its executions are those logs' samples, and no trace's.
   bool is_watched = false;  // It has the folder of a job under `oplens watch`.
   bool is_live = false;     // That is on the disk, where it changes as the job runs.
   std::vector<std::shared_ptr<const WatchedRank>> watched_ranks;
 
   std::shared_ptr<const ArchivedSources> archived_sources;  // It may be null.
 
-  std::vector<std::string> paths;     // As the user gave them, for suggesting commands.
-  std::unique_ptr<Profile> baseline;  // For `diff`. An Analyzer takes it out.
+  std::vector<std::string> paths;         // As the user gave them, for suggesting commands.
+  std::vector<std::string> hidden_paths;  // Of the traces that a sampled profile leaves out.
+  std::unique_ptr<Profile> baseline;      // For `diff`. An Analyzer takes it out.
   std::vector<std::string> runs;      // The recordings that the PATHs hold, if there are several.
   std::string run;                    // The one that was read.
   std::optional<int64_t> world_size;  // Set only if some of the job's ranks are missing.

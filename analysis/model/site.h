@@ -19,10 +19,11 @@ enum class Kind : uint8_t {
   kRuntime,
   kAnnotation,
   kPython,
-  kGap,  // Time on the critical path in which nothing ran. No execution has this kind.
+  kGap,     // Time on the critical path in which nothing ran. No execution has this kind.
+  kSample,  // Of the light log.
 };
-inline constexpr std::array<std::string_view, 8> kKindNames = {
-    "op", "kernel", "memcpy", "collective", "runtime", "annotation", "python", "gap"};
+inline constexpr std::array<std::string_view, 9> kKindNames = {
+    "op", "kernel", "memcpy", "collective", "runtime", "annotation", "python", "gap", "sample"};
 
 // The name that PyTorch's step markers share. It is no annotation of the user's.
 inline constexpr std::string_view kStepMarker = "ProfilerStep*";
@@ -32,9 +33,19 @@ inline constexpr std::string_view kLaunchGap = "[launch gap]";
 inline constexpr std::string_view kDeviceGap = "[device gap]";
 inline constexpr std::string_view kHostGap = "[host gap]";
 
-enum class Phase : uint8_t { kForward, kBackward, kOptimizer, kInput, kRecompute, kOther };
-inline constexpr std::array<std::string_view, 6> kPhaseNames = {"forward", "backward",  "optimizer",
-                                                                "input",   "recompute", "other"};
+// Only the samples of a light log have the last two.
+enum class Phase : uint8_t {
+  kForward,
+  kBackward,
+  kOptimizer,
+  kInput,
+  kRecompute,
+  kOther,
+  kStartUp,
+  kEval
+};
+inline constexpr std::array<std::string_view, 8> kPhaseNames = {
+    "forward", "backward", "optimizer", "input", "recompute", "other", "startup", "eval"};
 
 constexpr bool IsInBackwardPass(Phase phase) {
   return phase == Phase::kBackward || phase == Phase::kRecompute;

@@ -37,9 +37,10 @@ class SymbolTable {
   const Frame& frame(StackId id) const { return frames_[id]; }
   const Site& site(SiteId id) const { return sites_[id]; }
   const Workload& workload(WorkloadId id) const { return workloads_[id]; }
-  // These two are valid until the next is added.
+  // These three are valid until the next is added.
   const std::vector<Site>& sites() const { return sites_.items(); }
   const std::vector<Workload>& workloads() const { return workloads_.items(); }
+  const std::vector<Frame>& stacks() const { return frames_.items(); }
   const StringPool& strings() const { return strings_; }
   size_t stack_count() const { return frames_.items().size(); }
   size_t site_count() const { return sites_.items().size(); }

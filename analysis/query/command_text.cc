@@ -27,6 +27,7 @@ std::string CommandText(const Profile& profile, const Query& query) {
     if (!value.empty()) words.insert(words.end(), {std::string(flag), QuoteForShell(value)});
   };
 
+  if (query.job) words.emplace_back("--job");
   if (query.is_by_given) add("--by", DimensionNames(query.by, ","));
   add("--allocator", query.allocator);
   add("--filter", query.filter);

@@ -10,6 +10,7 @@ Query WithSelectionOf(const Query& source, Query query) {
   query.filter = source.filter;
   query.required_step.reset();
   query.python = source.python;
+  query.job = source.job;
   query.time_unit = source.time_unit;
   query.cost = source.cost;
   query.peaks = source.peaks;

@@ -42,4 +42,10 @@ bool PlaceFilter::Keeps(std::optional<int64_t> rank, StackId stack, std::string_
   });
 }
 
+bool PlaceFilter::KeepsStep(int64_t step) const {
+  return std::ranges::all_of(terms_, [&](const Term& term) {
+    return term.fields.front() != Field::kStep || Passes(term, step) != term.negated;
+  });
+}
+
 }  // namespace oplens

@@ -9,11 +9,13 @@ namespace oplens {
 
 class PlaceFilter {
  public:
-  // Throws a UsageError. Terms on what such rows lack, such as steps or ops, are left out.
+  // Throws a UsageError. Terms on what such rows lack, such as ops, are left out.
   PlaceFilter(const Profile& profile, std::string_view text);
 
   // A bare regex also matches the function, and `words`, such as a state.
   bool Keeps(std::optional<int64_t> rank, StackId stack, std::string_view words = {}) const;
+
+  bool KeepsStep(int64_t step) const;
 
  private:
   struct Term : FieldTerm {

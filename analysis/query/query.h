@@ -117,6 +117,7 @@ struct Query {
   std::string filter;
   std::optional<int64_t> required_step;  // It is an error if the profile has no such step.
   bool python = false;
+  bool job = false;  // The light log's samples of the whole job stand in for the traced steps.
   bool in_steps_only = false;  // No flag sets it: figures per step do.
   // What the user has asked for: figures per step, or totals. Null leaves each view its own way.
   std::optional<bool> wants_per_step;

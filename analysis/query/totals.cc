@@ -37,11 +37,15 @@ bool Scope::Holds(const Profile& profile, const FileDetail& detail, const Charge
 
 int64_t Scope::StepCount(const Profile& profile) const {
   std::set<std::pair<std::optional<int64_t>, int64_t>> pairs;
+  int64_t count = 0;
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
     const Segment& segment = profile.segments[id];
-    if (segments[id] != 0 && segment.step) pairs.emplace(profile.RankOf(id), *segment.step);
+    if (segments[id] == 0 || !segment.step) continue;
+    // In a long job's light log, a segment stands for several steps.
+    if (pairs.emplace(profile.RankOf(id), *segment.step).second)
+      count += profile.is_sampled ? segment.summary->step.figures[StepFigure::kSteps] : 1;
   }
-  return std::max<int64_t>(std::ssize(pairs), 1);
+  return std::max<int64_t>(count, 1);
 }
 
 std::vector<FileId> Scope::Files(const Profile& profile) const {

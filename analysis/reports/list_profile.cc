@@ -63,11 +63,13 @@ ColumnList MainColumns(const Profile& profile, const Query& query) {
   list.Add({"op_ns"});
   if (!single) list.Add({"percent"});
   if (profile.Has(Feature::kDeviceTime) && !single) list.Add({"host_ns", "device_ns"});
-  list.Add({"exec_ns"});
-  // The mean is of executions, so it stands beside their count.
-  if (!single) list.Add({"calls"});
-  if (!single && profile.launch_count > 0) list.Add({"execs"});
-  if (!single) list.Add({"mean_ns"});
+  if (!profile.is_sampled) list.Add({"exec_ns"});
+  // The mean is of executions, so it stands beside their count. Samples count no calls.
+  if (!single && !profile.is_sampled) {
+    list.Add({"calls"});
+    if (profile.launch_count > 0) list.Add({"execs"});
+    list.Add({"mean_ns"});
+  }
   const Column& sorted = FindColumn(OrderOf(query).column);
   if (!sorted.field) list.Add(sorted);
 

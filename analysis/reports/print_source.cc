@@ -70,8 +70,9 @@ std::string Ticks(Nanos cost, Nanos highest) {
 }
 
 // `efficiency` is null if the table has no columns for it.
-void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& source,
+void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& source, Nanos whole,
                    LineEfficiency* efficiency, Rows& rows) {
+  const bool is_sampled = input.analyzer.profile().is_sampled;
   const CostSpec& inclusive = Spec(AdditiveCost(input.analyzer.profile(), cost));
   Nanos highest = 0;
   for (const AnnotatedLine& line : source.lines) {
@@ -82,7 +83,8 @@ void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& sou
     if (line.cost && line.cost->row) {
       const Row& own = line.cost->own;
       values = {Ticks(Spec(cost).of(own.totals), highest), Spec(cost).of(own.totals),
-                fmt::format("{}({})", own.nodes, own.totals.execs)};
+                is_sampled ? FormatValue(Percent(own.totals.op_ns, whole), Unit::kPercent)
+                           : fmt::format("{}({})", own.nodes, own.totals.execs)};
     }
     if (input.query.source.inclusive) {
       values.push_back(line.cost ? Value(inclusive.of(line.cost->inclusive)) : Null());
@@ -97,9 +99,10 @@ void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& sou
 Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files) {
   const Profile& profile = input.analyzer.profile();
   const Cost cost = input.query.cost.value_or(DefaultSourceCost(profile));
-  std::vector<Heading> headings = {{"bar", "", Unit::kCode},
-                                   FindColumn(Spec(cost).column).heading,
-                                   {"counts", "Nodes(execs)", Unit::kLabel}};
+  std::vector<Heading> headings = {
+      {"bar", "", Unit::kCode},
+      FindColumn(Spec(cost).column).heading,
+      {"counts", profile.is_sampled ? "%" : "Nodes(execs)", Unit::kLabel}};
   if (input.query.source.inclusive) headings.push_back(kInclusiveHeading);
   std::map<StringId, LineEfficiency> efficiency;
   bool has_floors = false;
@@ -124,7 +127,8 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
     if (files.size() > 1) {
       rows.emplace_back(headings.size(), "").back() = fmt::format("==> {} <==", path);
     }
-    AppendListing(input, cost, source, has_floors ? &efficiency[file.file] : nullptr, rows);
+    AppendListing(input, cost, source, file.listing->whole.totals.op_ns,
+                  has_floors ? &efficiency[file.file] : nullptr, rows);
     notes.push_back(
         fmt::format("{}: {} on {}", path,
                     FormatTime(Spec(AdditiveCost(profile, cost)).of(file.listing->shown),
@@ -146,7 +150,7 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
 
 Table PrintSource(const ViewInput& input) {
   if (ShowsSourceBytes(input.analyzer.profile(), input.query)) return PrintSourceBytes(input);
-  if (HasOnlySampledSource(input.analyzer.profile())) return PrintSampledSource(input);
+  if (HasSourceWithNoCosts(input.analyzer.profile())) return PrintPlainSource(input);
   std::vector<FileCosts> files;
   for (const StringId file : FindSourceFiles(input.analyzer.profile(), input.query.source.file)) {
     files.push_back(CostsOfFile(input.analyzer, input.query, file, input.work));

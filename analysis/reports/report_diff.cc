@@ -61,7 +61,7 @@ DiffColumns DiffColumnsForPrograms(DiffColumns columns, const Query& query) {
 }
 
 // Figures come first, because names can be of any length.
-DiffColumns DiffColumnsForPeople(DiffColumns keys) {
+DiffColumns DiffColumnsForPeople(DiffColumns keys, bool counts_calls) {
   DiffColumns columns = DiffTimeColumns();
   columns.push_back({{"delta_ns", "Change", Unit::kChange},
                      [](const GroupChange& change) { return change.delta_ns(); }});
@@ -73,7 +73,7 @@ DiffColumns DiffColumnsForPeople(DiffColumns keys) {
   columns.push_back({{"within_noise", "", Unit::kLabel}, [](const GroupChange& change) {
                        return std::string(change.within_noise().value_or(false) ? kNoiseMark : "");
                      }});
-  columns.push_back({{"execs", "Execs", Unit::kLabel}, CallsText});
+  if (counts_calls) columns.push_back({{"execs", "Execs", Unit::kLabel}, CallsText});
   std::ranges::move(keys, std::back_inserter(columns));
   return columns;
 }
@@ -82,9 +82,9 @@ std::vector<std::string> DiffNotes(const Comparison& comparison, const Query& qu
   const size_t all = comparison.changes().size();
   std::string rows = CountOf(all, "row");
   if (shown < all) rows = fmt::format("{} of {}", FormatCount(static_cast<int64_t>(shown)), rows);
-  std::vector<std::string> notes = {fmt::format("{}, {} {}; {}", rows, DiffCost(query).words,
+  std::vector<std::string> notes = {fmt::format("{}, {} {}{}", rows, DiffCost(query).words,
                                                 query.wants_totals() ? "in total" : "per step",
-                                                StepsCompared(comparison))};
+                                                query.job ? "" : "; " + StepsCompared(comparison))};
   if (LacksStepMarks(comparison)) {
     notes.emplace_back(
         "A whole recording may hold start-up and compilation. Mark the steps to "
@@ -119,6 +119,22 @@ void LinkDiffRows(const std::shared_ptr<const Comparison>& comparison, Table& ta
   table.why_no_location = "Only the source of AFTER is shown, and this row has no line in it";
 }
 
+// With light logs, the verdict is of the whole jobs, whatever the rows are of.
+void JudgeByAllSteps(const PaceChange& pace, const std::shared_ptr<const Comparison>& comparison,
+                     const Query& query, Table& table) {
+  const std::string step_time = PaceVerdict(pace, query.time_unit);
+  if (query.format == OutputFormat::kTable) {
+    table.title = step_time;
+    LinkDiffRows(comparison, table);
+    table.notes = DiffNotes(*comparison, query, table.size);
+    std::ranges::move(PaceNotes(pace, query), std::back_inserter(table.notes));
+  }
+  if (!query.diff.fail_above) return;
+  const GateVerdict gate = JudgeGate(pace, *query.diff.fail_above);
+  if (gate.failed) table.failed_gate = fmt::format("{}. {}", gate.reason, step_time);
+  if (query.format == OutputFormat::kTable) table.notes.push_back(gate.Text());
+}
+
 }  // namespace
 
 Table ReportDiff(const ViewInput& input) {
@@ -127,10 +143,16 @@ Table ReportDiff(const ViewInput& input) {
   const bool for_people = query.format == OutputFormat::kTable;
   Table table =
       TableOf<GroupChange>({comparison, &comparison->changes()},
-                           for_people ? DiffColumnsForPeople(DiffKeyColumns(comparison))
+                           for_people ? DiffColumnsForPeople(DiffKeyColumns(comparison), !query.job)
                                       : DiffColumnsForPrograms(DiffKeyColumns(comparison), query));
   table.Limit(query.limit);
 
+  const std::optional<PaceChange> pace =
+      ComparePaces(*comparison->before().profile, *comparison->after().profile, query);
+  if (pace) {
+    JudgeByAllSteps(*pace, comparison, query, table);
+    return table;
+  }
   const auto step_time = [&](const KindChange& kind) {
     return StepTimeVerdict(*comparison, kind, query.time_unit);
   };

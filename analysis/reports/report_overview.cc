@@ -59,6 +59,18 @@ void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
   }
 }
 
+void AddWallItems(const Overview& overview, std::vector<OverviewItem>& items) {
+  constexpr std::array<std::string_view, kJobPartCount> kNames = {"startup",    "steps", "eval",
+                                                                  "checkpoint", "input", "other"};
+  if (!overview.wall || !overview.job) return;
+  for (size_t index = 0; index < kJobPartCount; ++index) {
+    const Nanos time = (*overview.wall)[static_cast<JobPart>(index)];
+    items.push_back({"wall", std::string(kNames.at(index)), overview.InJob("lp"), time,
+                     Percent(time, TotalOf(*overview.wall)), std::nullopt,
+                     overview.job->log->rank});
+  }
+}
+
 void AddFindingItems(const Overview& overview, Finding::Priority priority,
                      std::vector<OverviewItem>& items) {
   for (const Finding& finding : overview.findings) {
@@ -77,12 +89,13 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
                                       .message = Join(Headline(profile), ", ")}};
   AddFindingItems(overview, Finding::Priority::kHang, items);
   AddFindingItems(overview, Finding::Priority::kDoubt, items);
+  AddWallItems(overview, items);
   AddStepItems(overview, items);
   if (const std::optional<JobSteps>& job = overview.job; job && job->usual.steps > 0) {
     const std::optional<double> factor = job->TracingFactor();
     items.push_back({.section = "job",
                      .name = "untraced",
-                     .leads_to = Switched(overview.query, "steps"),
+                     .leads_to = overview.InJob("steps"),
                      .time = job->log->runs_ahead ? job->Pace() : job->usual.mean(),
                      .percent = factor ? std::optional(100 * (*factor - 1)) : std::nullopt,
                      .rank = job->log->rank,

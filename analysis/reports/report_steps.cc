@@ -13,6 +13,7 @@ namespace oplens {
 
 Table ReportSteps(const ViewInput& input) {
   const Profile& profile = input.analyzer.profile();
+  if (profile.is_sampled) return ReportJobSteps(input);
   const bool by_device = input.query.is_by_given;
   const Scope scope = input.analyzer.Select(input.query, input.work).scope;
   const std::vector<RankSteps> ranks = StepsByRank(profile, scope);

@@ -24,9 +24,12 @@ Table ReportCollectives(const ViewInput& input);
 Table ReportTop(const ViewInput& input);
 Table ReportHang(const ViewInput& input);
 
-// Whether `ps` shows a light log's samples or a dump's lines, for lack of a trace.
-bool HasOnlySampledSource(const Profile& profile);
-Table PrintSampledSource(const ViewInput& input);
+// `steps` of a profile that is sampled.
+Table ReportJobSteps(const ViewInput& input);
+
+// Whether something names lines, such as a dump, and nothing gives them costs.
+bool HasSourceWithNoCosts(const Profile& profile);
+Table PrintPlainSource(const ViewInput& input);
 
 // `ps` by bytes. A profile with allocations and no timings has that by default.
 bool ShowsSourceBytes(const Profile& profile, const Query& query);

@@ -17,6 +17,7 @@ ViewSpec TreeViewSpec(std::string_view name, std::string_view summary, std::stri
                    .run = PrintTree,
                    .figures = kPerStep,
                    .switches_figures = true};
+  if (name != "graph") view.job_use = JobUse::kShown;
   for (const Option& option : TfprofOptions()) view.options.push_back(option.name);
   view.options.insert(view.options.end(), {"reverse", "time_unit"});
   return view;
@@ -44,7 +45,8 @@ std::span<const ViewSpec> Views() {
                    "execution_time", "op_time", "time_unit"},
        .run = ListProfile,
        .figures = kTotals,
-       .switches_figures = true},
+       .switches_figures = true,
+       .job_use = JobUse::kShown},
       {.name = "ps",
        .alias = "print_source",
        .operand = "FILE",
@@ -54,7 +56,8 @@ std::span<const ViewSpec> Views() {
                    "op_type_filter", "time_unit"},
        .run = PrintSource,
        .figures = kTotals,
-       .switches_figures = true},
+       .switches_figures = true,
+       .job_use = JobUse::kShown},
       TreeViewSpec("scope", "Print the tree of modules or name scopes, per step",
                    "oplens scope logs/ --max_depth 3 --select micros,float_ops"),
       TreeViewSpec("code", "Print the tree of calls, per step",
@@ -70,7 +73,8 @@ std::span<const ViewSpec> Views() {
        .run = nullptr,
        .is_picture = true,
        .figures = kTotals,
-       .switches_figures = true},
+       .switches_figures = true,
+       .job_use = JobUse::kShown},
       {.name = "timeline",
        .summary = "Draw the threads and streams over time, in the interface",
        .example = "oplens timeline logs/ --filter gemm --slowest",
@@ -90,13 +94,15 @@ std::span<const ViewSpec> Views() {
        .example = "oplens overview logs/",
        .options = {"time_unit"},
        .run = ReportOverview,
-       .figures = kPerStep},
+       .figures = kPerStep,
+       .job_use = JobUse::kAlways},
       {.name = "advise",
        .summary = "Say what slows the steps, largest time at stake first",
        .example = "oplens advise logs/ --filter 'rank:0 step:3-5'",
        .options = {"time_unit"},
        .run = Advise,
-       .figures = kPerStep},
+       .figures = kPerStep,
+       .job_use = JobUse::kAlways},
       {.name = "whatif",
        .summary = "Predict what a step would take if the selected work were faster, or gone",
        .example = "oplens whatif logs/ --filter 'kind:kernel gemm' --speedup 4",
@@ -114,7 +120,8 @@ std::span<const ViewSpec> Views() {
        .options = {"by", "time_unit"},
        .run = ReportSteps,
        .groupings = {Dimension::kDevice},
-       .figures = "each step"},
+       .figures = "each step",
+       .job_use = JobUse::kShown},
       {.name = "ranks",
        .summary = "Compare the ranks, and name the one that the others wait for",
        .example = "oplens ranks logs/",
@@ -143,11 +150,13 @@ std::span<const ViewSpec> Views() {
        .options = {"time_unit"},
        .run = ReportTop,
        .is_live = true,
-       .figures = "now"},
+       .figures = "now",
+       .job_use = JobUse::kAlways},
       {.name = "hang",
        .summary = "Say which rank stopped a job, why, and on which line",
        .example = "oplens hang job/",
-       .run = ReportHang},
+       .run = ReportHang,
+       .job_use = JobUse::kAlways},
       {.name = "diff",
        .operand = kBaselineOperand,
        .summary = "Compare two runs, per step, and mark what is within noise",
@@ -156,7 +165,8 @@ std::span<const ViewSpec> Views() {
        .run = ReportDiff,
        .grouping = DiffGrouping,
        .figures = kPerStep,
-       .switches_figures = true},
+       .switches_figures = true,
+       .job_use = JobUse::kShown},
       {.name = "summary",
        .summary = "Print statistics by node, by type and by step",
        .example = "oplens summary logs/ --section node_type",
@@ -173,11 +183,13 @@ std::span<const ViewSpec> Views() {
        .example = "oplens export logs/ --step 3 --to chrome -O step3.json.gz",
        .options = {"to", "outfile", "show_dataflow", "show_memory", "op_span"},
        .run = nullptr,
-       .is_export = true},
+       .is_export = true,
+       .job_use = JobUse::kShown},
       {.name = "info",
        .summary = "List the files read, what the profile has and lacks, and the notices",
        .example = "oplens info logs/",
-       .run = DescribeProfile},
+       .run = DescribeProfile,
+       .job_use = JobUse::kAlways},
   };
   return kViews;
 }
@@ -189,7 +201,7 @@ std::string_view UsualView(const Profile& profile) {
   if (std::ranges::any_of(profile.files,
                           [](const TraceFile& file) { return file.snapshot_entries.has_value(); }))
     return "memory";
-  return profile.job_logs.empty() ? "" : "overview";
+  return {};
 }
 
 const ViewSpec* FindView(std::string_view name) {

@@ -13,6 +13,13 @@ namespace oplens {
 
 inline constexpr std::string_view kBaselineOperand = "BEFORE";
 
+// What a view does with `--job`.
+enum class JobUse : uint8_t {
+  kRefused,  // It needs a trace.
+  kShown,    // It shows the samples in place of the trace.
+  kAlways,   // It reads the light log anyway.
+};
+
 struct ViewSpec {
   std::string_view name;
   std::string_view alias = {};    // tfdbg's long name, if it has one.
@@ -30,6 +37,7 @@ struct ViewSpec {
   // What its figures are, such as kTotals, and whether the interface can switch to the other way.
   std::string_view figures = {};
   bool switches_figures = false;
+  JobUse job_use = JobUse::kRefused;
 
   // Its operand is another run, which is loaded as the baseline.
   bool compares() const { return operand == kBaselineOperand; }
@@ -48,7 +56,7 @@ struct ViewSpec {
 
 std::span<const ViewSpec> Views();
 
-// What to show when no view is named, for a profile that is no trace's. Empty for one that is.
+// What to show when no view is named, if the profile has a view of its own. Otherwise it is empty.
 std::string_view UsualView(const Profile& profile);
 
 // Null if there is none of that name or alias.

@@ -55,6 +55,7 @@ void KeepUnsetOptions(const Command& command, const Query& current, Query& query
   if (query.load.run.empty()) query.load.run = current.load.run;
   if (query.load.baseline.empty()) query.load.baseline = current.load.baseline;
   query.python |= current.python;
+  query.job |= current.job && FindView(query.view)->job_use != JobUse::kRefused;
   if (query.load.library_patterns.empty()) {
     query.load.library_patterns = current.load.library_patterns;
   }

@@ -100,6 +100,8 @@ void ProtectInputs(const std::string& path, const Profile& profile) {
   for (const TraceFile& file : profile.files) {
     ProtectInput(path, std::string(profile.strings[file.path]));
   }
+  for (const std::shared_ptr<const JobLog>& log : profile.job_logs) ProtectInput(path, log->path);
+  for (const std::string& trace : profile.hidden_paths) ProtectInput(path, trace);
   // A damaged trace that was skipped is in no other list.
   for (const Notice& notice : profile.notices) ProtectInput(path, notice.path);
 }

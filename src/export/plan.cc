@@ -101,6 +101,8 @@ class OutputPlanner {
       plan_.warnings.emplace_back("the filter matches nothing, so the export is empty");
 
     if (query_.exporting.format == ExportFormat::kChrome) {
+      if (profile_.is_sampled)
+        throw InputError("a light log's samples have no timeline. Use --to pprof or --to folded");
       AddOutfile([&profile = profile_, chosen = std::move(selection), options = query_.exporting](
                      Output& output, const Work& work) {
         WriteChromeTrace(profile, chosen, options, work, output);

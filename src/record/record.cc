@@ -10,6 +10,7 @@
 #include "analysis/base/error.h"
 #include "src/cli/tell.h"
 #include "src/record/child.h"
+#include "src/record/gpu_reader.h"
 #include "src/record/hook_folder.h"
 #include "src/record/recording_folder.h"
 #include "src/record/roll_call.h"
@@ -35,6 +36,7 @@ class Supervisor {
       poll(ready.data(), ready.size(), is_watching ? kLookAgainMillis : -1);
       status = child.Attend();
       for (const std::string& event : hook_.TakeEvents()) {
+        gpu_reader_.Take(event);
         if (const auto warning = roll_call_.Take(event)) Tell("warning: " + *warning);
       }
       if (roll_call_.saves() == 0) announced_at_.reset();  // It may have been withdrawn.
@@ -92,6 +94,7 @@ class Supervisor {
 
   const Request& request_;
   HookFolder hook_;
+  GpuReader gpu_reader_{hook_.path()};
   RecordingFolder folder_;
   RollCall roll_call_;
   std::optional<Clock::time_point> announced_at_;

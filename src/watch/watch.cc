@@ -7,6 +7,7 @@
 #include "src/cli/tell.h"
 #include "src/import/formats/watched/watched_folder.h"
 #include "src/record/child.h"
+#include "src/record/gpu_reader.h"
 #include "src/record/hook_folder.h"
 #include "src/record/recording_folder.h"
 #include "src/record/roll_call.h"
@@ -54,6 +55,7 @@ class Watcher {
   void TakeEvents() {
     for (const std::string& event : hook_.TakeEvents()) {
       signs_.Take(event);
+      gpu_reader_.Take(event);
       const std::optional<std::string> warning = roll_call_.Take(event);
       if (warning) Tell("warning: " + *warning);
       has_warned_ |= warning.has_value();
@@ -62,6 +64,7 @@ class Watcher {
 
   const Request& request_;
   record::HookFolder hook_;
+  record::GpuReader gpu_reader_{hook_.path()};
   record::RecordingFolder folder_;
   record::RollCall roll_call_;
   LifeSigns signs_;

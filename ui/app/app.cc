@@ -8,6 +8,7 @@
 #include "analysis/query/filter_text.h"
 #include "analysis/text/display.h"
 #include "analysis/views/basis.h"
+#include "analysis/views/subject.h"
 #include "analysis/views/views.h"
 #include "ui/app/frame.h"
 #include "ui/views/links.h"
@@ -220,10 +221,14 @@ bool App::Adjust(Request request) {
       query.python = !query.python;
       session_.Update(query);
       break;
+    case Action::kToggleJob:
+      ToggleJob();
+      break;
     case Action::kReset: {
       Query fresh;
       fresh.view = query.view;
       fresh.load = query.load;
+      fresh.job = query.job;
       fresh.source.file = query.source.file;
       search_.SetPattern("");
       session_.Replace(fresh);
@@ -270,6 +275,7 @@ void App::ShowTab(int64_t number) {
   const Query& query = session_.query();
   if (&tab == TabOf(query.view) && query.source.file.empty()) return;
 
+  if (query.job) last_tree_ = last_tree_ == "op" ? "op" : "code";  // Samples have no scopes.
   if (last_tree_.empty() && session_.profile() != nullptr)
     last_tree_ = UsualTree(*session_.profile());
   session_.SwitchTo(IsTreeView(tab.view) && !last_tree_.empty() ? last_tree_ : tab.view);
@@ -309,6 +315,22 @@ void App::ShowFindings() {
   session_.Open(findings, Arrival::kDrilled, position);
 }
 
+// From a view that has no samples to show, it goes to the table.
+void App::ToggleJob() {
+  const Profile& run = session_.run();
+  if (run.job_logs.empty() || !run.Has(Feature::kTimings)) {
+    Say(run.job_logs.empty() ? "There is no light log here. oplens record keeps one"
+                             : "There is no trace here, so this is the whole job already");
+    return;
+  }
+  Query query = session_.query();
+  query.job = !ShowsJob(query);
+  query.cost.reset();
+  if (query.job && !ShowsJob(query)) query = Switched(query, "lp");
+  if (query.job && query.view == "scope") query = Switched(query, "code");
+  session_.Open(query, Arrival::kSwitched);
+}
+
 void App::TogglePerStep() {
   Query query = session_.query();
   const Basis basis = BasisOf(*session_.profile(), query);
@@ -333,7 +355,7 @@ void App::NextCost() {
   std::vector<Cost> costs = {Cost::kOpTime, Cost::kExecTime};
   if (session_.profile()->Has(Feature::kDeviceTime))
     costs.insert(costs.end(), {Cost::kDevice, Cost::kHost});
-  costs.push_back(Cost::kCritical);
+  if (!session_.profile()->is_sampled) costs.push_back(Cost::kCritical);
   Query query = session_.query();
   const auto current = std::ranges::find(costs, query.cost.value_or(*shown));
   query.cost = current >= costs.end() - 1 ? costs.front() : *std::next(current);

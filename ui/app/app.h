@@ -47,6 +47,7 @@ class App {
   void CycleTab(int direction);
   void Escape();
   void NextCost();
+  void ToggleJob();
   void TogglePerStep();
   void ShowFindings();
   void StepThroughSteps(int direction);

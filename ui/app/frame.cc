@@ -64,6 +64,18 @@ std::string FitFacts(std::vector<HeaderFact> facts, int width) {
   return joined();
 }
 
+std::vector<HeaderFact> FactsOfSamples(const Session& session) {
+  const std::vector<std::shared_ptr<const JobLog>>& logs = session.profile()->job_logs;
+  int64_t steps = 0;
+  for (const StepGroup& group : logs.empty() ? std::span<const StepGroup>() : logs[0]->step_groups)
+    steps = std::max(steps, group.last + 1);
+  std::vector<HeaderFact> facts = {{"whole job, sampled", 2, "whole job"}};
+  if (logs.size() > 1) facts.push_back({CountOf(logs.size(), "rank"), 1});
+  facts.push_back({CountOf(steps, "step"), 1});
+  if (session.run().Has(Feature::kTimings)) facts.push_back({"J for the trace", 0});
+  return facts;
+}
+
 void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
   constexpr int kEssential = std::numeric_limits<int>::max();
   std::vector<HeaderFact> facts;
@@ -76,6 +88,10 @@ void DrawHeader(Canvas& canvas, Rect row, const Session& session) {
       facts = {{fmt::format("loading: {} of {} files are in", in, in + profile->files_to_come)}};
     if (session.shows_verdict() && session.verdict() && session.verdict()->step_time)
       std::erase_if(facts, std::mem_fn(&HeaderFact::is_step_time));  // The verdict has it.
+    if (!session.run().job_logs.empty() && profile->Has(Feature::kTimings) &&
+        profile->files_to_come == 0)
+      facts.push_back({"J for the whole job", -1});
+    if (profile->is_sampled) facts = FactsOfSamples(session);
     if (!profile->run.empty()) facts.insert(facts.begin(), {Printable(profile->run), kEssential});
   }
   row = After(row, canvas.Put(row, "oplens", kBold));

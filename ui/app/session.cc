@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 namespace {
 
 bool SelectsAlike(const Query& a, const Query& b) {
-  return a.filter == b.filter && a.python == b.python && a.cost == b.cost &&
+  return a.filter == b.filter && a.python == b.python && a.job == b.job && a.cost == b.cost &&
          a.wants_per_step == b.wants_per_step && a.load.ImportsAlike(b.load);
 }
 
@@ -100,14 +100,16 @@ bool Session::Step(int direction) {
   return true;
 }
 
-void Session::Save(const Query& query, const std::string& path, const std::string& name) {
+void Session::Save(const Query& asked, const std::string& path, const std::string& name) {
   if (is_first_look()) {
     message = {"Files are still loading. Save once they are all in", kError};
     return;
   }
   const auto on_failure = [this](const std::string& error) { message = {error, kError}; };
-  const auto find_rows = [=, this, &host = host_, analyzer = analyzer_,
+  const auto find_rows = [=, this, &host = host_, run = analyzer_,
                           read = host_.source_reader()](const Work& work) -> Delivery {
+    const Query query = SettleSubject(*run, asked);
+    const auto analyzer = ShowsJob(query) ? std::make_shared<Analyzer>(JobToShow(*run, work)) : run;
     // The saver points into the analyzer, so the job holds that too.
     const auto write = [=, this, owner = analyzer,
                         save = host.PrepareSave({*analyzer, query, work, read}, path)](
@@ -175,9 +177,28 @@ void Session::Enter() {
   if (is_first_look() && (!load_ticket_.pending() || !loading_with_.ImportsAlike(loaded_with_)))
     Load();
   if (!is_first_look()) load_ticket_ = {};
-  view_ = MakeView(query(), {analyzer_, host_, side_worker_, shows_detail_, message},
+  places_[current_].query = SettleSubject(*analyzer_, query());
+  if (ShowsJob(query()) && !job_) {
+    MakeJob();
+    return;
+  }
+  view_ = MakeView(query(), {Shown(query()), host_, side_worker_, shows_detail_, message},
                    places_[current_].position);
   Ask();
+}
+
+void Session::MakeJob() {
+  asked_at_ = Clock::now();
+  const auto make = [this, run = analyzer_](const Work& work) -> Delivery {
+    return [this, job = std::make_shared<Analyzer>(JobToShow(*run, work))] {
+      job_ = job;
+      Enter();
+    };
+  };
+  query_ticket_ = query_worker_.Submit(make, [this](const std::string& error) {
+    if (!has_ever_answered_ && current_ == 0 && !is_first_look()) failure_ = error;
+    Fail(error);
+  });
 }
 
 void Session::Load() {
@@ -211,11 +232,12 @@ Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
     }
     Leave();
     analyzer_ = analyzer;
+    job_.reset();
     headline_ = headline;
     verdict_ticket_ = {};
     verdict_.reset();
     Query& start = places_.front().query;
-    const std::string_view usual = UsualView(*profile());
+    const std::string_view usual = UsualView(run());
     if (std::exchange(start.is_view_open, false) && !usual.empty()) start.view = usual;
     loaded_with_ = options;
     stale_view_ = std::move(shown);

@@ -9,6 +9,7 @@
 
 #include "analysis/measures/steps/headline.h"
 #include "analysis/reports/overview/verdict.h"
+#include "analysis/views/subject.h"
 #include "ui/views/view.h"
 
 namespace oplens::ui {
@@ -28,8 +29,10 @@ class Session {
   Mailbox& mailbox() { return mailbox_; }
   const Host& host() const { return host_; }
 
-  // Null until there is one.
-  const Profile* profile() const { return analyzer_ ? &analyzer_->profile() : nullptr; }
+  // The one that the view shows, which may be the job's. Null until there is one.
+  const Profile* profile() const { return analyzer_ ? &Shown(query())->profile() : nullptr; }
+  // As it was loaded. There must be one.
+  const Profile& run() const { return analyzer_->profile(); }
   const std::vector<HeaderFact>& headline() const { return headline_; }
   // The first screen has a line for the verdict, which is null until it has been found.
   bool shows_verdict() const { return wants_verdict_ && current_ == 0 && query().view == "lp"; }
@@ -65,9 +68,9 @@ class Session {
   // False at the end of history.
   bool Step(int direction);
 
-  // Writes what `query` prints or exports. Only finding the rows holds up the queries after it.
+  // Writes what `asked` prints or exports. Only finding the rows holds up the queries after it.
   // Messages call what is written `name`.
-  void Save(const Query& query, const std::string& path, const std::string& name);
+  void Save(const Query& asked, const std::string& path, const std::string& name);
   // The file being written; empty if there is none.
   std::string_view saving() const {
     return save_ticket_.pending() ? std::string_view(save_name_) : "";
@@ -100,12 +103,17 @@ class Session {
     Position position = {};
   };
 
-  bool is_first_look() const { return analyzer_ && profile()->files_to_come > 0; }
+  bool is_first_look() const { return analyzer_ && run().files_to_come > 0; }
+  const std::shared_ptr<Analyzer>& Shown(const Query& query) const {
+    return job_ && ShowsJob(query) ? job_ : analyzer_;
+  }
   void Leave();
   void Enter();
   void Load();
   // Made off the input thread. On it, it replaces the profile.
   Delivery Adoption(Profile loaded, const LoadOptions& options);
+  // Makes the profile of the job, and then enters the place again.
+  void MakeJob();
   void Ask();
   void SeekVerdict();
   void Fail(const std::string& error);
@@ -118,6 +126,7 @@ class Session {
   Worker save_worker_;
 
   std::shared_ptr<Analyzer> analyzer_;
+  std::shared_ptr<Analyzer> job_;  // Of its light logs, once a view has needed that.
   std::vector<HeaderFact> headline_;
   bool wants_verdict_;  // The user named no view.
   std::optional<RunVerdict> verdict_;

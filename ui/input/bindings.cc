@@ -57,6 +57,7 @@ std::span<const BindingGroup> BindingGroups() {
            {{"6"}, {kShowTab, 6}, "Memory"},
            {{"7"}, {kOtherViews}, "A menu of the other views"},
            {{"!"}, {kShowFindings}, "Findings: what slows the run"},
+           {{"J"}, {kToggleJob}, "Whole job, or traced steps"},
            {{"W"}, {kShowWhatIf}, "What if this were faster"},
            {{"Tab"}, {kNextTab}, "Next view"},
            {{"Shift-Tab"}, {kPreviousTab}, "Previous view"},

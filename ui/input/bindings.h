@@ -52,6 +52,7 @@ enum class Action : uint8_t {
   kSource,
   kNextCost,
   kTogglePython,
+  kToggleJob,
   kTogglePerStep,
   kPickRun,
   kSnap,

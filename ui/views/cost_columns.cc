@@ -19,7 +19,11 @@ std::string Title(Cost cost) { return std::string(FindColumn(Spec(cost).column).
 }  // namespace
 
 CostColumns::CostColumns(const Profile& profile, Cost cost, TimeUnit time_unit, int64_t steps)
-    : cost_(cost), additive_(AdditiveCost(profile, cost)), time_unit_(time_unit), steps_(steps) {
+    : cost_(cost),
+      additive_(AdditiveCost(profile, cost)),
+      time_unit_(time_unit),
+      steps_(steps),
+      has_counts_(!profile.is_sampled) {
   if (profile.Has(Feature::kDeviceTime))
     other_ = cost == Cost::kDevice ? Cost::kHost : Cost::kDevice;
 }
@@ -43,7 +47,8 @@ std::vector<GridColumn> CostColumns::Layout(int title_overhang) const {
       {.width = 4, .full_width = 16, .left_aligned = true, .rank = 1},
       {.title = other_ ? Title(*other_) : "", .width = other_ ? width : 0, .rank = 4},
       {.title = "Incl.", .width = width, .rank = 2},
-      {.width = std::max(counts_width_, Width(kCountsTitle) - title_overhang), .rank = 3},
+      {.width = std::max(counts_width_, Width(kCountsTitle) - title_overhang),
+       .rank = has_counts_ ? 3 : GridColumn::kAbsent},
   };
 }
 

@@ -35,6 +35,7 @@ class CostColumns {
   std::optional<Cost> other_;  // The host's time beside the device's, and the other way round.
   TimeUnit time_unit_;
   int64_t steps_;
+  bool has_counts_;  // Samples count no calls.
   Nanos highest_ = 0;
   int counts_width_ = 0;
 };

@@ -126,6 +126,9 @@ std::vector<Line> DetailLines(const Profile& profile, const Row& row, Dimension 
   const SiteInSegment costliest = row.CostliestSite(cost);
   lines.push_back(Facts(profile, row, costliest, width));
   Line figures = LaunchFacts(profile, row);
+  if (profile.is_sampled) {
+    figures = {{"From samples, so short times are rough. The times of workers add up", kMuted}};
+  }
   if (figures.empty())
     figures = row.totals.execs > 0 ? Statistics(row) : ChargesAlone(profile, costliest);
   lines.push_back(std::move(figures));

@@ -24,6 +24,7 @@ Outcome OpenSource(const Profile& profile, const Query& query, const Row& row, C
 }
 
 Outcome WalkExecutions(const Query& query) {
+  if (query.job) return {.message = "Samples have no timeline. Press J for the traced steps"};
   Query timeline = Switched(query, "timeline");
   timeline.timeline.starts_at_slowest = true;
   return {.open = timeline};

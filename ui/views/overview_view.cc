@@ -55,6 +55,7 @@ Outcome OverviewView::Act(Request request, const Query& query) {
   if (request.action == Action::kOpen) return {.open = line.leads_to};
   if (request.action != Action::kSource) return {};
   Query selection = query;
+  selection.job = line.leads_to.job;
   selection.python |= line.leads_to.python;
   return OpenSource(profile(), selection, profile().stacks[line.location]);
 }

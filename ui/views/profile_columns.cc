@@ -42,9 +42,14 @@ class ColumnChooser {
     Add(Role::kBar, cost_,
         {.width = 6, .full_width = 24, .left_aligned = true, .rank = RankOf("bar")});
     if (has_device_time && !lists_executions) AddFigures({"device_ns", "host_ns"});
-    AddFigures({"op_ns", "exec_ns"});
+    AddFigures({"op_ns"});
+    if (!profile_.is_sampled) AddFigures({"exec_ns"});
     if (lists_executions) {
       AddFigures({"start_ns", "step"});
+    } else if (profile_.is_sampled) {
+      for (const Field field : {Field::kPhase, Field::kOpType}) {
+        if (field != Spec(query_.by.front()).main_field().field) AddText(field);
+      }
     } else {
       AddFigures({"calls"});
       if (profile_.launch_count > 0) AddFigures({"execs"});

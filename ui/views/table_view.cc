@@ -305,6 +305,7 @@ Outcome TableView::Follow(const Query& query, bool to_source) const {
   if (location == kNoStack && !table.why_no_location.empty())
     return {.message = table.why_no_location};
   Query selection = query;
+  selection.job = next.job;
   selection.python |= next.python;  // The row's cost may be that of a Python frame.
   return OpenSource(profile(), selection, profile().stacks[location]);
 }

@@ -11,28 +11,45 @@ void TopView::Draw(Canvas& canvas, Rect area) {
     TableView::Draw(canvas, area);
     return;
   }
-  // The lines get what the ranks leave, and at least a third.
+  // The lines and the GPUs share what the ranks leave, and get at least a third.
   constexpr int kAroundRanks = 7;
-  constexpr int kAboveLines = 2;
-  const Table& lines = TableAt(1);
+  constexpr int kAboveRows = 2;
   const int spare = area.height - kAroundRanks - static_cast<int>(line_count());
-  const int height =
-      std::min(std::max(spare, area.height / 3), static_cast<int>(lines.size) + kAboveLines);
-  DrawTable(canvas, {area.x, area.y, area.width, area.height - height}, 2);
+  int left = std::max(spare, area.height / 3);
+  for (size_t index = section_count() - 1; index > 0; --index) {
+    const Table& table = TableAt(index);
+    const int share = index > 1 ? std::max(left * 2 / 3, left - 2 * kAboveRows) : left;
+    const int height = std::min(share, static_cast<int>(table.size) + kAboveRows);
+    if (height <= kAboveRows) continue;
+    left -= height;
+    area.height -= height;
+    const Rect below = Content({area.x, area.y + area.height, area.width, height});
+    const TableLayout layout(table, TimeUnit::kAuto, below.width);
+    canvas.Put(below.Row(0), table.title, kAccent);
+    canvas.Put(below.Row(1), layout.Header(), kBold);
+    for (int y = kAboveRows; y < height; ++y) canvas.Put(below.Row(y), layout.Line(y - kAboveRows));
+  }
+  DrawTable(canvas, area, 3);
+}
 
-  const Rect below = Content({area.x, area.y + area.height - height, area.width, height});
-  const TableLayout layout(lines, TimeUnit::kAuto, below.width);
-  canvas.Put(below.Row(0), lines.title, kAccent);
-  canvas.Put(below.Row(1), layout.Header(), kBold);
-  for (int y = kAboveLines; y < height; ++y) canvas.Put(below.Row(y), layout.Line(y - kAboveLines));
+std::string_view TopView::NounOf(size_t section) const {
+  if (section % section_count() == 0) return "rank";
+  return TableAt(section).headings.front().name == "gpu" ? "GPU" : "line";
 }
 
 std::string TopView::Summary() const {
-  return CountOf(line_count(), position_.section == 0 ? "rank" : "line");
+  const Table& table = TableAt(position_.section);
+  size_t count = line_count();
+  // A rank's row has its steps, and those of its workers have none.
+  const auto steps = std::ranges::find(table.headings, "steps", &Heading::name);
+  for (size_t row = 0; steps != table.headings.end() && row < table.size; ++row)
+    count -= table.cell(row, steps - table.headings.begin()) == Value() ? 1 : 0;
+  return CountOf(count, NounOf(position_.section));
 }
 
 std::vector<std::string_view> TopView::KeyHints() const {
-  return {"v source", "S record", position_.section == 0 ? "t lines" : "t ranks",
+  const std::string_view next = NounOf(position_.section + 1);
+  return {"v source", "S record", next == "rank" ? "t ranks" : next == "GPU" ? "t GPUs" : "t lines",
           "/ filter", "< > sort", "q back"};
 }
 

@@ -1,4 +1,4 @@
-// The views of a watched job: its ranks with its lines below them, and a source file's samples.
+// The view of a watched job: its ranks, with its lines and its GPUs below them.
 #pragma once
 
 #include "ui/views/table_view.h"
@@ -12,6 +12,10 @@ class TopView : public TableView {
   void Draw(Canvas& canvas, Rect area) override;
   std::string Summary() const override;
   std::vector<std::string_view> KeyHints() const override;
+
+ private:
+  // What a section's rows are.
+  std::string_view NounOf(size_t section) const;
 };
 
 }  // namespace oplens::ui

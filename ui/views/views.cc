@@ -33,7 +33,7 @@ std::unique_ptr<View> MakeSourceOrFiles(const Query& query, const Environment& e
                                         const Position& position) {
   const Profile& profile = environment.analyzer->profile();
   if (ShowsSourceBytes(profile, query) ||
-      (!query.source.file.empty() && HasOnlySampledSource(profile)))
+      (!query.source.file.empty() && HasSourceWithNoCosts(profile)))
     return Make<PlainSourceView>(query, environment, position);
   return (query.source.file.empty() ? Make<FilesView> : Make<SourceView>)(query, environment,
                                                                           position);

@@ -125,8 +125,9 @@ void Comparison::Join(bool totals, const Work& work) {
 }
 
 std::optional<double> Comparison::StandardErrorOf(const GroupChange& change, bool totals) const {
-  // A row that is one step has no others to vary from.
-  if (std::ranges::count(by_, Dimension::kStep) > 0) return std::nullopt;
+  // A row that is one step has no others to vary from. Samples vary by their own chance.
+  if (std::ranges::count(by_, Dimension::kStep) > 0 || after_.profile->is_sampled)
+    return std::nullopt;
   std::optional<double> error;
   const auto add = [&](const ComparedRun& run, std::optional<uint32_t> group) {
     if (!group || run.op_times[*group].count() < 2) return;

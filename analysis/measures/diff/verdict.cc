@@ -11,8 +11,33 @@
 namespace oplens {
 namespace {
 
-Nanos MeanInNanos(const StepSample& sample) {
-  return static_cast<Nanos>(std::min(sample.mean(), static_cast<double>(kMaxMagnitude)));
+Nanos InNanos(double time) {
+  return static_cast<Nanos>(std::min(time, static_cast<double>(kMaxMagnitude)));
+}
+
+// `is_beyond_noise` is null if that is unknown.
+std::string ChangeInProse(std::string_view what, Nanos before, Nanos after,
+                          std::optional<bool> is_beyond_noise, TimeUnit unit) {
+  const std::string times =
+      fmt::format("{} {} -> {}", what, FormatTime(before, unit), FormatTime(after, unit));
+  if (after == before) return times + ": no change";
+  std::string verdict = fmt::format("{}: {}", times, FormatTimeChange(after - before, unit));
+  if (before > 0)
+    verdict += fmt::format(" ({})", FormatPercentChange(Percent(after - before, before)));
+  if (!is_beyond_noise) return verdict;
+  return verdict + (*is_beyond_noise ? ", beyond noise" : ", within noise");
+}
+
+bool HasGrown(double before, double after, double percent) {
+  return 100 * (after - before) > percent * before;
+}
+
+GateVerdict GateOf(std::string_view noun, double before, double after, bool is_beyond_noise,
+                   double percent) {
+  if (!HasGrown(before, after, percent))
+    return {false, fmt::format("the mean step time did not grow by more than {}%", percent)};
+  const std::string growth = fmt::format("the mean {} time grew by more than {}%", noun, percent);
+  return {is_beyond_noise, is_beyond_noise ? growth : growth + ", but within noise"};
 }
 
 bool ShowsNoise(const KindChange& kind) {
@@ -55,22 +80,31 @@ std::string StepTimeVerdict(const Comparison& comparison, const KindChange& kind
   if (const std::string_view side = SideWithoutSteps(comparison); !side.empty()) {
     return fmt::format("No step of {} is selected, so there is no step time to compare", side);
   }
-  const StepSample& before = kind.before;
-  const StepSample& after = kind.after;
-  const Nanos change = MeanInNanos(after) - MeanInNanos(before);
   const std::string what = LacksStepMarks(comparison) ? "Whole recording (no steps marked)"
                            : kind.is_one_of_several   ? "Time per " + NounOf(kind)
                                                       : "Step time";
-  const std::string times = fmt::format("{} {} -> {}", what, FormatTime(MeanInNanos(before), unit),
-                                        FormatTime(MeanInNanos(after), unit));
-  if (change == 0) return times + ": no change";
+  return ChangeInProse(
+      what, InNanos(kind.before.mean()), InNanos(kind.after.mean()),
+      ShowsNoise(kind) ? std::optional(IsBeyondNoise(kind.before, kind.after)) : std::nullopt,
+      unit);
+}
 
-  std::string verdict = fmt::format("{}: {}", times, FormatTimeChange(change, unit));
-  if (MeanInNanos(before) > 0) {
-    verdict += fmt::format(" ({})", FormatPercentChange(Percent(change, MeanInNanos(before))));
+std::string PaceVerdict(const PaceChange& pace, TimeUnit unit) {
+  return ChangeInProse("Step time", InNanos(pace.before.mean), InNanos(pace.after.mean),
+                       pace.IsBeyondNoise(), unit);
+}
+
+std::vector<std::string> PaceNotes(const PaceChange& pace, const Query& query) {
+  std::vector<std::string> notes = {fmt::format(
+      "The step time is of all untraced steps, {} before and {} after; noise is {:.0f}% of it",
+      FormatCount(pace.before.steps), FormatCount(pace.after.steps),
+      Percent(InNanos(pace.Noise()), InNanos(pace.before.mean)))};
+  if (!query.job) notes.emplace_back("The rows are of the traced steps. Add --job for all steps");
+  if (pace.before.start_up && pace.after.start_up) {
+    notes.push_back(ChangeInProse("Start-up, which is left out,", *pace.before.start_up,
+                                  *pace.after.start_up, std::nullopt, query.time_unit));
   }
-  if (!ShowsNoise(kind)) return verdict;
-  return verdict + (IsBeyondNoise(before, after) ? ", beyond noise" : ", within noise");
+  return notes;
 }
 
 std::string StepsCompared(const Comparison& comparison) {
@@ -93,17 +127,19 @@ GateVerdict JudgeGate(const Comparison& comparison, double percent) {
   if (const std::string_view side = SideWithoutSteps(comparison); !side.empty()) {
     throw InputError("--fail_above compares step times, and no step of {} is selected", side);
   }
-  GateVerdict verdict = {false,
-                         fmt::format("the mean step time did not grow by more than {}%", percent),
-                         comparison.kinds().data()};
+  std::optional<GateVerdict> verdict;
   for (const KindChange& kind : comparison.kinds()) {
-    if (100 * (kind.after.mean() - kind.before.mean()) <= percent * kind.before.mean()) continue;
-    const std::string growth =
-        fmt::format("the mean {} time grew by more than {}%", NounOf(kind), percent);
-    if (IsBeyondNoise(kind.before, kind.after)) return {true, growth, &kind};
-    verdict = {false, growth + ", but within noise", &kind};
+    GateVerdict own = GateOf(NounOf(kind), kind.before.mean(), kind.after.mean(),
+                             IsBeyondNoise(kind.before, kind.after), percent);
+    own.kind = &kind;
+    if (own.failed) return own;
+    if (!verdict || HasGrown(kind.before.mean(), kind.after.mean(), percent)) verdict = own;
   }
-  return verdict;
+  return verdict.value_or(GateVerdict());
+}
+
+GateVerdict JudgeGate(const PaceChange& pace, double percent) {
+  return GateOf("step", pace.before.mean, pace.after.mean, pace.IsBeyondNoise(), percent);
 }
 
 }  // namespace oplens

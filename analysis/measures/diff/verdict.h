@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/measures/diff/comparison.h"
+#include "analysis/measures/diff/job_pace.h"
 
 namespace oplens {
 
@@ -25,10 +26,16 @@ std::string StepsCompared(const Comparison& comparison);
 // "AFTER has 30 mixed steps of 32.0 ms, 97% of its time, with nothing like them to compare".
 std::string LoneKindText(const LoneKind& lone, TimeUnit unit);
 
+// The same as StepTimeVerdict, of the whole jobs.
+std::string PaceVerdict(const PaceChange& pace, TimeUnit unit);
+
+// Which steps that is of, how large the noise is, and what start-up took.
+std::vector<std::string> PaceNotes(const PaceChange& pace, const Query& query);
+
 struct GateVerdict {
   bool failed = false;
   std::string reason;
-  const KindChange* kind = nullptr;  // The one that decided it.
+  const KindChange* kind = nullptr;  // The one that decided it, unless whole jobs did.
 
   std::string Text() const { return (failed ? "Failed: " : "Passed: ") + reason; }
 };
@@ -36,5 +43,6 @@ struct GateVerdict {
 // It fails if the mean step time of any kind grew by more than `percent`, and beyond noise. Throws
 // an InputError if a run has no step to time.
 GateVerdict JudgeGate(const Comparison& comparison, double percent);
+GateVerdict JudgeGate(const PaceChange& pace, double percent);
 
 }  // namespace oplens

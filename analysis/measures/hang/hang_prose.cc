@@ -26,6 +26,11 @@ std::string AbsenceInProse(const Profile& profile, const HangVerdict& verdict) {
   const std::string last_seen = at.empty() ? "" : ". Last seen" + at;
   if (verdict.watched == nullptr)
     return fmt::format("{}got busy elsewhere or left the loop{}.", missed, last_seen);
+  if (const std::optional<LoaderWorker>& worker = verdict.watched->awaited) {
+    return fmt::format("{}waits for its loader, whose worker {} (PID {}) is stuck{}.", missed,
+                       worker->number, worker->process,
+                       worker->stack == kNoStack ? " outside your code" : at);
+  }
   if (verdict.watched->stall || !verdict.watched->has_ended()) {
     const bool has_ended = verdict.watched->has_ended() && !verdict.watched->is_only_silent;
     return fmt::format("{}stalled{}{}.", missed, at.empty() ? " outside your code" : at,

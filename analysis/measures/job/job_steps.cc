@@ -1,15 +1,46 @@
 #include "analysis/measures/job/job_steps.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 
-#include "analysis/measures/job/by_line.h"
+#include "analysis/text/decimal.h"
 
 namespace oplens {
 
+std::vector<LineTime> SumByLine(std::span<const JobCost> costs, std::span<const Frame> stacks) {
+  std::vector<LineTime> lines;
+  std::vector<std::array<Nanos, kThreadStateNames.size() + 1>> by_state;
+  absl::flat_hash_map<LineKey, size_t> places;
+  for (const JobCost& cost : costs) {
+    if (cost.stack == kNoStack) continue;
+    const size_t place = places.try_emplace(LineOf(stacks[cost.stack]), lines.size()).first->second;
+    if (place == lines.size()) {
+      lines.push_back({cost.stack});
+      by_state.emplace_back();
+    }
+    // One log's times cannot overflow, but those of many ranks together could.
+    const Nanos time = std::min(cost.time, kMaxMagnitude - std::max<Nanos>(lines[place].time, 0));
+    lines[place].time += time;
+    by_state[place].at(static_cast<size_t>(cost.state)) += time;
+  }
+  for (size_t place = 0; place < lines.size(); ++place) {
+    lines[place].state = static_cast<ThreadState>(std::ranges::max_element(by_state[place]) -
+                                                  by_state[place].begin());
+  }
+  std::ranges::stable_sort(lines, std::greater(), &LineTime::time);
+  return lines;
+}
+
+int64_t CountSteps(const std::vector<const StepGroup*>& step_groups) {
+  int64_t steps = 0;
+  for (const StepGroup* group : step_groups) steps += group->count;
+  return steps;
+}
+
 Nanos StepAtQuarter(std::vector<const StepGroup*> step_groups, int quarter) {
   std::ranges::sort(step_groups, {}, &StepGroup::mean);
-  int64_t left = 0;
-  for (const StepGroup* group : step_groups) left += quarter * group->count;
+  int64_t left = quarter * CountSteps(step_groups);
   for (const StepGroup* group : step_groups) {
     left -= 4 * group->count;
     if (left <= 0) return group->mean();
@@ -48,22 +79,19 @@ Nanos StepCosts::TimeIn(ThreadStates states) const {
 }
 
 std::vector<LineTime> StepCosts::Lines(const Symbols& symbols, ThreadStates states) const {
-  ByLine<LineTime> lines;
+  std::vector<JobCost> kept;
   for (const auto& [key, cost] : costs) {
-    const auto [stack, state] = key;
-    if (stack == kNoStack || std::ranges::count(states, state) == 0) continue;
-    lines.At(stack, symbols.stacks[stack]).time += cost;
+    if (std::ranges::count(states, key.second) > 0) kept.push_back({key.first, key.second, cost});
   }
-  return std::move(lines).CostliestFirst();
+  return SumByLine(kept, symbols.stacks);
 }
 
 JobSteps::JobSteps(std::shared_ptr<const JobLog> of_rank) : log(std::move(of_rank)) {
-  std::vector<const StepGroup*> untraced;
   for (const StepGroup& group : log->step_groups) {
     count = std::max(count, group.last + 1);
     if (group.role == StepGroup::Role::kTraced) traced.Add(group);
-    if (IsUntraced(group)) untraced.push_back(&group);
   }
+  const std::vector<const StepGroup*> untraced = UntracedGroups();
   median = MedianStep(untraced);
   mean = MeanStep(untraced);
   for (const StepGroup* group : untraced) (IsSlow(*group) ? slow : usual).Add(*group);
@@ -83,6 +111,14 @@ StepCosts JobSteps::Untraced() const {
   all.time += slow.time;
   for (const auto& [key, cost] : slow.costs) all.costs[key] += cost;
   return all;
+}
+
+std::vector<const StepGroup*> JobSteps::UntracedGroups() const {
+  std::vector<const StepGroup*> untraced;
+  for (const StepGroup& group : log->step_groups) {
+    if (IsUntraced(group)) untraced.push_back(&group);
+  }
+  return untraced;
 }
 
 std::optional<double> JobSteps::TracingFactor() const {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 
 #include "analysis/model/profile.h"
 
@@ -10,11 +11,11 @@ namespace oplens {
 
 using ThreadStates = std::initializer_list<ThreadState>;
 
-// A line of the source, whatever called it.
-struct LineTime {
-  StackId stack = kNoStack;  // One that ends on it.
-  Nanos time = 0;
-};
+using LineKey = std::pair<StringId, int32_t>;
+inline LineKey LineOf(const Frame& frame) { return {frame.file, frame.line}; }
+
+// The costliest first. Time with no stack is on no line.
+std::vector<LineTime> SumByLine(std::span<const JobCost> costs, std::span<const Frame> stacks);
 
 // Some steps, added up.
 struct StepCosts {
@@ -26,7 +27,6 @@ struct StepCosts {
   Nanos mean() const { return steps == 0 ? 0 : time / steps; }
   Nanos PerStep(Nanos total) const { return steps == 0 ? 0 : total / steps; }
   Nanos TimeIn(ThreadStates states) const;
-  // The costliest first. Time with no stack is on no line.
   std::vector<LineTime> Lines(const Symbols& symbols, ThreadStates states) const;
 };
 
@@ -42,7 +42,7 @@ struct JobSteps {
   StepCosts usual;
   StepCosts slow;
 
-  bool IsUntraced(const StepGroup& group) const {
+  static bool IsUntraced(const StepGroup& group) {
     return group.role == StepGroup::Role::kPlain && group.last > 0;
   }
   // The step after a pause can be quick, since its batch was fetched meanwhile.
@@ -51,6 +51,7 @@ struct JobSteps {
   Nanos Pace() const;
   bool IsSlow(const StepGroup& group) const;
   StepCosts Untraced() const;
+  std::vector<const StepGroup*> UntracedGroups() const;
   // How many times as long a traced step took as a usual one; null if that cannot be told.
   std::optional<double> TracingFactor() const;
 };
@@ -61,6 +62,11 @@ inline Nanos MedianStep(std::vector<const StepGroup*> step_groups) {
   return StepAtQuarter(std::move(step_groups), 2);
 }
 Nanos MeanStep(const std::vector<const StepGroup*>& step_groups);
+// Where the host runs ahead, a few steps wait for the work of all, and only the mean is a step's.
+inline Nanos StepTimeOf(const std::vector<const StepGroup*>& step_groups, const JobLog& log) {
+  return log.runs_ahead ? MeanStep(step_groups) : MedianStep(step_groups);
+}
+int64_t CountSteps(const std::vector<const StepGroup*>& step_groups);
 
 Nanos TimeOfGroupIn(const StepGroup& group, ThreadStates states);
 

@@ -102,7 +102,7 @@ StepGroup TraceLogger::GroupOf(const Step& step, int64_t number) const {
 }
 
 JobLog TraceLogger::LogOf(const RankSteps& rank) const {
-  JobLog log = {.rank = rank.rank};
+  JobLog log = {.rank = rank.rank, .trains = true};
   for (const Step& step : rank.steps)
     log.step_groups.push_back(GroupOf(step, std::ssize(log.step_groups) + 1));
   return log;

@@ -1,8 +1,7 @@
 #include "analysis/measures/job/recent_steps.h"
 
-#include "analysis/measures/job/by_line.h"
 #include "analysis/measures/job/job_chart.h"
-#include "analysis/measures/job/job_steps.h"
+#include "analysis/measures/job/slowdown.h"
 
 namespace oplens {
 namespace {
@@ -19,20 +18,15 @@ StepGroups Latest(StepGroups all, Nanos length) {
   return all.last(count);
 }
 
-// At most `most`, evenly spread, and only those that the recorder did not slow.
-std::vector<const StepGroup*> SampleOf(StepGroups step_groups, size_t most = 48) {
+// Those that the recorder did not slow. A median needs only some, evenly spread.
+std::vector<const StepGroup*> SampleOf(StepGroups step_groups, const JobLog& log) {
+  constexpr size_t kEnough = 48;
+  const size_t stride = log.runs_ahead ? 1 : step_groups.size() / kEnough + 1;
   std::vector<const StepGroup*> sample;
-  for (size_t at = 0; at < step_groups.size(); at += step_groups.size() / most + 1) {
-    if (step_groups[at].role == StepGroup::Role::kPlain && step_groups[at].last > 0)
-      sample.push_back(&step_groups[at]);
+  for (size_t at = 0; at < step_groups.size(); at += stride) {
+    if (JobSteps::IsUntraced(step_groups[at])) sample.push_back(&step_groups[at]);
   }
   return sample;
-}
-
-// Where the host runs ahead, a few steps wait for the work of all, and only the mean is a step's.
-Nanos StepTimeOf(StepGroups step_groups, const JobLog& log) {
-  return log.runs_ahead ? MeanStep(SampleOf(step_groups, SIZE_MAX))
-                        : MedianStep(SampleOf(step_groups));
 }
 
 // From the end of one step to the end of the next. 0 if it is unknown.
@@ -43,60 +37,20 @@ Nanos PeriodOf(StepGroups step_groups) {
   return steps == 0 ? 0 : (last->end - first->end) / steps;
 }
 
-int64_t StepsIn(const std::vector<const StepGroup*>& step_groups) {
-  int64_t steps = 0;
-  for (const StepGroup* group : step_groups) steps += group->count;
-  return steps;
-}
-
-// Its time may be per step, or a difference.
-struct WeightedLine {
-  StackId stack = kNoStack;
-  double time = 0;
-};
-
-void AddCosts(std::span<const JobCost> costs, double weight, const SymbolTable& symbols,
-              ByLine<WeightedLine>& lines) {
-  for (const JobCost& cost : costs) {
-    if (cost.stack == kNoStack) continue;
-    lines.At(cost.stack, symbols.frame(cost.stack)).time += weight * static_cast<double>(cost.time);
-  }
-}
-
-LineTime Costliest(const ByLine<WeightedLine>& lines) {
-  const WeightedLine* const most = lines.Costliest();
-  if (most == nullptr || most->time < 0) return {};
-  return {most->stack, static_cast<Nanos>(most->time)};
-}
-
 // Against the job's start or all its earlier steps, whichever were quicker.
 // A host that runs ahead is quick at the start, while its queue fills.
 std::optional<Slowdown> SlowdownOf(StepGroups earlier, StepGroups latest, const JobLog& log,
-                                   const SymbolTable& symbols) {
+                                   std::span<const Frame> stacks) {
   constexpr size_t kGroupsOfStart = 32;
   constexpr int64_t kFewestSteps = 3;
-  constexpr Nanos kLeastGrowth = 2'000'000;
-  const StepGroups start = earlier.first(std::min(earlier.size(), kGroupsOfStart));
-  if (!log.runs_ahead && StepsIn(SampleOf(start)) >= kFewestSteps &&
-      StepTimeOf(start, log) < StepTimeOf(earlier, log))
-    earlier = start;
-  const std::vector<const StepGroup*> before = SampleOf(earlier);
-  const std::vector<const StepGroup*> recent = SampleOf(latest);
-  if (StepsIn(before) < kFewestSteps || StepsIn(recent) < kFewestSteps) return std::nullopt;
+  if (earlier.empty()) return std::nullopt;
   if (log.runs_ahead && earlier.back().end - earlier.front().end < kRecentTime) return std::nullopt;
-  const Nanos was = StepTimeOf(earlier, log);
-  const Nanos growth = StepTimeOf(latest, log) - was;
-  if (growth < std::max(was / 3, kLeastGrowth)) return std::nullopt;
-
-  ByLine<WeightedLine> change;
-  const auto add_per_step = [&](const std::vector<const StepGroup*>& step_groups, double sign) {
-    const double weight = sign / static_cast<double>(StepsIn(step_groups));
-    for (const StepGroup* group : step_groups) AddCosts(group->costs, weight, symbols, change);
-  };
-  add_per_step(recent, 1);
-  add_per_step(before, -1);
-  const LineTime grown = Costliest(change);
-  return Slowdown{was, grown.stack, grown.time};
+  std::vector<const StepGroup*> before = SampleOf(earlier, log);
+  const auto start = SampleOf(earlier.first(std::min(earlier.size(), kGroupsOfStart)), log);
+  if (!log.runs_ahead && CountSteps(start) >= kFewestSteps &&
+      StepTimeOf(start, log) < StepTimeOf(before, log))
+    before = start;
+  return SlowdownBetween(before, SampleOf(latest, log), log, stacks);
 }
 
 RankState StateInLog(const Vitals& vitals) {
@@ -114,7 +68,7 @@ void AddHistory(StepGroups step_groups, WatchedRank& rank) {
 
 }  // namespace
 
-WatchedRank DescribeWatchedRank(const JobLog& log, const SymbolTable& symbols) {
+WatchedRank DescribeWatchedRank(const JobLog& log, std::span<const Frame> stacks) {
   constexpr int kChartWidth = 14;
   const Vitals& vitals = log.vitals;
   const StepGroups all = log.step_groups;
@@ -128,25 +82,29 @@ WatchedRank DescribeWatchedRank(const JobLog& log, const SymbolTable& symbols) {
                       .device_bytes = vitals.device_bytes};
   if (rank.state == RankState::kExited) {
     AddHistory(all, rank);
-    rank.step_time = StepTimeOf(all, log);
+    rank.step_time = StepTimeOf(SampleOf(all, log), log);
     rank.period = PeriodOf(all);
     rank.chart = JobChart(all, kChartWidth);
   } else {
     const StepGroups latest = Latest(all, kRecentTime);
-    rank.step_time = StepTimeOf(latest, log);
+    rank.step_time = StepTimeOf(SampleOf(latest, log), log);
     rank.period = PeriodOf(latest);
-    rank.slowdown = SlowdownOf(all.first(all.size() - latest.size()), latest, log, symbols);
+    rank.slowdown = SlowdownOf(all.first(all.size() - latest.size()), latest, log, stacks);
     constexpr size_t kMostInChart = 256;
     rank.chart =
         JobChart(Latest(all.last(std::min(all.size(), kMostInChart)), 30 * kSecond), kChartWidth);
     for (const Pulse& pulse : vitals.pulses) {
       rank.costs.insert(rank.costs.end(), pulse.begin(), pulse.end());
     }
+    rank.resources = vitals.resources;
+    if (!log.readings.empty()) rank.reading = log.readings.back();
   }
-  for (const JobCost& cost : rank.costs) rank.sampled_time += cost.time;
-  ByLine<WeightedLine> lines;
-  AddCosts(rank.costs, 1, symbols, lines);
-  rank.stack = Costliest(lines).stack;
+  const auto of_workers = std::ranges::partition(
+      rank.costs, [](const JobCost& cost) { return cost.state != ThreadState::kWorker; });
+  const std::span<const JobCost> own(rank.costs.begin(), of_workers.begin());
+  for (const JobCost& cost : own) rank.sampled_time += cost.time;
+  const std::vector<LineTime> lines = SumByLine(own, stacks);
+  if (!lines.empty()) rank.stack = lines.front().stack;
   return rank;
 }
 

@@ -20,29 +20,49 @@ std::string_view StepPartName(StepPart part, const StepTimes& times) {
   return kNames.at(static_cast<size_t>(part));
 }
 
-std::string StepBar(const StepTimes& times, int width) {
+std::string StackedBar(std::span<const BarPart> parts, Nanos whole, int width) {
   std::string bar;
   double share = 0;
   int drawn = 0;
-  for (size_t part = 0; part < kStepPartCount; ++part) {
+  for (const BarPart& part : parts) {
     // Rounding where each part ends, and not its length, keeps the bar's own length.
-    share += Percent(times.part(static_cast<StepPart>(part)), times.length()) / 100;
+    share += Percent(part.time, whole) / 100;
     const int64_t end = std::min<int64_t>(std::lround(share * width), width);
-    for (; drawn < end; ++drawn) bar += kStepPartMarks.at(part);
+    for (; drawn < end; ++drawn) bar += part.mark;
   }
   return bar;
 }
 
-std::string StepLegend(const StepTimes& times) {
+std::string LegendOf(std::span<const BarPart> parts, Nanos whole) {
   std::vector<std::string> entries;
-  for (size_t part = 0; part < kStepPartCount; ++part) {
-    if (times.part(static_cast<StepPart>(part)) == 0) continue;
-    const double percent = Percent(times.part(static_cast<StepPart>(part)), times.length());
-    entries.push_back(fmt::format("{} {} {}%", kStepPartMarks.at(part),
-                                  StepPartName(static_cast<StepPart>(part), times),
+  for (const BarPart& part : parts) {
+    if (part.time == 0) continue;
+    const double percent = Percent(part.time, whole);
+    entries.push_back(fmt::format("{} {} {}%", part.mark, part.name,
                                   percent < 1 ? "<1" : fmt::format("{:.0f}", percent)));
   }
   return Join(entries, "  ");
+}
+
+namespace {
+
+std::array<BarPart, kStepPartCount> BarPartsOf(const StepTimes& times) {
+  std::array<BarPart, kStepPartCount> parts;
+  for (size_t index = 0; index < kStepPartCount; ++index) {
+    const auto part = static_cast<StepPart>(index);
+    parts.at(index) = {kStepPartMarks.at(index), StepPartName(part, times), times.part(part)};
+  }
+  return parts;
+}
+
+}  // namespace
+
+std::string StepBar(const StepTimes& times, int width) {
+  return StackedBar(BarPartsOf(times), times.length(), width);
+}
+
+std::string StepLegend(const StepTimes& times) {
+  return LegendOf(BarPartsOf(times), times.length());
 }
 
 }  // namespace oplens

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,15 @@ inline constexpr std::array<std::string_view, kStepPartCount> kStepPartMarks = {
 
 // For people. The rest of a step is "idle" only where the trace has all that its devices did.
 std::string_view StepPartName(StepPart part, const StepTimes& times);
+
+struct BarPart {
+  std::string_view mark;
+  std::string_view name;
+  Nanos time = 0;
+};
+
+std::string StackedBar(std::span<const BarPart> parts, Nanos whole, int width);
+std::string LegendOf(std::span<const BarPart> parts, Nanos whole);
 
 std::string StepBar(const StepTimes& times, int width);
 

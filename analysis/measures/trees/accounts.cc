@@ -131,7 +131,7 @@ Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
 }  // namespace
 
 bool CountsPerStep(const Query& query) {
-  return query.wants_per_step.value_or(!NamesOneStep(query));
+  return query.wants_per_step.value_or(!query.job && !NamesOneStep(query));
 }
 
 std::vector<std::string> TypesOfOp(const Graph& graph, OpId op) {

@@ -21,10 +21,15 @@ void LinkMeasures(StepMeasures& step, SymbolMap& ids) {
 }
 
 std::shared_ptr<const JobLog> LinkJobLog(JobLog log, SymbolMap& ids) {
-  for (StepGroup& group : log.step_groups) {
-    for (JobCost& cost : group.costs) cost.stack = ids.Stack(cost.stack);
-  }
+  const auto link = [&](std::vector<JobCost>& costs) {
+    for (JobCost& cost : costs) cost.stack = ids.Stack(cost.stack);
+  };
+  for (StepGroup& group : log.step_groups) link(group.costs);
+  std::ranges::for_each(log.outside, link);
+  log.settings.anomaly_stack = ids.Stack(log.settings.anomaly_stack);
   log.vitals.pulses.clear();
+  log.vitals.resources = {};
+  log.vitals.awaited.reset();
   if (log.failed_allocation) log.failed_allocation->stack = ids.Stack(log.failed_allocation->stack);
   return std::make_shared<const JobLog>(std::move(log));
 }

@@ -10,6 +10,8 @@
 #include "analysis/model/waits/meetings.h"
 #include "analysis/text/strings.h"
 
+#include "analysis/text/decimal.h"
+
 namespace oplens::waits {
 namespace {
 

@@ -9,6 +9,8 @@
 
 #include "analysis/model/waits/file_graph.h"
 
+#include "analysis/text/decimal.h"
+
 namespace oplens {
 
 using waits::NodeId;

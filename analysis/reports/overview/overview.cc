@@ -5,6 +5,8 @@
 
 #include "analysis/advice/rules.h"
 #include "analysis/measures/memory/peaks.h"
+#include "analysis/query/derived.h"
+#include "analysis/query/filter_text.h"
 #include "analysis/query/rows/summaries.h"
 
 namespace oplens {
@@ -46,6 +48,7 @@ std::optional<ComputeRate> ComputeRateOf(const CallSurvey& survey) {
 
 Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
     : profile(analyzer.profile()), query(asked), judged(asked) {
+  query.job = judged.job = false;  // Each line says itself which of the two it leads to.
   const Scope scope = analyzer.SelectEvenIfUntimed(asked, work).scope;
   memory = HighestPeak(profile, scope);
   exhausted = FirstExhausted(profile, scope);
@@ -58,6 +61,7 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   std::erase_if(findings, [](const Finding& each) { return each.urgency == Urgency::kInfo; });
   if (!inquiry.jobs.empty() && inquiry.jobs.front().is_logged)
     job = static_cast<const JobSteps&>(inquiry.jobs.front());
+  if (job && job->log->has_phases) wall = WallTime(*job).parts;
   if (!profile.Has(Feature::kTimings)) return;
 
   kinds = inquiry.kinds;
@@ -89,6 +93,15 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   Query in_steps = judged;
   in_steps.in_steps_only = true;
   python_hint = PythonHint(analyzer, in_steps, work);
+}
+
+Query Overview::InJob(std::string_view view) const {
+  Query in_job = Switched(query, view);
+  in_job.job = true;
+  in_job.filter = OnlyTermsOfGrain(query.filter, Grain::kFile);
+  in_job.is_by_given = view == "lp";
+  if (in_job.is_by_given) in_job.by = {Dimension::kPhase, Dimension::kLine};
+  return in_job;
 }
 
 void Overview::DescribePath(const PathSample& path) {

@@ -7,6 +7,7 @@
 
 #include "analysis/advice/finding.h"
 #include "analysis/advice/top_groups.h"
+#include "analysis/measures/job/job_parts.h"
 
 namespace oplens {
 
@@ -27,8 +28,12 @@ struct Overview {
   // A profile with no timings has an overview too, of its files and its memory.
   Overview(Analyzer& analyzer, const Query& asked, const Work& work);
 
+  // That view of the whole job. For `lp`, it is by phase and line.
+  Query InJob(std::string_view view) const;
+
   const Profile& profile;
   Query query;
+
   Query judged;  // The same, for only the steps that the figures are of.
   // The steady ones among those selected. All that follows is about the first kind.
   std::vector<KindSteps> kinds;
@@ -44,7 +49,9 @@ struct Overview {
   std::optional<MemoryPeak> memory;      // The highest, and a device's before the host's.
   const Allocator* exhausted = nullptr;  // The first selected one that ran out of memory.
   std::optional<ComputeRate> compute;
-  std::optional<JobSteps> job;  // The first selected rank's, if it has a light log.
+  std::optional<JobSteps> job;   // The first selected rank's, if it has a light log.
+  std::optional<JobParts> wall;  // Likewise, if that log has the phases.
+
   std::vector<TopGroup> ops;
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "analysis/advice/rules.h"
+#include "analysis/measures/job/job_bar.h"
 #include "analysis/measures/job/job_chart.h"
 #include "analysis/measures/memory/out_of_memory.h"
 #include "analysis/measures/steps/headline.h"
@@ -34,8 +35,9 @@ class OverviewTypesetter {
     AddRun();
     has_hang_ = AddLeading(Finding::Priority::kHang, "Hang");
     has_doubt_ = AddLeading(Finding::Priority::kDoubt, "Doubt");
-    AddSteps();
+    AddWallTime();
     AddJob();
+    AddSteps();
     AddCompute();
     AddRanks();
     AddMemory();
@@ -179,12 +181,12 @@ class OverviewTypesetter {
     Add("Step", text, To("steps"));
     constexpr int kWidestBar = 100;
     Add("", StepBar(steps, std::min(room_, kWidestBar)), To("steps"));
-    for (const std::string& line : LegendLines(steps)) Add("", line, To("steps"));
+    for (const std::string& line : LegendLines(StepLegend(steps))) Add("", line, To("steps"));
   }
 
   // A part's name and its share stay on one line.
-  std::vector<std::string> LegendLines(const StepTimes& steps) const {
-    std::vector<std::string> lines = {StepLegend(steps)};
+  std::vector<std::string> LegendLines(std::string legend) const {
+    std::vector<std::string> lines = {std::move(legend)};
     while (Width(lines.back()) > room_) {
       std::string& line = lines.back();
       size_t cut = line.rfind("  ");
@@ -198,13 +200,24 @@ class OverviewTypesetter {
     return lines;
   }
 
+  void AddWallTime() {
+    if (!overview_.wall || !overview_.job) return;
+    constexpr int kWidestBar = 100;
+    const std::string total = Time(TotalOf(*overview_.wall)) + " ";
+    const Query by_phase = overview_.InJob("lp");
+    Add("Wall", total + JobBar(*overview_.wall, std::min(room_, kWidestBar) - Width(total)),
+        by_phase);
+    for (const std::string& line : LegendLines(JobLegend(*overview_.wall, *overview_.job->log)))
+      Add("", line, by_phase);
+  }
+
   void AddJob() {
     if (!overview_.job) return;
     constexpr int kNarrowestChart = 12;
     const std::string words = JobInProse(*overview_.job, overview_.query.time_unit);
     const int width = std::max(room_ - Width(words) - 1, kNarrowestChart);
     Add("Job", fmt::format("{} {}", JobChart(overview_.job->log->step_groups, width), words),
-        To("steps"));
+        overview_.InJob("steps"));
   }
 
   void AddCompute() {

@@ -37,6 +37,10 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
       .unit = MarksNoStep(analyzer.profile()) ? " long" : "/" + StepNoun(inquiry.kinds),
       .message = NoProblem(steps),
       .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
+  if (!verdict.step_time && !inquiry.jobs.empty() && inquiry.jobs.front().Pace() > 0) {
+    verdict.step_time = inquiry.jobs.front().Pace();
+    verdict.unit = "/step";
+  }
   if (findings.empty()) return verdict;
 
   // A doubt about the trace has its own place in the header, so it comes second to a problem.

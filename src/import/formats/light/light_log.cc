@@ -11,7 +11,7 @@ namespace {
 
 using Json = simdjson::simdjson_result<simdjson::dom::element>;
 
-constexpr int64_t kLightLogVersion = 1;
+constexpr int64_t kLightLogVersion = 2;
 // These two keep every sum in range.
 constexpr int64_t kLargestAmount = int64_t{1} << 56;
 constexpr int64_t kLargestTotal = int64_t{1} << 58;
@@ -26,6 +26,35 @@ std::optional<int64_t> AmountOf(Json json) {
 std::string_view WordsOf(Json json) {
   std::string_view text;
   return json.get(text) ? "" : text;
+}
+
+std::optional<int64_t> PercentOf(Json json) {
+  const std::optional<int64_t> amount = AmountOf(json);
+  return amount ? std::optional(std::min<int64_t>(*amount, 100)) : std::nullopt;
+}
+
+// The place of a name among `names`, which is their count if it is not there.
+template <typename Enum>
+Enum NamedIn(const auto& names, std::string_view name) {
+  return static_cast<Enum>(std::ranges::find(names, name) - names.begin());
+}
+
+// Calls `take` with each element, if it is an array.
+void ForEachIn(Json json, const auto& take) {
+  simdjson::dom::array array;
+  if (json.get(array)) return;
+  for (const simdjson::dom::element each : array) take(Json(simdjson::dom::element(each)));
+}
+
+std::vector<GpuReading> GpusOf(Json list) {
+  std::vector<GpuReading> gpus;
+  ForEachIn(list, [&](Json gpu) {
+    gpus.push_back({AmountOf(gpu["index"]).value_or(0), PercentOf(gpu["busy"]),
+                    AmountOf(gpu["memory"]), AmountOf(gpu["capacity"]), AmountOf(gpu["power"]),
+                    AmountOf(gpu["temperature"]), PercentOf(gpu["slowed"]).value_or(0),
+                    AmountOf(gpu["reasons"]).value_or(0)});
+  });
+  return gpus;
 }
 
 }  // namespace
@@ -45,10 +74,21 @@ class LogReader::Parser {
     if (!record["frame"].error()) return follows_damage || TakeFrame(record["frame"]);
     if (!record["steps"].error()) return TakeStepGroup(record);
     if (!record["now"].error()) return TakePulse(record["now"]);
+    if (!record["machine"].error()) return TakeReading(record["machine"]);
+    for (size_t index = 0; index < kOutsideNames.size(); ++index) {
+      if (const Json costs = record[kOutsideNames.at(index)]; !costs.error())
+        return TakeOutside(costs, static_cast<Outside>(index));
+    }
     TakeVitals(record);
+    TakeLoaders(record);
+    TakeSettings(record);
     if (!record["rank"].error()) log_.rank = AmountOf(record["rank"]);
-    if (!record["steps_from"].error())
-      log_.waits_when_traced = WordsOf(record["steps_from"]) == "jit";
+    if (const Json source = record["steps_from"]; !source.error()) {
+      log_.waits_when_traced = WordsOf(source) == "jit";
+      log_.is_inference = WordsOf(source) == "module";
+      log_.trains = IsAnyOf(WordsOf(source), {"optimizer", "keras", "session"});
+    }
+    log_.trains |= AmountOf(record["trains"]) == 1;
     log_.runs_ahead |= log_.waits_when_traced || AmountOf(record["runs_ahead"]) == 1;
     if (const Json failure = record["out_of_memory"]; !failure.error()) {
       log_.failed_allocation = {AmountOf(failure["step"]).value_or(0), StackOf(failure["stack"]),
@@ -70,8 +110,67 @@ class LogReader::Parser {
       vitals.stall.reset();
       if (name != kStallNames.end()) vitals.stall = static_cast<Stall>(name - kStallNames.begin());
     }
+    if (const Json awaited = record["awaited"]; !awaited.error())
+      vitals.awaited = awaited.is_object() ? std::optional(WorkerOf(awaited)) : std::nullopt;
     if (const Json snap = record["snap"]; !snap.error())
       vitals.snap = {AmountOf(snap.at(0)).value_or(0), std::string(WordsOf(snap.at(1)))};
+  }
+
+  LoaderWorker WorkerOf(Json worker) const {
+    return {AmountOf(worker["worker"]).value_or(0), AmountOf(worker["pid"]).value_or(0),
+            AmountOf(worker["memory"]), PercentOf(worker["busy"]).value_or(0),
+            StackOf(worker["stack"])};
+  }
+
+  void TakeLoaders(Json record) {
+    LoaderFacts& facts = log_.loaders;
+    if (const Json loader = record["loader"]; !loader.error()) {
+      facts.starts = AmountOf(loader["starts"]).value_or(0);
+      facts.restarts = AmountOf(loader["restarts"]).value_or(0);
+      facts.workers = AmountOf(loader["workers"]).value_or(0);
+      facts.batch_time = AmountOf(loader["batch_ns"]).value_or(0);
+    }
+    if (const Json levels = record["worker_memory"]; !levels.error()) {
+      facts.memory.clear();
+      ForEachIn(levels, [&](Json level) {
+        facts.memory.emplace_back(AmountOf(level.at(0)).value_or(0),
+                                  AmountOf(level.at(1)).value_or(0));
+      });
+    }
+  }
+
+  void TakeSettings(Json record) {
+    TorchSettings& settings = log_.settings;
+    if (const Json anomaly = record["anomaly"]; !anomaly.error()) {
+      settings.anomaly_steps = AmountOf(anomaly["steps"]).value_or(0);
+      settings.anomaly_stack = StackOf(anomaly["stack"]);
+    }
+    if (const Json threads = record["threads"]; !threads.error()) {
+      settings.op_threads = AmountOf(threads["ops"]).value_or(0);
+      settings.cores = AmountOf(threads["cores"]).value_or(0);
+    }
+  }
+
+  // Each such record has all that came before it, and replaces the last.
+  bool TakeOutside(Json list, Outside which) {
+    std::vector<JobCost> costs;
+    if (!TakeCosts(list, costs)) return false;
+    for (JobCost& cost : costs) {
+      if (which == Outside::kStartUp) cost.phase = JobPhase::kStartUp;
+    }
+    log_.outside.at(static_cast<size_t>(which)) = std::move(costs);
+    return true;
+  }
+
+  bool TakeReading(Json record) {
+    const std::optional<int64_t> first = AmountOf(record["steps"].at(0));
+    const std::optional<int64_t> end = AmountOf(record["steps"].at(1));
+    const std::optional<int64_t> time = AmountOf(record["ns"]);
+    if (!first || !end || !time || *end < *first || !Spend(*time + *end - *first)) return false;
+    log_.readings.push_back(
+        {*first, *end, *time, PercentOf(record["cpu"]), AmountOf(record["quota"]),
+         std::min(AmountOf(record["throttled"]).value_or(0), *time), GpusOf(record["gpus"])});
+    return true;
   }
 
   bool TakePulse(Json now) {
@@ -83,6 +182,9 @@ class LogReader::Parser {
     vitals.is_stalled = AmountOf(now["stalled"]) == 1;
     vitals.host_bytes = AmountOf(now["memory"]["host"]);
     vitals.device_bytes = AmountOf(now["memory"]["device"]);
+    vitals.resources = {{}, GpusOf(now["gpus"]), AmountOf(now["silent"]) == 1};
+    ForEachIn(now["workers"],
+              [&](Json worker) { vitals.resources.workers.push_back(WorkerOf(worker)); });
     if (vitals.pulses.size() == kPulsesKept) vitals.pulses.erase(vitals.pulses.begin());
     vitals.pulses.push_back(std::move(pulse));
     return true;
@@ -92,6 +194,7 @@ class LogReader::Parser {
     log_.vitals.host = WordsOf(header["host"]);
     log_.vitals.process = AmountOf(header["pid"]).value_or(0);
     const std::optional<int64_t> version = AmountOf(header["version"]);
+    log_.has_phases = version > 1;
     if (version <= kLightLogVersion) return version.has_value();
     throw NewerFormat(
         "{}: this light log has version {}, and this oplens reads up to {}. Use a newer oplens, or "
@@ -127,7 +230,9 @@ class LogReader::Parser {
     if (WordsOf(record["role"]) == "traced") group.role = StepGroup::Role::kTraced;
     group.host_bytes = AmountOf(record["memory"]["host"]);
     group.device_bytes = AmountOf(record["memory"]["device"]);
+    group.worker_bytes = AmountOf(record["memory"]["workers"]);
     if (!TakeCosts(record["costs"], group.costs)) return false;
+    log_.outside.at(static_cast<size_t>(Outside::kUnfinished)).clear();  // It was of this step.
     log_.runs_ahead |= group.device_bytes.has_value();
     log_.step_groups.push_back(std::move(group));
     return true;
@@ -136,13 +241,15 @@ class LogReader::Parser {
   bool TakeCosts(Json list, std::vector<JobCost>& taken) {
     simdjson::dom::array costs;
     if (list.get(costs)) return false;
+    taken.reserve(costs.size());
     for (const simdjson::dom::element cost : costs) {
       const std::optional<int64_t> nanos = AmountOf(cost.at(2));
       const std::optional<int64_t> times = AmountOf(cost.at(3));
       if (!nanos || !times || !Spend(*nanos + *times)) return false;
-      const auto state =
-          std::ranges::find(kThreadStateNames, WordsOf(cost.at(1))) - kThreadStateNames.begin();
-      taken.push_back({StackOf(cost.at(0)), static_cast<ThreadState>(state), *nanos, *times});
+      const auto phase = NamedIn<JobPhase>(kJobPhaseNames, WordsOf(cost.at(4)));
+      taken.push_back({StackOf(cost.at(0)),
+                       NamedIn<ThreadState>(kThreadStateNames, WordsOf(cost.at(1))), *nanos, *times,
+                       phase < JobPhase::kStartUp ? phase : JobPhase::kNone});
     }
     return true;
   }
@@ -161,7 +268,9 @@ class LogReader::Parser {
 };
 
 LogReader::LogReader(std::string name, UserCode& user_code)
-    : name_(std::move(name)), parser_(std::make_unique<Parser>(name_, user_code, log_)) {}
+    : name_(std::move(name)), parser_(std::make_unique<Parser>(name_, user_code, log_)) {
+  log_.path = name_;
+}
 LogReader::~LogReader() = default;
 
 void LogReader::Take(std::string_view text) {

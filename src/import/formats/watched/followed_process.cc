@@ -126,12 +126,14 @@ void FollowedProcess::Refresh(const Work& work) {
   const bool was_lost = rank_ && vitals.ending.empty() && rank_->state == RankState::kLost;
   if (rank_ && !has_news && !stall_ && !had_stall && is_lost == was_lost) return;
 
-  WatchedRank rank = DescribeWatchedRank(reader_->log(), linker_.symbols());
+  WatchedRank rank = DescribeWatchedRank(reader_->log(), linker_.symbols().stacks());
   if (stall_) {
     rank.stack = stall_->stack;
     rank.stall = stall_->is_in_collective ? Stall::kWaiting : vitals.stall.value_or(Stall::kStuck);
     // A rank that goes on with ops is inside a backward pass for much of the time.
     if (vitals.stall == Stall::kWorking) rank.stall = Stall::kWorking;
+    rank.awaited = vitals.awaited;
+    if (rank.awaited && rank.awaited->stack != kNoStack) rank.stack = rank.awaited->stack;
     if (!rank.has_ended()) rank.state = RankState::kStalled;
     // A process that is stuck in C takes no samples.
     if (rank.state == RankState::kStalled && !vitals.is_stalled)
@@ -145,7 +147,7 @@ void FollowedProcess::Refresh(const Work& work) {
 std::shared_ptr<const JobLog> FollowedProcess::History(int64_t& groups_left) {
   if (!history_ || (is_history_behind_ && groups_left > 0)) {
     history_ = std::make_shared<const JobLog>(reader_->log());
-    groups_left -= std::ssize(history_->step_groups);
+    groups_left -= std::ssize(history_->step_groups) + std::ssize(history_->readings) / 2;
     is_history_behind_ = false;
   }
   return history_;

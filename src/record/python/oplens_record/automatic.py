@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import functools
 import os
 import sys
@@ -15,8 +16,13 @@ from .base.compiler import uncompiled
 from .base.launcher import LAUNCHER, Settings, feature
 from .base.patching import Hook, ImportWatcher, call_before, run_hooks, wrap
 from .base.process import is_loader_worker, process_rank
+from .base.user_code import frames_from, is_own_file
+from .log.light_log import STARTUP
 from .log.pauses import COLLECTIONS, Compilations
+from .log.phases import EVAL_MODE
 from .log.stalls import STACK_TIMER, keep_flight_recorder_on
+from .log.torch_settings import ANOMALY_MODE
+from .log.worker import Worker
 from .step_keeper import Source, StepKeeper
 from .steps.jit import JitSteps
 from .steps.modules import ModuleSteps
@@ -52,15 +58,24 @@ class Automatic:
         self.optimizers: OptimizerWatch | None = None
         self.modules: ModuleSteps | None = None
         self.has_framework = False
+        self.is_forked = False
 
     def install(self) -> None:
         LAUNCHER.tell("python")
         os.register_at_fork(after_in_child=self.after_fork)
+        # Another interpreter of this process could not end while a thread of ours ran in it.
+        if getattr(_thread, "_is_main_interpreter", lambda: True)():
+            with feature("sample the program's start"):
+                self.keeper.job.sampler.start()
         timing, counting = "time compilations", "find the steps"
         ImportWatcher(
             Hook("torch", SAVING, self.keep_memory_history),
             Hook("torch", "turn the flight recorder on", self.keep_flight_recorder_on),
             Hook("torch", "record PyTorch", self.on_torch),
+            Hook("torch", "tell evaluation from training", EVAL_MODE.install),
+            Hook("torch", "see anomaly detection", ANOMALY_MODE.install),
+            Hook(private.WORKER_BEGINS.module, "sample a loader's workers", self.watch_loaders),
+            Hook("multiprocessing.util", "sample the start of a child", self.watch_children),
             Hook(private.COMPILE_BEGINS.module, timing, self.compilations.watch_torch),
             Hook("jax", "record JAX", lambda: self.on_framework("JAX", JaxCapture())),
             Hook("jax", timing, self.compilations.watch_jax),
@@ -94,6 +109,11 @@ class Automatic:
         inherited = parent.all_recordings()
         self.keeper.may_trace = parent.may_trace and all(each.thread is None for each in inherited)
         self.keeper.is_off, self.keeper.expects_steps = parent.is_off, parent.expects_steps
+        self.is_forked = True
+        self.keeper.is_starting = parent.is_starting and parent.job.steps() == 0
+        if self.keeper.is_starting:
+            startup = dict(parent.job.scribe.log.outside.get(STARTUP, {}))
+            self.keeper.job.scribe.log.add_outside(STARTUP, startup)
         if parent.traced is not None:
             parent.traced.cancel_counting()
         if self.optimizers is not None:
@@ -101,12 +121,43 @@ class Automatic:
         if "torch" in sys.modules and self.settings.is_by_time:
             self.offer_window(TorchCapture(lambda: True))
 
+    def watch_children(self) -> None:
+        sys.modules["multiprocessing.util"].register_after_fork(self, Automatic.on_child_process)
+
+    def on_child_process(self) -> None:
+        """It may become a rank. Other forks get no thread, since they may go on to do anything."""
+        if self.keeper.is_starting and not self.keeper.is_off and not is_loader_worker():
+            self.keeper.job.sampler.start()
+
+    def watch_loaders(self) -> None:
+        call_before(*private.WORKER_BEGINS.place(), self.become_worker)
+        call_before(*private.WORKERS_HAVE_STARTED.place(), self.on_workers_started)
+
+    def on_workers_started(self, batches: int, processes: tuple[int, ...]) -> None:
+        """`batches` is the id of the loader's iterator."""
+        frames = frames_from(sys._getframe())
+        caller = next(each for each in frames if not is_own_file(each.f_code.co_filename))
+        iterator = caller.f_locals.get("self")
+        dataset = getattr(iterator, private.LOADER_DATASET, None)
+        self.keeper.job.note_workers(batches if dataset is None else id(dataset), len(processes))
+
+    def become_worker(self) -> None:
+        keeper, parent = self.keeper, sys.modules["multiprocessing"].parent_process()
+        if keeper.is_off or parent is None or LAUNCHER.folder is None:
+            return
+        keeper.job.end(keeper.job.sampler.stop)
+        keeper.is_off = True
+        keeper.window.cancel()
+        imports = {} if self.is_forked else keeper.job.scribe.log.outside.get(STARTUP, {})
+        Worker(LAUNCHER.folder, parent.pid, self.settings.least_stall, imports).start()
+
     def on_framework(self, name: str, capture: Capture) -> None:
         LAUNCHER.tell("imported", name)
         if self.keeper.is_off:
             return
         if not self.has_framework:
             self.has_framework = True
+            LAUNCHER.tell("interpreter", sys.executable)
             COLLECTIONS.install()
             call_before(threading, "excepthook", self.on_error_of_thread)
             if self.keeper.watch is not None:
@@ -157,6 +208,7 @@ class Automatic:
             return
         on_steps = functools.partial(self.on_torch_steps, Source.OPTIMIZER)
         watch = self.optimizers = OptimizerWatch(self.on_optimizer_made, on_steps)
+        EVAL_MODE.optimizers = watch.cycle.optimizers
         run_hooks(
             [
                 Hook("torch", "find steps by the calls of modules", self.watch_modules),

@@ -5,7 +5,9 @@ from __future__ import annotations
 import enum
 import functools
 import os
+import sys
 import threading
+import time
 from collections.abc import Callable
 
 from .base.compiler import uncompiled
@@ -54,11 +56,13 @@ class StepKeeper:
         self.traced: TracedSteps | None = None
         self.expects_steps = False  # The program has something that usually makes them.
         self.may_trace = True
+        self.is_starting = True  # False in a process that was forked after its parent's first step.
         self.watch: Watch | None = None
         if settings.least_stall is not None:
             self.watch = Watch(self.job.scribe, settings, settings.least_stall)
         self.request: SnapRequest | None = None  # The one that is being recorded.
         self.is_off = False
+        self.keeps_log = False  # Before that, the samples are only held in case it will.
         self.process = os.getpid()
         self.turn = threading.RLock()  # A server's threads may end steps at once.
         self.guard = Guard(report=self.fail)
@@ -71,9 +75,13 @@ class StepKeeper:
     def do_chores(self) -> None:
         if (traced := self.traced) is not None:
             traced.end_if_overdue()
-        if self.watch is not None:
+        if not self.keeps_log:
+            self.job.scribe.ledger.take_recent()
+        elif self.watch is not None:
             self.watch.report_if_due()
         elif self.job.scribe.is_write_due():
+            if self.job.steps() > 0:
+                self.job.scribe.read_machine()
             self.write_log()
 
     def write_log(self) -> None:
@@ -81,12 +89,14 @@ class StepKeeper:
         scribe = self.job.scribe
         scribe.is_worth_a_log |= any(each.files for each in self.all_recordings())
         scribe.ledger.take_recent()  # Only a watched process reports those.
+        scribe.written_at = time.monotonic()
         if scribe.ledger.finished or scribe.log.file is not None:
             scribe.write()
 
     def start_log(self) -> None:
         """Once in each process."""
-        if not self.job.sampler.is_running:
+        if not self.keeps_log:
+            self.keeps_log = True
             self.job.sampler.start()
             call_at_exit(self.finish, priority=99)
 
@@ -94,6 +104,8 @@ class StepKeeper:
         if self.watch is not None:
             self.job.end(functools.partial(self.watch.finish, has_failed))
         else:
+            is_stopped = self.settings.stops and any(each.files for each in self.all_recordings())
+            self.job.note("ended", "stopped" if is_stopped else "exited")
             self.job.end(self.write_log)
 
     def finish(self) -> None:
@@ -149,7 +161,9 @@ class StepKeeper:
         """What a worse source has counted was a part of the program's start."""
         self.source = source
         self.start_log()
-        self.job.forget_steps()
+        trains = source in (Source.OPTIMIZER, Source.KERAS, Source.SESSION)
+        trains |= source is Source.JIT and "optax" in sys.modules
+        self.job.forget_steps(trains, may_train=source is not Source.MODULE)
         self.job.note("steps_from", source.name.lower())
         self.drop_traced_steps()
         framework_rank()  # It is remembered, in case the job ends before the first write.

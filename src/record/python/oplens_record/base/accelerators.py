@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 import sys
-from typing import Any
 
 from . import private
 from .patching import call_before
@@ -59,12 +58,23 @@ def torch_devices_in_use(accelerator: str) -> list[int]:
     return [device for device in devices if has_context is None or has_context(device)]
 
 
+def torch_bytes_on(accelerator: str, device: int) -> int:
+    counts = sys.modules[f"torch.{accelerator}"].memory_stats_as_nested_dict(device)
+    return int(counts["allocated_bytes"]["all"]["current"])
+
+
+def torch_gpus_in_use() -> list[str]:
+    """The UUIDs of those that hold tensors. A rank often has an idle context on the first too."""
+    if torch_accelerator() != "cuda":
+        return []
+    devices = [each for each in torch_devices_in_use("cuda") if torch_bytes_on("cuda", each) > 0]
+    return [str(sys.modules["torch.cuda"].get_device_properties(each).uuid) for each in devices]
+
+
 def device_bytes() -> int | None:
     """What the framework's allocator has handed out on all devices. It is counted on the host."""
     if name := torch_accelerator():
-        read: Any = sys.modules[f"torch.{name}"].memory_stats_as_nested_dict
-        devices = torch_devices_in_use(name)
-        return sum(int(read(each)["allocated_bytes"]["all"]["current"]) for each in devices)
+        return sum(torch_bytes_on(name, each) for each in torch_devices_in_use(name))
     if has_jax_started():
         counts = [each.memory_stats() for each in sys.modules["jax"].local_devices()]
         return sum(int(each["bytes_in_use"]) for each in counts)

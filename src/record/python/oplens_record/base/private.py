@@ -55,6 +55,19 @@ AUTOGRAD_NODES = Name("torch", "_C._autograd._get_sequence_nr")  # Made so far, 
 MODULE_CHILDREN = "_modules"  # Each module has it as an attribute, like the next two.
 MODULE_MEMBERS = (MODULE_CHILDREN, "_parameters", "_buffers")
 
+# PyTorch's loaders. Those of torchdata use the same names.
+WORKER_BEGINS = Name("torch.utils.data._utils.signal_handling", "_set_worker_signal_handlers")
+WORKERS_HAVE_STARTED = Name("torch.utils.data._utils.signal_handling", "_set_worker_pids")
+FETCH_BATCH = tuple(
+    Name("torch.utils.data._utils.fetch", f"_{kind}DatasetFetcher.fetch")
+    for kind in ("Map", "Iterable")
+)
+WORKER_LOOP = "_worker_loop"  # A function.
+# Two methods of a loader's iterator, and then three of its attributes.
+LOADER_AWAITS_BATCH, LOADER_STOPS_WORKERS = "_get_data", "_shutdown_workers"
+LOADER_DATASET, LOADER_BATCH_COUNT = "_dataset", "_num_yielded"
+LOADER_KEEPS_WORKERS = "_persistent_workers"
+
 # PyTorch's compiler.
 IS_COMPILING = (Name("torch", "compiler.is_compiling"), Name("torch", "_utils.is_compiling"))
 DISABLE_COMPILER = Name("torch._dynamo", "disable")

@@ -45,7 +45,8 @@ def is_loader_worker() -> bool:
     """Also true of a spawned process until it has been told what it is for."""
     process = multiprocessing_self()
     target = getattr(getattr(process, "_target", None), "__module__", None) or ""
-    return getattr(process, "_inheriting", False) or target.startswith("torch.utils.data")
+    is_loaders = target.startswith(("torch.utils.data", "torchdata."))
+    return getattr(process, "_inheriting", False) or is_loaders
 
 
 def is_torchrun() -> bool:

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from ..base.user_code import frames_from
 from .activities import stack_of
+from .phases import EVAL_MODE
 from .sampler import Sampler
 from .scribe import Scribe
 from .step_clock import State, StepClock
+from .torch_settings import TorchSettings
 
 OUT_OF_MEMORY = re.compile(r"(?i)out of memory|can't allocate memory|RESOURCE_EXHAUSTED|OOM when")
 
@@ -40,7 +42,8 @@ class Job:
 
     def __init__(self, folder: str, chore: Callable[[], None]) -> None:
         self.clock = StepClock()
-        self.scribe = Scribe(folder, self.clock)
+        self.settings = TorchSettings()
+        self.scribe = Scribe(folder, self.clock, self.settings)
         self.has_compiled = False  # In the step at hand.
 
         def sample(due: int) -> None:
@@ -59,9 +62,14 @@ class Job:
             return StepFacts(0, 0, False)
         step = self.clock.end_steps(count, role)
         has_compiled, self.has_compiled = self.has_compiled, False
+        is_milestone = self.steps() & (self.steps() - 1) == 0  # A power of two.
+        self.settings.end_step(is_milestone)
+        EVAL_MODE.end_step()
+        if is_milestone:
+            self.scribe.activities.phases.note_loop()
         if step is None:
             return StepFacts(0, 0, has_compiled)
-        self.sampler.post(functools.partial(self.scribe.ledger.take_step, step))
+        self.sampler.post(functools.partial(self.scribe.take_step, step))
         return StepFacts(step.ended - step.began, step.period_ns, has_compiled)
 
     def end(self, write: Callable[[], None]) -> None:
@@ -73,11 +81,17 @@ class Job:
 
         self.sampler.call(write_and_stop)
 
-    def forget_steps(self) -> None:
+    def forget_steps(self, trains: bool, may_train: bool) -> None:
         """What was taken for steps was only a part of the start."""
         self.clock.restart()
         self.has_compiled = False
+        self.settings.anomaly_steps = 0
+        phases = self.scribe.activities.phases
+        phases.trains, phases.may_train, phases.around_loop = trains, may_train, frozenset()
         self.sampler.post(self.scribe.forget_steps)
+
+    def note_workers(self, dataset: int, count: int) -> None:
+        self.sampler.post(functools.partial(self.scribe.loaders.note_start, dataset, count))
 
     def note(self, name: str, fact: object) -> None:
         self.sampler.post(functools.partial(self.scribe.log.facts.__setitem__, name, fact))

@@ -13,69 +13,21 @@ from ..base.descriptors import OwnFile, new_file
 from ..base.folder import Folder
 from ..base.process import process_rank
 from .activities import Stack
+from .costs import MOST_COSTS, Costs, Stretch, add_costs, merged, trim_costs
+from .machine import Reading, coarser
 
-LIGHT_LOG_VERSION = 1
-# These bound the file at under 5 MB.
+LIGHT_LOG_VERSION = 2
+# These, and the limits on the costs of a record, bound the file at under 5 MB.
 MOST_STRETCHES = 1024
-MOST_COSTS = 24  # Of a stretch. The smaller ones lose their stacks.
+MOST_READINGS = 256
 MOST_FRAMES = 4096
-MOST_PULSES = 600
 LONGEST_NAME = 200
-MOST_WRITTEN_AT_ONCE = 64  # Steps that come faster are merged as they are written.
+MOST_ADDED_BYTES = 600_000  # Since the file was last written whole.
+MOST_WRITTEN_AT_ONCE = 64  # In a long job, steps that come faster are merged as they are written.
 
-Costs = dict[tuple[Stack, str], list[int]]  # By stack and activity: nanoseconds, and a count.
-
-
-def add_cost(costs: Costs, key: tuple[Stack, str], nanos: int, count: int = 1) -> None:
-    cost = costs.setdefault(key, [0, 0])
-    cost[0] += nanos
-    cost[1] += count
-
-
-def trim_costs(costs: Costs) -> None:
-    if len(costs) <= MOST_COSTS:
-        return
-    for key in sorted(costs, key=lambda key: -costs[key][0])[MOST_COSTS // 2 :]:
-        add_cost(costs, ((), key[1]), *costs.pop(key))
-
-
-class Stretch:
-    """One step, or several that are near each other in the job and took about as long."""
-
-    def __init__(self, step: int, nanos: int, role: str, costs: Costs, end_ns: int) -> None:
-        self.first = self.last = step
-        self.count = 1
-        self.nanos = nanos
-        self.role = role
-        self.costs = costs
-        self.end_ns = end_ns  # Since 1970.
-        self.memory: dict[str, int] = {}
-
-    def absorb(self, later: Stretch) -> None:
-        self.last, self.end_ns = later.last, later.end_ns
-        self.count += later.count
-        self.nanos += later.nanos
-        self.memory = later.memory or self.memory
-        for key, (nanos, count) in later.costs.items():
-            add_cost(self.costs, key, nanos, count)
-
-
-def merged(stretches: list[Stretch], most: int) -> list[Stretch]:
-    """Slow steps stay apart from quick ones, so that what made them slow is not lost in a mean."""
-    width = 1
-    while len(stretches) > most and width <= 2 * stretches[-1].last:
-        width *= 2
-        kept: dict[tuple[int, str, int], Stretch] = {}
-        for stretch in stretches:
-            key = (
-                stretch.first // width,
-                stretch.role,
-                (stretch.nanos // stretch.count).bit_length(),
-            )
-            if kept.setdefault(key, stretch) is not stretch:
-                kept[key].absorb(stretch)
-        stretches = list(kept.values())
-    return stretches
+# The time that is in no finished step. docs/reference/files.md says what each means.
+STARTUP, BETWEEN, UNFINISHED = "startup", "between", "unfinished"
+MOST_COSTS_OF_STARTUP = 256  # A program's start goes through many more lines than its loop.
 
 
 class LightLog:
@@ -86,26 +38,52 @@ class LightLog:
         self.file: OwnFile | None = None
         self.start_ns = time.time_ns()
         self.stretches: list[Stretch] = []
+        self.outside: dict[str, Costs] = {}
+        self.readings: list[Reading] = []
         self.facts: dict[str, Any] = {}  # Each is written when it changes.
-        self.frames: dict[Stack, int] = {}
-        self.written_facts: dict[str, str] = {}
-        self.must_rewrite = True
         # A watched process's last few seconds.
         self.pulses: collections.deque[tuple[dict[str, Any], Costs]] = collections.deque(maxlen=4)
-        self.unwritten_pulses = self.pulses_in_file = 0
+
+        # What the file has, and lacks.
+        self.frames: dict[Stack, int] = {}
+        self.written_facts: dict[str, str] = {}
+        self.unwritten_outside: set[str] = set()
+        self.unwritten_readings: list[Reading] = []
+        self.unwritten_pulses = self.added_bytes = 0
+        self.must_rewrite = True
 
     def add_pulse(self, facts: dict[str, Any], costs: Costs) -> None:
         self.pulses.append((facts, costs))
         self.unwritten_pulses += 1
-        self.pulses_in_file += 1
-        self.must_rewrite |= self.pulses_in_file > MOST_PULSES
+
+    def add_reading(self, reading: Reading) -> None:
+        self.readings.append(reading)
+        self.unwritten_readings = [*self.unwritten_readings[-MOST_READINGS:], reading]
+        if len(self.readings) > MOST_READINGS:
+            self.readings = coarser(self.readings, MOST_READINGS // 2)
+
+    def add_outside(self, name: str, costs: Costs) -> None:
+        if costs:
+            whole = self.outside.setdefault(name, {})
+            add_costs(whole, costs)
+            trim_costs(whole, MOST_COSTS_OF_STARTUP if name == STARTUP else MOST_COSTS)
+            self.unwritten_outside.add(name)
+
+    def set_unfinished(self, costs: Costs) -> None:
+        self.outside.pop(UNFINISHED, None)
+        self.unwritten_outside.discard(UNFINISHED)
+        self.add_outside(UNFINISHED, costs)
 
     def forget_steps(self) -> None:
-        self.stretches, self.must_rewrite = [], True
+        """They were a part of the program's start."""
+        for costs in (*(each.costs for each in self.stretches), self.outside.pop(BETWEEN, {})):
+            self.add_outside(STARTUP, costs)
+        self.stretches, self.readings, self.must_rewrite = [], [], True
 
     def add(self, stretches: list[Stretch]) -> None:
         """If it raises OSError, the next call writes all that this one could not."""
-        stretches = merged(stretches, MOST_WRITTEN_AT_ONCE)
+        if stretches and stretches[-1].last >= MOST_STRETCHES:
+            stretches = merged(stretches, MOST_WRITTEN_AT_ONCE)
         self.stretches += stretches
         if len(self.stretches) > MOST_STRETCHES:
             self.stretches = merged(self.stretches, MOST_STRETCHES // 2)
@@ -114,16 +92,21 @@ class LightLog:
         if self.file is not None:
             os.stat(self.file.path)  # A log that has been removed is not brought back.
         must_rewrite, self.must_rewrite = self.must_rewrite, True
-        if must_rewrite or self.file is None:
+        if not must_rewrite and self.file is not None:
+            data = self.text_of(stretches).encode()
+            self.added_bytes += len(data)
+            must_rewrite = self.added_bytes > MOST_ADDED_BYTES
+            if data and not must_rewrite:
+                self.file.write(data)
+                self.file.flush()
+        if must_rewrite:
             self.rewrite()
-        elif text := self.text_of(stretches):
-            self.file.write(text.encode())
-            self.file.flush()
         self.must_rewrite = False
 
     def rewrite(self) -> None:
-        self.frames, self.written_facts = {}, {}
-        self.unwritten_pulses = self.pulses_in_file = len(self.pulses)
+        self.frames, self.written_facts, self.added_bytes = {}, {}, 0
+        self.unwritten_outside, self.unwritten_readings = set(self.outside), list(self.readings)
+        self.unwritten_pulses = len(self.pulses)
         name = os.urandom(8).hex()
         header = {"format": "oplens-light", "version": LIGHT_LOG_VERSION, "id": name}
         header |= {"start_ns": self.start_ns, "host": os.uname().nodename, "pid": os.getpid()}
@@ -140,6 +123,8 @@ class LightLog:
 
     def text_of(self, stretches: list[Stretch]) -> str:
         records: list[Any] = []
+        if STARTUP in self.unwritten_outside:  # So that a log that is cut early has it.
+            self.append_outside(STARTUP, records)
         for stretch in stretches:
             costs = self.list_of(stretch.costs, records)
             records.append(
@@ -147,24 +132,35 @@ class LightLog:
                 | {"end": stretch.end_ns - self.start_ns, "role": stretch.role}
                 | {"memory": stretch.memory, "costs": costs}
             )
+        for name in self.unwritten_outside & self.outside.keys():
+            self.append_outside(name, records)
+        records += ({"machine": reading.as_record()} for reading in self.unwritten_readings)
         for facts, sampled in list(self.pulses)[max(len(self.pulses) - self.unwritten_pulses, 0) :]:
             costs = self.list_of(sampled, records)
-            records.append({"now": facts | {"costs": costs}})
-        self.unwritten_pulses = 0
+            workers = [self.numbered(each, records) for each in facts.get("workers", ())]
+            records.append({"now": facts | {"workers": workers, "costs": costs}})
+        self.unwritten_pulses, self.unwritten_readings = 0, []
         for name, fact in self.facts.items():
-            if self.written_facts.get(name) == repr(fact):
-                continue
-            self.written_facts[name] = repr(fact)
-            if isinstance(fact, dict) and "stack" in fact:
-                fact = fact | {"stack": self.frame_of(fact["stack"], records)}
-            records.append({name: fact})
+            if self.written_facts.get(name) != repr(fact):
+                self.written_facts[name] = repr(fact)
+                records.append({name: self.numbered(fact, records)})
         return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
 
-    def list_of(self, costs: Costs, records: list[Any]) -> list[Any]:
-        trim_costs(costs)
+    def append_outside(self, name: str, records: list[Any]) -> None:
+        self.unwritten_outside.remove(name)
+        records.append({name: self.list_of(self.outside[name], records, MOST_COSTS_OF_STARTUP)})
+
+    def numbered(self, fact: Any, records: list[Any]) -> Any:
+        """The same, with a frame's number in place of any stack."""
+        if isinstance(fact, dict) and "stack" in fact:
+            return fact | {"stack": self.frame_of(fact["stack"], records)}
+        return fact
+
+    def list_of(self, costs: Costs, records: list[Any], most: int = MOST_COSTS) -> list[Any]:
+        trim_costs(costs, most)
         return [
-            [self.frame_of(stack, records), activity, *cost]
-            for (stack, activity), cost in costs.items()
+            [self.frame_of(stack, records), activity, *cost, *([phase] if phase else [])]
+            for (stack, activity, phase), cost in costs.items()
         ]
 
     def frame_of(self, stack: Stack, records: list[Any]) -> int:

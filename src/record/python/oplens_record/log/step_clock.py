@@ -24,9 +24,13 @@ class Progress(NamedTuple):
     state: State
     since: int
     earlier_ns: int  # What all the steps had taken by then.
+    earlier_outside_ns: int  # Likewise, the time outside them.
 
     def ns_in_steps(self, now: int) -> int:
         return self.earlier_ns + (now - self.since if self.state is State.IN_STEP else 0)
+
+    def ns_outside(self, now: int) -> int:
+        return self.earlier_outside_ns + (now - self.since if self.state is State.OUTSIDE else 0)
 
 
 class Step(NamedTuple):
@@ -41,15 +45,15 @@ class Step(NamedTuple):
 class StepClock:
     def __init__(self) -> None:
         main = threading.main_thread().ident
-        self.progress = Progress(main, 0, State.OUTSIDE, time.perf_counter_ns(), 0)
+        self.progress = Progress(main, 0, State.OUTSIDE, time.perf_counter_ns(), 0, 0)
         self.gauge = MemoryGauge()
         self.gap_ns = 0  # Before the step at hand.
 
     def change(self, state: State, more_steps: int = 0) -> Progress:
         """Gives the progress as it was."""
         now, was = time.perf_counter_ns(), self.progress
-        steps = was.steps + more_steps
-        self.progress = Progress(threading.get_ident(), steps, state, now, was.ns_in_steps(now))
+        steps, times = was.steps + more_steps, (was.ns_in_steps(now), was.ns_outside(now))
+        self.progress = Progress(threading.get_ident(), steps, state, now, *times)
         return was
 
     def hold(self) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 
 from ..base.accelerators import may_run_ahead
-from .activities import BLOCKED, CALL, FRAMEWORK, INPUT
+from .activities import BLOCKED, CALL, FRAMEWORK, INPUT, SPAWN, WORKER
 from .calls import CallSite
-from .light_log import Costs
+from .costs import Costs
 
 # The kinds of stall. docs/reference/files.md says what each means.
 WAITING, WORKING, STUCK = "waiting", "working", "stuck"
@@ -39,13 +39,13 @@ class CoreUse:
 
 def kind_of_stall(recent: Costs, activity: str, site: CallSite, is_busy: bool) -> str:
     """`recent` has the samples of the last second, and the others say where the thread is now."""
-    sampled = [each for _, each in recent if each not in ("gc", "collect")]
+    sampled = [each for _, each, _ in recent if each not in ("gc", "collect", WORKER)]
     if len(sampled) >= FEWEST_PLACES_OF_WORK and {CALL, FRAMEWORK}.intersection(sampled):
         return WORKING
     # The few samples of a second can all fall in one large op. Only a wait for a device spins.
     if is_busy and sampled == [FRAMEWORK] and not may_run_ahead():
         return WORKING
-    if activity in (INPUT, BLOCKED) or site.name in AWAITS_HOST:
+    if activity in (INPUT, SPAWN, BLOCKED) or site.name in AWAITS_HOST:
         return STUCK
     if site.name in AWAITS_WORK and not site.is_plain:
         return WAITING

@@ -5,10 +5,12 @@ from __future__ import annotations
 import collections
 import os
 import time
+from typing import Any
 
 from ..base.launcher import LAUNCHER, Settings
 from ..base.process import is_loader_worker, is_torchrun, process_rank
-from .light_log import Costs
+from .activities import INPUT, SPAWN
+from .costs import Costs
 from .scribe import Scribe
 from .snaps import Requests, SnapRequest
 from .stalls import STACK_TIMER, StallFiles
@@ -58,6 +60,8 @@ class Watch:
 
     def report_if_due(self) -> None:
         if self.scribe.is_write_due():
+            if self.stalls is not None:
+                self.scribe.read_machine()
             self.report()
 
     def report(self) -> None:
@@ -90,15 +94,24 @@ class Watch:
             return STUCK
         return kind_of_stall(recent, activities.of(frame)[1], activities.site_of(frame), is_busy)
 
+    def awaited_worker(self) -> dict[str, Any] | None:
+        """The loader's worker for which a stalled process waits."""
+        frame = self.scribe.frames().get(self.scribe.clock.progress.thread or 0)
+        if frame is None or self.scribe.activities.of(frame)[1] not in (INPUT, SPAWN):
+            return None
+        return self.scribe.loaders.stuck_worker(self.least_stall / 2)
+
     def pulse(self) -> None:
         scribe, log, progress = self.scribe, self.scribe.log, self.scribe.clock.progress
         recent = scribe.ledger.take_recent()
         if "ended" not in log.facts and ((stall := self.stall(recent)) or "stall" in log.facts):
             log.facts["stall"] = stall
+            log.facts["awaited"] = self.awaited_worker() if stall else None
         log.facts["watched"] = {"thread": progress.thread, "joined": int(self.settings.is_joined)}
         now = {"ns": int((time.monotonic() - scribe.written_at) * 1e9), "steps": progress.steps}
         state = {"stalled": int(self.is_stalled), "memory": scribe.ledger.memory}
-        log.add_pulse({**now, **state}, recent)
+        machine = {"gpus": scribe.machine.gpus, "silent": int(scribe.machine.is_driver_silent)}
+        log.add_pulse({**now, **state, **machine, "workers": scribe.loaders.describe_all()}, recent)
         scribe.is_worth_a_log = True
         scribe.write()
         if self.stalls is None and log.file is not None and not scribe.has_given_up:
