@@ -35,7 +35,8 @@ struct Finding {
   std::optional<Nanos> critical = {};  // Per step, of a hotspot.
   Nanos step_time = 0;  // What is at stake cannot exceed it. 0 stands for the mean of all ranks.
 
-  bool ends_job = false;  // Now or in the end, so that no time at stake matters as much.
+  bool ends_job = false;   // Now or in the end, so that no time at stake matters as much.
+  bool slows_all = false;  // It makes all work slower, so the other findings' figures are off.
   bool is_hang = false;
   bool is_start_up = false;  // It is paid once, so any other problem matters more.
   bool is_unproven = false;  // What was recorded cannot tell, so it is only a hint.

@@ -51,6 +51,12 @@ std::vector<LineTime> PythonLines(const Profile& profile, const RankJob& job) {
   return lines;
 }
 
+// A line that has only become slow is for the rule on slowdowns, which also says since when.
+bool IsOfSlowdown(const Profile& profile, const RankJob& job, const LineTime& line) {
+  return job.slowdown && IsSameLine(profile, job.slowdown->line.stack, line.stack) &&
+         job.slowdown->line.time > job.usual.PerStep(line.time);
+}
+
 Query OnLine(const Profile& profile, Query query, StackId stack) {
   if (stack == kNoStack) return query;
   const Frame& location = profile.stacks[stack];
@@ -117,7 +123,7 @@ Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
     const std::vector<LineTime> lines = PythonLines(profile, job);
     Nanos total = 0;
     for (const LineTime& line : lines) total += line.time;
-    if (total < kLeastEvidence) continue;
+    if (total < kLeastEvidence || IsOfSlowdown(profile, job, lines.front())) continue;
 
     std::vector<StackId> stacks;
     for (const LineTime& line : lines) {

@@ -21,19 +21,37 @@ bool IsOfOtherRule(const JobLog& log, ThreadState state) {
   return is_pause || is_longer_input || WaitsForInput(state) || log.IsIdle(state);
 }
 
-// Of the slow steps, beyond what usual ones take.
-Nanos ExtraTime(const RankJob& job) {
-  const auto own = [&](const StepCosts& steps) {
-    Nanos time = steps.time;
-    for (const auto& [key, cost] : steps.costs)
-      time -= IsOfOtherRule(*job.log, key.second) ? cost : 0;
-    return time;
-  };
-  return std::max<Nanos>(own(job.slow) - job.slow.steps * job.usual.PerStep(own(job.usual)), 0);
+Nanos OwnTime(const JobLog& log, const StepCosts& steps) {
+  Nanos time = steps.time;
+  for (const auto& [key, cost] : steps.costs) time -= IsOfOtherRule(log, key.second) ? cost : 0;
+  return time;
 }
 
+// The slow steps for which no other rule has the reason.
+struct SlowSteps : StepCosts {
+  explicit SlowSteps(const RankJob& job) {
+    const Nanos usual = job.usual.PerStep(OwnTime(*job.log, job.usual));
+    for (const StepGroup* group : job.UntracedGroups()) {
+      if (!job.IsSlow(*group)) continue;
+      StepCosts alone;
+      alone.Add(*group);
+      const Nanos more = OwnTime(*job.log, alone) / group->count - usual;
+      if (2 * more < group->mean() - job.usual.mean() || more <= 0) continue;
+      Add(*group);
+      extra += more * group->count;
+      groups.push_back(group);
+      for (const JobCost& cost : group->costs)
+        in_eval += cost.phase == JobPhase::kEval ? cost.time : 0;
+    }
+  }
+
+  std::vector<const StepGroup*> groups;
+  Nanos extra = 0;  // Beyond what usual steps take.
+  Nanos in_eval = 0;
+};
+
 // The innermost line that has, with all that it calls, half of the slow steps' extra time.
-StackId BlameForSlowSteps(const Profile& profile, const RankJob& job) {
+StackId BlameForSlowSteps(const Profile& profile, const RankJob& job, const SlowSteps& slow) {
   std::map<StackId, double> extra;
   double total = 0;
   const auto add = [&](const StepCosts& steps, double weight) {
@@ -44,8 +62,8 @@ StackId BlameForSlowSteps(const Profile& profile, const RankJob& job) {
         extra[stack] += weight * static_cast<double>(time);
     }
   };
-  add(job.slow, 1);
-  add(job.usual, -static_cast<double>(job.slow.steps) / static_cast<double>(job.usual.steps));
+  add(slow, 1);
+  add(job.usual, -static_cast<double>(slow.steps) / static_cast<double>(job.usual.steps));
 
   // A frame comes after its caller, so the last that has enough is the innermost.
   StackId blamed = kNoStack;
@@ -56,28 +74,27 @@ StackId BlameForSlowSteps(const Profile& profile, const RankJob& job) {
   return blamed;
 }
 
-Nanos ExtraTimeThatMayBeWaiting(const RankJob& job) {
+Nanos ExtraTimeThatMayBeWaiting(const RankJob& job, const SlowSteps& slow) {
   const auto in_calls = [](const StepCosts& steps) {
     return steps.TimeIn({ThreadState::kCall, ThreadState::kFramework});
   };
-  return in_calls(job.slow) - job.slow.steps * job.usual.PerStep(in_calls(job.usual));
+  return in_calls(slow) - slow.steps * job.usual.PerStep(in_calls(job.usual));
 }
 
 // The rule on a slowdown then says it better.
-bool AreAllAfterSlowdown(const RankJob& job) {
-  return job.slowdown && job.slow.mean() < 2 * job.slowdown->later_step;
+bool AreAllAfterSlowdown(const RankJob& job, const SlowSteps& slow) {
+  return job.slowdown && slow.mean() < 2 * job.slowdown->later_step;
 }
 
-std::string FirstSlowSteps(const RankJob& job) {
+std::string FirstSlowSteps(const RankJob& job, const SlowSteps& slow) {
   constexpr size_t kMostNamed = 3;
   std::string text;
-  size_t named = 0;
-  for (const StepGroup& group : job.log->step_groups) {
-    if (!job.IsUntraced(group) || !job.IsSlow(group) || ++named > kMostNamed) continue;
-    const int64_t step = job.is_logged ? group.first : job.trace->steps[group.first - 1].number;
+  const size_t named = std::min(slow.groups.size(), kMostNamed);
+  for (const StepGroup* group : std::span(slow.groups).first(named)) {
+    const int64_t step = job.is_logged ? group->first : job.trace->steps[group->first - 1].number;
     text += fmt::format("{}{}", text.empty() ? "" : ", ", step);
   }
-  return std::cmp_greater(job.slow.steps, std::min(named, kMostNamed)) ? text + " and more" : text;
+  return std::cmp_greater(slow.steps, named) ? text + " and more" : text;
 }
 
 }  // namespace
@@ -153,26 +170,29 @@ Findings FindSlowSteps(const Inquiry& inquiry, double threshold) {
   const Profile& profile = inquiry.profile;
   Findings findings;
   for (const RankJob& job : inquiry.jobs) {
+    const SlowSteps slow(job);
     // A server's steps differ by design, and so do steps of several kinds.
-    if (job.slow.steps < 2 || job.usual.steps <= job.slow.steps ||
+    if (slow.steps < 2 || job.usual.steps <= slow.steps ||
         profile.HasStep(FoundBy::kServingMarker) || (inquiry.kinds.size() > 1 && !job.is_logged))
       continue;
     // A step that only waits for the work of those before it is not slow, which LostOf sees to.
     const StepCosts steps = job.Untraced();
-    const Nanos extra = ExtraTime(job);
-    Finding finding = inquiry.JobFinding(job, job.LostOf(steps, extra), steps.mean(),
-                                         BlameForSlowSteps(profile, job), "");
-    if (finding.value <= threshold || AreAllAfterSlowdown(job)) continue;
+
+    Finding finding = inquiry.JobFinding(job, job.LostOf(steps, slow.extra), steps.mean(),
+                                         BlameForSlowSteps(profile, job, slow), "");
+    if (finding.value <= threshold || AreAllAfterSlowdown(job, slow)) continue;
     if (job.is_logged) finding.evidence = inquiry.InJob("steps", "", job.log->rank);
-    finding.message =
-        fmt::format("{} of {} ({}) take {} where the others take {}, which averages {}. {}",
-                    FormatCount(job.slow.steps), CountOf(steps.steps, "step"), FirstSlowSteps(job),
-                    FormatTime(job.slow.mean()), FormatTime(job.usual.mean()), finding.Amount(),
-                    finding.location == kNoStack
-                        ? "Compare one of them with another step, by --step."
-                        : fmt::format("Most of that is{}. Do it less often, or in the background.",
-                                      AtPlace(profile, finding.location)));
-    if (job.MayWaitUntraced() && 2 * ExtraTimeThatMayBeWaiting(job) > extra) finding.MayBeHidden();
+    finding.message = fmt::format(
+        "{} of {} ({}) take {} where the others take {}, which averages {}. {}",
+        FormatCount(slow.steps), CountOf(steps.steps, "step"), FirstSlowSteps(job, slow),
+        FormatTime(slow.mean()), FormatTime(job.usual.mean()), finding.Amount(),
+        finding.location == kNoStack
+            ? "Compare one of them with another step, by --step."
+            : fmt::format("Most of that is{}{}. Do it less often, or in the background.",
+                          2 * slow.in_eval > slow.extra ? " evaluation," : "",
+                          AtPlace(profile, finding.location)));
+    if (job.MayWaitUntraced() && 2 * ExtraTimeThatMayBeWaiting(job, slow) > slow.extra)
+      finding.MayBeHidden();
     findings.push_back(std::move(finding));
   }
   return findings;

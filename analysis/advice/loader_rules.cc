@@ -47,7 +47,7 @@ std::string MoreWorkers(const JobLog& log) {
     return each.cpu_percent.value_or(0) >= kFullPercent;
   };
   if (2 * std::ranges::count_if(log.readings, is_full) > std::ssize(log.readings))
-    return "More workers would not help, since the host's cores are all busy.";
+    return "The host's cores are all busy, so more workers help only if they wait, as for a disk.";
   return fmt::format("Or raise num_workers from {}.", log.loaders.workers);
 }
 
@@ -99,9 +99,11 @@ bool IsInputJudgedByLog(const Inquiry& inquiry) {
 bool ExplainInputByLog(const Inquiry& inquiry, const RankJob& job, Finding& finding) {
   const Profile& profile = inquiry.profile;
   const StepCosts steps = job.Untraced();
-  const Nanos wait = job.trace != nullptr && steps.TimeIn({ThreadState::kFeeding}) > 0
-                         ? SaturatingProduct(finding.at_stake.value_or(0), steps.steps)
-                         : InputTime(job, steps);
+  // A wait for tf.data is inside an op, so only the trace shows it.
+  const Nanos traced = job.trace == nullptr ? 0 : job.trace->total.PerStep(StepFigure::kData);
+  const Nanos wait =
+      std::max(InputTime(job, steps),
+               SaturatingProduct(std::min(traced, finding.at_stake.value_or(0)), steps.steps));
   const std::vector<LineTime> lines =
       steps.Lines(profile, {ThreadState::kInput, ThreadState::kFeeding});
   // With workers, the loop's costliest line is the one that waits for them.

@@ -41,16 +41,16 @@ Findings FindDebugMode(const Inquiry& inquiry, double /*threshold*/) {
     const TorchSettings& settings = job.log->settings;
     // A program may turn it on for a few steps, in order to find what went wrong in them.
     if (settings.anomaly_steps <= job.count / 4) continue;
-    const StepCosts steps = job.Untraced();
-    const Nanos seen = steps.PerStep(steps.TimeIn({ThreadState::kDebug}));
-    Finding finding = inquiry.JobFinding(job, seen, steps.mean(), settings.anomaly_stack, "");
-    finding.message = fmt::format(
-        "Autograd's anomaly detection is on in {} of {}. It saves a stack for each op{}, and "
-        "checks every gradient. Turn it off{}.",
-        FormatCount(std::min(settings.anomaly_steps, job.count)), CountOf(job.count, "step"),
-        seen > 0 ? ", which alone takes " + finding.Amount() : "",
-        AtPlace(inquiry.profile, settings.anomaly_stack));
-    findings.push_back(std::move(finding));
+    findings.push_back(
+        {.rank = job.log->rank,
+         .location = settings.anomaly_stack,
+         .message = fmt::format(
+             "Autograd's anomaly detection is on in {} of {}. It saves a stack for each op and "
+             "checks every gradient, which can make a step several times as long. Turn it off{}.",
+             FormatCount(std::min(settings.anomaly_steps, job.count)), CountOf(job.count, "step"),
+             AtPlace(inquiry.profile, settings.anomaly_stack)),
+         .evidence = inquiry.InJob("lp", "!phase=startup", job.log->rank),
+         .slows_all = true});
   }
   return findings;
 }
@@ -67,6 +67,7 @@ Findings FindTooManyThreads(const Inquiry& inquiry, double /*threshold*/) {
             "for one another. Set OMP_NUM_THREADS={2}, or call torch.set_num_threads({2}).",
             settings.op_threads, CountOf(settings.cores, "core"), settings.cores),
         .evidence = inquiry.InJob("lp", "!phase=startup", job.log->rank),
+        .slows_all = !job.log->runs_ahead,
         .is_unproven = job.log->runs_ahead});
     if (finding.is_unproven) finding.message += " But only ops on the CPU use those threads.";
   }

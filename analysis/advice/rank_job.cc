@@ -41,7 +41,8 @@ bool RankJob::MayWaitUntraced() const {
 Nanos RankJob::Inflation() const {
   constexpr int64_t kFewestToCompare = 2;
   if (trace == nullptr || !is_logged || usual.steps < kFewestToCompare) return 0;
-  return std::max<Nanos>(trace->total.PerStep(StepFigure::kLength) - UsualStep(), 0);
+  return std::max<Nanos>(
+      trace->total.PerStep(StepFigure::kLength) - UsualStep() - ExtraInputOfTraced(), 0);
 }
 
 std::vector<RankJob> JobsOfRanks(const Profile& profile, const std::vector<RankSteps>& ranks,

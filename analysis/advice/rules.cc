@@ -126,7 +126,7 @@ std::span<const AdviceRule> AdviceRules() {
       {"slow-start", kWarning, 25, {}, FindSlowStart, kLightLog, kJob},
       {"slowdown", kWarning, {}, 50, FindSlowdown, kLightLog, kJob},
       {"untraced-steps", kWarning, 50, {}, FindUntracedSteps, kLightLog, kJob},
-      {"debug-mode", kWarning, {}, 50, FindDebugMode, kLightLog, kJob, kCause},
+      {"debug-mode", kWarning, {}, {}, FindDebugMode, kLightLog, kJob},
       {"too-many-threads", kWarning, {}, {}, FindTooManyThreads, kLightLog, kJob},
       {"cpu-throttled", kWarning, 10, 50, FindCpuThrottling, kLightLog, kJob, kCause},
       {"gpu-throttled", kWarning, 5, 30, FindGpuThrottling, kLightLog, kJob},
@@ -155,7 +155,8 @@ Findings FindAll(const Inquiry& inquiry) {
     const std::optional<double> weighted =
         finding.at_stake ? std::optional(finding.weight * static_cast<double>(*finding.at_stake))
                          : std::nullopt;
-    return std::tuple(finding.priority(), finding.ends_job, weighted, finding.urgency);
+    return std::tuple(finding.priority(), finding.ends_job, finding.slows_all, weighted,
+                      finding.urgency);
   });
   PutCausesFirst(all);
   return all;

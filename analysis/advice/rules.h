@@ -45,8 +45,8 @@ inline constexpr std::string_view kHotspot = "hotspot";
 
 std::span<const AdviceRule> AdviceRules();
 
-// A hang first, then doubts, then what ends a job, then the largest time at stake, and then those
-// that have none. A symptom comes after its cause.
+// A hang first, then doubts, then what ends a job or slows all of it, then the largest time at
+// stake, and then those that have none. A symptom comes after its cause.
 Findings FindAll(const Inquiry& inquiry);
 
 // For people: each rule's first finding in each kind of step, which is its worst, with all the

@@ -52,6 +52,10 @@ std::vector<std::string> Notes(const Profile& profile) {
   std::vector<std::string> notes = {"", Join(facts, ", ")};
   if (std::string how = HowStepsWereFound(profile); !how.empty()) notes.push_back(std::move(how));
   std::ranges::copy(DeviceNotes(profile), std::back_inserter(notes));
+  if (!profile.job_logs.empty()) {
+    notes.push_back(fmt::format("{} of the whole job, which --job or the key J shows.",
+                                CountOf(profile.job_logs.size(), "light log")));
+  }
   if (!present.empty()) notes.push_back("Has: " + Join(present, ", "));
   if (!absent.empty()) notes.push_back("Lacks: " + Join(absent, ", "));
   notes.insert(notes.end(), hints.begin(), hints.end());

@@ -93,6 +93,8 @@ Value CellOfWorkers(std::string_view column, const TopRow& row, const Value& of_
   if (column == "host_bytes") return BytesOf(row.workers);
   if (column == "note") return fmt::format("{:.0f}% busy", BusyPercentOf(row.workers));
   if (column == "pid" && is_one) return row.workers.front().process;
+  // A name that is null would read as unknown.
+  if (column == "chart" || (column == "place" && of_rank == Value())) return std::string();
   return IsAnyOf(column, {"rank", "place"}) ? of_rank : Null();
 }
 

@@ -29,7 +29,7 @@ def as_cpp(text: str) -> str:
 def main() -> None:
     folder, output, depfile = map(Path, sys.argv[1:])
     package = sorted((folder / PACKAGE).rglob("*.py"))
-    shipped = [folder / "sitecustomize.py", *package]
+    shipped = [folder / "sitecustomize.py", folder / "gpu_reader.py", *package]
     template = folder / "one_file.py"
 
     files = "".join(

@@ -27,7 +27,7 @@ void GpuReader::Take(std::string_view event) {
   const int nothing = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
   closefrom(STDERR_FILENO + 1);
-  Become({python, "-I", "-S", "-B", folder_ / "oplens_record/gpu_reader.py", folder_ / "gpus"});
+  Become({python, "-I", "-S", "-B", folder_ / "gpu_reader.py", folder_ / "gpus"});
 }
 
 }  // namespace oplens::record

@@ -1,14 +1,19 @@
 """Times steps of 50 ms with the light log on and off, by turns within one process.
 
 usage: PYTHON light_log_overhead.py [PAIRS [record | watch]], with a Python that has PyTorch
+
+Each step takes a batch from a loader with four workers, whose samplers are switched too.
 """
 
 import gc
+
 import math
+import multiprocessing
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +25,29 @@ STEPS_OF_TURN = 4
 DENSE_SAMPLES = 1000  # Those at the start of a job are left out.
 
 
+WORKERS = 4
+SWITCHES = [multiprocessing.Pipe(duplex=False) for _ in range(WORKERS)]
+
+
+def obey_switch(number: int) -> None:
+    """In a worker, as it starts."""
+    package: Any = sys.modules["oplens_record"]
+    (worker,) = (each for each in gc.get_objects() if type(each) is package.log.worker.Worker)
+
+    def obey() -> None:
+        while True:
+            (worker.sampler.start if SWITCHES[number][0].recv() else worker.sampler.stop)()
+
+    threading.Thread(target=obey, daemon=True).start()
+
+
+def make_batch(_: object) -> int:
+    return sum(each * each for each in range(50_000))
+
+
 def switch_log(is_on: bool) -> None:
+    for _, switch in SWITCHES:
+        switch.send(is_on)
     package: Any = sys.modules["oplens_record"]
     keeper, on_collection = package.entry.AUTOMATIC.keeper, package.log.pauses.COLLECTIONS.callback
     keeper.is_off = not is_on
@@ -71,12 +98,21 @@ def measure(pairs: int) -> None:
     torch.set_num_threads(1)
     small, large = torch.ones(16, 16), torch.ones(384, 384)
     optimizer = torch.optim.SGD([torch.nn.Parameter(small)], lr=0.01)
+    loader = torch.utils.data.DataLoader(
+        range(10**6), num_workers=WORKERS, collate_fn=make_batch, worker_init_fn=obey_switch
+    )
+    batches = iter(loader)
+
+    def end_step() -> None:
+        next(batches)
+        optimizer.step()
+
     while sys.modules["oplens_record"].entry.AUTOMATIC.keeper.job.sampler.samples < DENSE_SAMPLES:
         time.sleep(STEP_SECONDS)
-        optimizer.step()
-    compare("large ops", lambda: large @ large, optimizer.step, pairs)
-    compare("small ops", lambda: small @ small, optimizer.step, pairs)
-    compare("Python", lambda: sum(each * each for each in range(999)), optimizer.step, pairs)
+        end_step()
+    compare("large ops", lambda: large @ large, end_step, pairs)
+    compare("small ops", lambda: small @ small, end_step, pairs)
+    compare("Python", lambda: sum(each * each for each in range(999)), end_step, pairs)
 
 
 if __name__ == "__main__":

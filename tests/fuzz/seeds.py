@@ -181,6 +181,7 @@ def seeds() -> dict[str, list[bytes]]:
     tensorflow = files("tf*/*.pb*", "summary*", "*/tfprof_log", "model-*/*", "*/events*")
     planes = files("*/*.xplane.pb")
     logs = [*side_files(), *files("faults/*/*.oplens-light", "watch-v1/*.oplens-*")]
+    logs += files("light-v2/*.oplens-light")
     packed = [gzip.compress(traces[0]), subprocess.check_output(["zstd", "-c"], input=traces[0])]
     packed.append(subprocess.check_output(["tar", "-c", "-C", FIXTURES, "summary-constant.pbtxt"]))
     others = files("pack-v1/*", "nsight-edges/*", "snapshots/*.pickle", "hang-*/*rank_*")

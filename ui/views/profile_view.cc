@@ -82,6 +82,8 @@ std::string ProfileView::Summary() const {
 }
 
 std::vector<std::string_view> ProfileView::KeyHints() const {
+  if (profile().is_sampled)
+    return {"/ filter", "= group", "Enter open", "v source", "< > sort", "i detail", ": command"};
   return {"/ filter", "= group",    "Enter open", "W whatif", "< > sort",
           "v source", "e timeline", "x cost",     "i detail", ": command"};
 }

@@ -36,7 +36,7 @@ std::shared_ptr<const Experiment> SavingLine::Prepare(Analyzer& analyzer, const 
   const Profile& profile = analyzer.profile();
   const bool has_step = std::ranges::any_of(
       profile.segments, [](const Segment& each) { return each.step.has_value(); });
-  return has_step && profile.files_to_come == 0
+  return has_step && profile.files_to_come == 0 && !profile.is_sampled
              ? std::make_shared<const Experiment>(analyzer, query, work)
              : nullptr;
 }

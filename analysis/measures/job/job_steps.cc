@@ -123,7 +123,17 @@ std::vector<const StepGroup*> JobSteps::UntracedGroups() const {
 
 std::optional<double> JobSteps::TracingFactor() const {
   if (traced.steps == 0 || usual.mean() == 0 || log->waits_when_traced) return std::nullopt;
-  return static_cast<double>(traced.mean()) / static_cast<double>(std::max<Nanos>(Pace(), 1));
+  return static_cast<double>(std::max<Nanos>(traced.mean() - ExtraInputOfTraced(), 0)) /
+         static_cast<double>(std::max<Nanos>(Pace(), 1));
+}
+
+Nanos JobSteps::ExtraInputOfTraced() const {
+  if (log->loaders.starts == 0) return 0;
+  const auto waits = [](const StepCosts& steps) {
+    return steps.PerStep(steps.TimeIn({ThreadState::kInput, ThreadState::kSpawn}));
+  };
+  return std::clamp<Nanos>(waits(traced) - waits(usual), 0,
+                           std::max<Nanos>(traced.mean() - Pace(), 0));
 }
 
 bool IsSameLine(const Symbols& symbols, StackId a, StackId b) {

@@ -54,6 +54,8 @@ struct JobSteps {
   std::vector<const StepGroup*> UntracedGroups() const;
   // How many times as long a traced step took as a usual one; null if that cannot be told.
   std::optional<double> TracingFactor() const;
+  // How much longer a traced step waited for workers than a usual one. Tracing did not cause that.
+  Nanos ExtraInputOfTraced() const;
 };
 
 // These give 0 if there are none. The mean leaves out the time of compilations.

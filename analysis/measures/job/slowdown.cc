@@ -62,6 +62,7 @@ std::optional<Slowdown> SlowdownBetween(const GroupList& earlier, const GroupLis
   const std::vector<LineTime> lines = GrownLines(earlier, later, false, stacks);
   if (lines.empty() || lines.front().time <= 0) return slowdown;
   slowdown.line = lines.front();
+  slowdown.line.time = std::min(slowdown.line.time, slowdown.growth());  // Samples are rough.
   if (!WaitsForInput(slowdown.line.state)) return slowdown;
   const std::vector<LineTime> in_workers = GrownLines(earlier, later, true, stacks);
   if (!in_workers.empty() && 2 * in_workers.front().time > slowdown.line.time)

@@ -7,6 +7,11 @@
 namespace oplens {
 namespace {
 
+// Neither in the job's start, nor in what follows its last step, which may be a hang.
+bool IsInSteps(const MachineReading& reading, const JobLog& log) {
+  return reading.first > 0 && reading.first < log.readings.back().end;
+}
+
 // `lost_percent` says how much of a reading's time went to throttling.
 Throttling ThrottlingOf(const JobLog& log, double (*lost_percent)(const MachineReading&)) {
   constexpr double kNoticeablePercent = 3;
@@ -14,7 +19,7 @@ Throttling ThrottlingOf(const JobLog& log, double (*lost_percent)(const MachineR
   Throttling found;
   int64_t throttled_steps = 0;
   for (const MachineReading& reading : log.readings) {
-    if (reading.first == 0) continue;
+    if (!IsInSteps(reading, log)) continue;
     found.whole += reading.time;
     found.steps += reading.end - reading.first;
     const double percent = lost_percent(reading);
@@ -43,7 +48,8 @@ std::optional<double> GpuBusyPercent(const JobLog& log) {
   double whole = 0;
   for (const MachineReading& reading : log.readings) {
     const auto is_known = [](const GpuReading& gpu) { return gpu.busy_percent.has_value(); };
-    if (reading.first == 0 || reading.gpus.empty() || !std::ranges::all_of(reading.gpus, is_known))
+    if (!IsInSteps(reading, log) || reading.gpus.empty() ||
+        !std::ranges::all_of(reading.gpus, is_known))
       continue;
     int64_t percent = 0;
     for (const GpuReading& gpu : reading.gpus) percent += gpu.busy_percent.value_or(0);

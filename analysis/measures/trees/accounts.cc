@@ -101,7 +101,7 @@ bool NamesOneStep(const Query& query) {
 Accounts CountExecutions(Analyzer& analyzer, Query query, const Work& work) {
   const Profile& profile = analyzer.profile();
   query.python |= TreeKindOf(query).is_of_frames;
-  query.in_steps_only = !query.wants_totals();
+  query.in_steps_only = query.job ? CountsPerStep(query) : !query.wants_totals();
   Selection selection = analyzer.Select(query, work);
   selection.scope.has_charges = query.tree.Names(Figure::kCriticalTime);
   if (TreeKindOf(query).is_of_frames) profile.Require(Feature::kStacks);

@@ -95,7 +95,7 @@ std::vector<StringId> FilesInStacks(const Profile& profile, std::string_view nam
 
 Cost DefaultSourceCost(const Profile& profile) {
   if (profile.Has(Feature::kDeviceTime)) return Cost::kDevice;
-  return profile.Has(Feature::kNesting) ? Cost::kOpTime : Cost::kExecTime;
+  return profile.Has(Feature::kNesting) || profile.is_sampled ? Cost::kOpTime : Cost::kExecTime;
 }
 
 FileCosts CostsOfFile(Analyzer& analyzer, const Query& query, StringId file, const Work& work) {

@@ -104,7 +104,7 @@ class LightLogVersion1(RecordingTest):
 
     def test_a_newer_version_is_refused(self):
         self.take("healthy")
-        self.log().write_text(self.log().read_text().replace('"version": 1', '"version": 2'))
+        self.log().write_text(self.log().read_text().replace('"version": 1', '"version": 3'))
         result = self.run_command(OPLENS, "advise", "out")
         self.assertEqual(result.returncode, 1)
-        self.assertRegex(result.stderr, "oplens-light: .*version 2.*newer oplens")
+        self.assertRegex(result.stderr, "oplens-light: .*version 3.*newer oplens")

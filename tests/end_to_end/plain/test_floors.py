@@ -92,7 +92,7 @@ class Recorder(unittest.TestCase):
     FOLDERS = ["base", "log", "trace", "steps", "oplens_record"]
     # Python's own, which every version that the recorder runs on has.
     STANDARD = {"_getframe", "_current_frames", "_count", "_identity", "_target", "_inheriting"}
-    STANDARD |= {"_signal"}
+    STANDARD |= {"_signal", "_is_main_interpreter"}
 
     def nodes(self):
         for path in self.PACKAGE.rglob("*.py"):

@@ -171,7 +171,7 @@ class Module(ProgramTest):
             stretches = []
             for step in range(first, first + 50):
                 nanos = 900_000_000 if step % 5000 == 7 else 1_000_000 + step
-                costs = {((("a.py", "f", step % 997),), "python"): [nanos, 1]}
+                costs = {((("a.py", "f", step % 997),), "python", ""): [nanos, 1]}
                 stretches.append(self.module.Stretch(step, nanos, "plain", costs, time.time_ns()))
             log.add(stretches)
             self.assertLess(os.path.getsize(log.file.path), 4e6)

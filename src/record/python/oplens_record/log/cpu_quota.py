@@ -47,7 +47,7 @@ class Limit(NamedTuple):
 
 def limit_in(folder: str) -> Limit | None:
     words = text_of(f"{folder}/cpu.max").split()
-    words = words or [text_of(f"{folder}/cpu.cfs_{name}_us") for name in ("quota", "period")]
+    words = words or [text_of(f"{folder}/cpu.cfs_{name}") for name in ("quota_us", "period_us")]
     if len(words) != 2 or not all(word.strip().isdecimal() and int(word) > 0 for word in words):
         return None
     return Limit(folder, 1000 * int(words[0]), 1000 * int(words[1]))

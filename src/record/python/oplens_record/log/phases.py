@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from ..base import private
 from ..base.compiler import is_compiling, uncompiled
 from ..base.launcher import feature
 from ..base.patching import wrap
@@ -21,7 +22,7 @@ EVAL, CHECKPOINT = "eval", "checkpoint"
 MARKS = tuple(
     (phase, re.compile(path), re.compile(function))
     for phase, path, function in (
-        (FORWARD, r"/torch/nn/modules/module\.py", "_call_impl"),
+        (FORWARD, r"/torch/nn/modules/module\.py", private.MODULE_CALL.path.rpartition(".")[2]),
         (BACKWARD, r"/torch/autograd/__init__\.py", "backward|grad"),
         (FORWARD, "", r"(_wrap_)?closure"),  # An optimizer runs the whole step in it.
         (OPTIMIZER, "/torch/optim/", ".*"),

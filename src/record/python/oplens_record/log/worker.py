@@ -23,7 +23,9 @@ from .sampler import Sampler
 from .stalls import STACK_TIMER
 
 NS_BETWEEN_REPORTS = 500_000_000
-SHARE_FOR_MEMORY = 0.005  # What reading it may cost. The kernel goes through every page.
+# The share of a core that reading its memory may take, since the kernel goes through every page.
+# The first readings come more often, so that a short life has enough.
+SHARE_FOR_MEMORY, SHARE_FOR_FIRST_READINGS, FIRST_READINGS = 0.003, 0.03, 12
 DEEPEST_SENT = 8  # Frames, so that a message fits in one write.
 
 
@@ -88,6 +90,7 @@ class Worker:
         self.stack: Stack = ()  # Of the last sample.
         self.sampled_until = self.reported_at = self.memory_due = time.perf_counter_ns()
         self.busy_ns = 0  # Since the last report.
+        self.readings = 0
 
     def start(self) -> None:
         for fetch in private.FETCH_BATCH:
@@ -135,7 +138,9 @@ class Worker:
         if now >= self.memory_due and not has_ended:
             began = time.thread_time_ns()
             state["memory"] = private_bytes()
-            self.memory_due = now + int((time.thread_time_ns() - began) / SHARE_FOR_MEMORY)
+            self.readings += 1
+            share = SHARE_FOR_MEMORY if self.readings > FIRST_READINGS else SHARE_FOR_FIRST_READINGS
+            self.memory_due = now + int((time.thread_time_ns() - began) / share)
         return state
 
     def report(self, has_ended: bool) -> None:
