@@ -86,7 +86,7 @@ def compare(
     ratios = sorted(each[True][0] / each[False][0] for each in turns)
     spread = math.ceil(math.sqrt(pairs))  # The median is within that many places, 95 times in 100.
     low, high = ratios[max(pairs // 2 - spread, 0)], ratios[min(pairs // 2 + spread, pairs - 1)]
-    sampler = statistics.mean(each[True][1] / each[True][0] for each in turns)
+    sampler = statistics.mean((each[True][1] - each[False][1]) / each[True][0] for each in turns)
     print(
         f"{name}: {statistics.median(ratios):.4f} times as long ({low:.4f} to {high:.4f}); "
         f"the sampler's own CPU time is {sampler:.2%} of the step"

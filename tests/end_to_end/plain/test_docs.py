@@ -45,6 +45,16 @@ class Docs(ProgramTest):
         shown = re.search(r"```\n(  severe.*?)```", self.read("docs/slow-steps.md"), re.DOTALL)[1]
         self.assertIn(shown, self.output("advise", "examples/unmarked", "--limit", "1"))
 
+    def test_the_pages_on_the_whole_job_show_what_it_prints(self):
+        (self.folder / "examples").symlink_to(ROOT / "examples")
+        for page in ("docs/slow-start.md", "docs/slow-loader.md"):
+            pairs = re.findall(
+                r"```sh\noplens (.*?)\n.*?```\n\n```\n(.*?)```", self.read(page), re.DOTALL
+            )
+            self.assertEqual(len(pairs), 2)
+            for command, shown in pairs:
+                self.assertIn(shown, self.output(*command.split()))
+
     def test_links(self):
         for page in PAGES:
             for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):

@@ -25,7 +25,7 @@ from .stalls import STACK_TIMER
 NS_BETWEEN_REPORTS = 500_000_000
 # The share of a core that reading its memory may take, since the kernel goes through every page.
 # The first readings come more often, so that a short life has enough.
-SHARE_FOR_MEMORY, SHARE_FOR_FIRST_READINGS, FIRST_READINGS = 0.003, 0.03, 12
+SHARE_FOR_MEMORY, SHARE_FOR_FIRST_READINGS, FIRST_READINGS = 0.001, 0.025, 12
 DEEPEST_SENT = 8  # Frames, so that a message fits in one write.
 
 
