@@ -26,7 +26,7 @@ void GpuReader::Take(std::string_view event) {
   // Whoever waits for the end of the job's output must not wait for this process.
   const int nothing = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
-  closefrom(STDERR_FILENO + 1);
+
   Become({python, "-I", "-S", "-B", folder_ / "gpu_reader.py", folder_ / "gpus"});
 }
 

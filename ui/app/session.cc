@@ -206,14 +206,15 @@ void Session::Load() {
   progress_ = std::make_shared<Progress>();
   loading_with_ = query().load;
   const auto job = [this, options = loading_with_, progress = progress_,
-                    shows_looks = !analyzer_ || is_first_look()](const Work& work) {
+                    shows_looks = !analyzer_ || is_first_look(),
+                    keeps_job = is_live() && job_ && ShowsJob(query())](const Work& work) {
     const FirstLook show = [&](Profile part) {
-      mailbox_.Post([stop = work.stop, adopt = Adoption(std::move(part), options)] {
+      mailbox_.Post([stop = work.stop, adopt = Adoption(std::move(part), options, nullptr)] {
         if (!stop.stop_requested()) adopt();
       });
     };
-    return Adoption(host_.Load(options, *progress, work, shows_looks ? show : FirstLook()),
-                    options);
+    return Adoption(host_.Load(options, *progress, work, shows_looks ? show : FirstLook()), options,
+                    keeps_job ? &work : nullptr);
   };
   load_ticket_ = load_worker_.Submit(job, [this](const std::string& error) {
     if (!analyzer_ || is_first_look()) failure_ = error;
@@ -221,9 +222,11 @@ void Session::Load() {
   });
 }
 
-Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
+Delivery Session::Adoption(Profile loaded, const LoadOptions& options, const Work* for_job) {
   const auto analyzer = std::make_shared<Analyzer>(std::move(loaded));
-  return [this, analyzer, options, headline = HeaderFacts(analyzer->profile())] {
+  const auto job =
+      for_job != nullptr ? std::make_shared<Analyzer>(JobToShow(*analyzer, *for_job)) : nullptr;
+  return [this, analyzer, job, options, headline = HeaderFacts(analyzer->profile())] {
     std::unique_ptr<View> shown = std::move(stale_view_);
     if (has_answer_) {
       places_[current_].position = view_->position();
@@ -232,7 +235,7 @@ Delivery Session::Adoption(Profile loaded, const LoadOptions& options) {
     }
     Leave();
     analyzer_ = analyzer;
-    job_.reset();
+    job_ = job;
     headline_ = headline;
     verdict_ticket_ = {};
     verdict_.reset();

@@ -110,8 +110,9 @@ class Session {
   void Leave();
   void Enter();
   void Load();
-  // Made off the input thread. On it, it replaces the profile.
-  Delivery Adoption(Profile loaded, const LoadOptions& options);
+  // Made off the input thread. On it, it replaces the profile. With `for_job`, the job's is made at
+  // once, so that a live view of that never goes without.
+  Delivery Adoption(Profile loaded, const LoadOptions& options, const Work* for_job);
   // Makes the profile of the job, and then enters the place again.
   void MakeJob();
   void Ask();

@@ -114,6 +114,11 @@ class Rules(LogTest):
         self.assertEqual(self.warnings("slow-start"), {("slow-start", 4)})
         self.assertEqual(self.millis("line", "--filter", "phase:startup"), {4: 7000})
 
+    def test_a_job_that_is_still_starting(self):
+        self.log([], outside={"unfinished": [cost(4, 7000, "python", "")]}, ended="")
+        self.assertEqual(self.millis("phase"), {"startup": 7000})
+        self.assertEqual(self.finding("slow-start")["severity"], "info")
+
     def test_a_slowdown_names_the_rank_that_the_others_wait_for(self):
         for rank in range(4):
             extra = cost(7, 90, "call") if rank == 2 else cost(11, 95, phase="backward")

@@ -155,11 +155,17 @@ class LogReader::Parser {
   bool TakeOutside(Json list, Outside which) {
     std::vector<JobCost> costs;
     if (!TakeCosts(list, costs)) return false;
-    for (JobCost& cost : costs) {
-      if (which == Outside::kStartUp) cost.phase = JobPhase::kStartUp;
-    }
-    log_.outside.at(static_cast<size_t>(which)) = std::move(costs);
+    // Until the first step has ended, nothing says that the loop has begun.
+    const bool is_start = which == Outside::kStartUp || log_.step_groups.empty();
+    for (JobCost& cost : costs) cost.phase = is_start ? JobPhase::kStartUp : cost.phase;
+    Replace(which, std::move(costs));
     return true;
+  }
+
+  void Replace(Outside which, std::vector<JobCost> costs) {
+    std::vector<JobCost>& kept = log_.outside.at(static_cast<size_t>(which));
+    for (const JobCost& cost : kept) total_ -= cost.time + cost.count;
+    kept = std::move(costs);
   }
 
   bool TakeReading(Json record) {
@@ -232,7 +238,7 @@ class LogReader::Parser {
     group.device_bytes = AmountOf(record["memory"]["device"]);
     group.worker_bytes = AmountOf(record["memory"]["workers"]);
     if (!TakeCosts(record["costs"], group.costs)) return false;
-    log_.outside.at(static_cast<size_t>(Outside::kUnfinished)).clear();  // It was of this step.
+    Replace(Outside::kUnfinished, {});  // It was of this step.
     log_.runs_ahead |= group.device_bytes.has_value();
     log_.step_groups.push_back(std::move(group));
     return true;

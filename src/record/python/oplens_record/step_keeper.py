@@ -105,7 +105,7 @@ class StepKeeper:
             self.job.end(functools.partial(self.watch.finish, has_failed))
         else:
             is_stopped = self.settings.stops and any(each.files for each in self.all_recordings())
-            self.job.note("ended", "stopped" if is_stopped else "exited")
+            self.job.note("ended", "stopped" if is_stopped or has_failed else "exited")
             self.job.end(self.write_log)
 
     def finish(self) -> None:

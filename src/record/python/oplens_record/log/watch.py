@@ -146,7 +146,7 @@ class Watch:
         if self.stalls is not None and has_recovered and not self.scribe.has_given_up:
             with self.scribe.writing():
                 self.stalls.clear()
-        self.scribe.log.facts["ended"] = "exited"
+        self.scribe.log.facts["ended"] = "stopped" if has_failed else "exited"
         self.is_stalled = False
         self.pulse()
         LAUNCHER.tell("unwatched")
