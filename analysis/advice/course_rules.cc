@@ -67,9 +67,17 @@ std::optional<Finding> UntracedStepsOf(const Inquiry& inquiry, const RankJob& jo
   }
   const int64_t count = CountSteps(longer);
   const double percent = std::min(Percent(in_model, whole), 100.0);
-  if (count < kFewestSteps || in_model < kLeastEvidence || in_model / count <= 2 * longest_traced ||
-      percent <= threshold)
+  // A busy host alone can make the same work take twice as long.
+  const double surely =
+      static_cast<double>(in_model) - 2 * SamplingError(in_model, SamplingPeriod(*job.log));
+  if (count < kFewestSteps || in_model < kLeastEvidence || percent <= threshold ||
+      surely <= 2.5 * static_cast<double>(longest_traced) * static_cast<double>(count))
     return std::nullopt;
+  // Others may be long only because they wait, and the first two warm up.
+  const auto clearest = std::ranges::find_if(longer, [&](const StepGroup* group) {
+    return group->first > 2 && 2 * ModelTime(*group) > group->time &&
+           2 * group->mean() > in_model / count;
+  });
   return Finding{
       .value = percent,
       .rank = job.log->rank,
@@ -78,7 +86,8 @@ std::optional<Finding> UntracedStepsOf(const Inquiry& inquiry, const RankJob& jo
           "matter. {} of {} spend {} in the model, and no traced one took over {}. To trace one, "
           "record again with --skip {}.",
           percent, FormatCount(count), CountOf(job.count, "step"), FormatTime(in_model / count),
-          FormatTime(longest_traced), longer.front()->first),
+          FormatTime(longest_traced),
+          (clearest == longer.end() ? longer.front() : *clearest)->first),
       .evidence = inquiry.InJob("steps", "", job.log->rank)};
 }
 

@@ -88,6 +88,11 @@ void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::
                       Finding& finding) {
   const Profile& profile = inquiry.profile;
   finding.message = fmt::format("Not waiting for input {}.", saves);
+  const auto waits_too = [&](const RankSteps& each) {
+    return 4 * each.total.PerStep(kInputPart) > rank.total.PerStep(kInputPart);
+  };
+  if (rank.rank && inquiry.ranks.size() > 1 && std::ranges::count_if(inquiry.ranks, waits_too) == 1)
+    finding.message += fmt::format(" Only rank {} waits much.", *rank.rank);
 
   // Samples have the line where a trace has only the function, or in tf.data not even that.
   const RankJob* const job = inquiry.LoggedJobOf(rank.rank);

@@ -27,6 +27,13 @@ Nanos OwnTime(const JobLog& log, const StepCosts& steps) {
   return time;
 }
 
+Nanos OwnSamples(const JobLog& log, const StepCosts& steps) {
+  Nanos time = 0;
+  for (const auto& [key, cost] : steps.costs)
+    time += IsOfOtherRule(log, key.second) || IsOfOtherThread(key.second) ? 0 : cost;
+  return time;
+}
+
 // The slow steps for which no other rule has the reason.
 struct SlowSteps : StepCosts {
   explicit SlowSteps(const RankJob& job) {
@@ -43,6 +50,10 @@ struct SlowSteps : StepCosts {
       for (const JobCost& cost : group->costs)
         in_eval += cost.phase == JobPhase::kEval ? cost.time : 0;
     }
+    // One step may have had no sample of its wait, but all of them together tell the truth.
+    const Nanos sampled = OwnSamples(*job.log, job.slow) -
+                          job.slow.steps * job.usual.PerStep(OwnSamples(*job.log, job.usual));
+    if (job.is_logged && 2 * sampled < extra) extra = 0;
   }
 
   std::vector<const StepGroup*> groups;
@@ -84,6 +95,19 @@ Nanos ExtraTimeThatMayBeWaiting(const RankJob& job, const SlowSteps& slow) {
 // The rule on a slowdown then says it better.
 bool AreAllAfterSlowdown(const RankJob& job, const SlowSteps& slow) {
   return job.slowdown && slow.mean() < 2 * job.slowdown->later_step;
+}
+
+std::string AdviceOnSlowSteps(const Profile& profile, const RankJob& job, StackId stack,
+                              bool is_in_ops, bool is_evaluation) {
+  if (stack == kNoStack) return "Compare one of them with another step, by --step.";
+  const bool runs_in_every_step = std::ranges::any_of(job.usual.costs, [&](const auto& cost) {
+    return IsSameLine(profile, cost.first.first, stack);
+  });
+  return fmt::format("Most of that is{}{}. {}", is_evaluation ? " evaluation," : "",
+                     AtPlace(profile, stack),
+                     is_in_ops && !is_evaluation && runs_in_every_step
+                         ? "Other steps run that line too, so look at what it is given in these."
+                         : "Do it less often, or in the background.");
 }
 
 std::string FirstSlowSteps(const RankJob& job, const SlowSteps& slow) {
@@ -169,33 +193,42 @@ Findings FindRecompilation(const Inquiry& inquiry, double threshold) {
 Findings FindSlowSteps(const Inquiry& inquiry, double threshold) {
   const Profile& profile = inquiry.profile;
   Findings findings;
+  std::vector<Slowdown> blames;
   for (const RankJob& job : inquiry.jobs) {
     const SlowSteps slow(job);
     // A server's steps differ by design, and so do steps of several kinds.
     if (slow.steps < 2 || job.usual.steps <= slow.steps ||
         profile.HasStep(FoundBy::kServingMarker) || (inquiry.kinds.size() > 1 && !job.is_logged))
       continue;
-    // A step that only waits for the work of those before it is not slow, which LostOf sees to.
     const StepCosts steps = job.Untraced();
-
     Finding finding = inquiry.JobFinding(job, job.LostOf(steps, slow.extra), steps.mean(),
                                          BlameForSlowSteps(profile, job, slow), "");
     if (finding.value <= threshold || AreAllAfterSlowdown(job, slow)) continue;
+    // A step that only waits for the work of those before it is not slow. Where a trace shows the
+    // device, LostOf sees to that, but the host's other losses would still be laid on the wait.
+    const bool is_in_ops = 2 * ExtraTimeThatMayBeWaiting(job, slow) > slow.extra;
+    const bool is_evaluation = 2 * slow.in_eval > slow.extra;
+    if (is_in_ops && !is_evaluation && job.log->runs_ahead && job.trace != nullptr) continue;
+
     if (job.is_logged) finding.evidence = inquiry.InJob("steps", "", job.log->rank);
     finding.message = fmt::format(
         "{} of {} ({}) take {} where the others take {}, which averages {}. {}",
         FormatCount(slow.steps), CountOf(steps.steps, "step"), FirstSlowSteps(job, slow),
         FormatTime(slow.mean()), FormatTime(job.usual.mean()), finding.Amount(),
-        finding.location == kNoStack
-            ? "Compare one of them with another step, by --step."
-            : fmt::format("Most of that is{}{}. Do it less often, or in the background.",
-                          2 * slow.in_eval > slow.extra ? " evaluation," : "",
-                          AtPlace(profile, finding.location)));
-    if (job.MayWaitUntraced() && 2 * ExtraTimeThatMayBeWaiting(job, slow) > slow.extra)
-      finding.MayBeHidden();
+        AdviceOnSlowSteps(profile, job, finding.location, is_in_ops, is_evaluation));
+    if (job.MayWaitUntraced() && is_in_ops) finding.MayBeHidden();
+    const ThreadState state =
+        !is_in_ops || is_evaluation ? ThreadState::kPython : ThreadState::kFramework;
+    blames.push_back({.line = {finding.location, slow.extra, state}});
     findings.push_back(std::move(finding));
   }
-  return findings;
+
+  std::vector<const Slowdown*> all(blames.size());
+  std::ranges::transform(blames, all.begin(), [](const Slowdown& each) { return &each; });
+  Findings of_causes;
+  for (const size_t place : CausesAmong(all, profile.stacks))
+    of_causes.push_back(std::move(findings[place]));
+  return of_causes;
 }
 
 Findings FindSlowerStepsAfterTrace(const Inquiry& inquiry, double threshold) {

@@ -51,12 +51,38 @@ std::string MoreWorkers(const JobLog& log) {
   return fmt::format("Or raise num_workers from {}.", log.loaders.workers);
 }
 
+// What a worker does up to its first batch says nothing of the waits for later ones. It counts only
+// if the loop mostly waits for first batches.
+std::vector<JobCost> SteadyWorkOf(const RankJob& job) {
+  std::vector<JobCost> costs;
+  for (const StepGroup* group : job.UntracedGroups()) {
+    std::ranges::copy_if(group->costs, std::back_inserter(costs),
+                         [](const JobCost& cost) { return cost.state == ThreadState::kWorker; });
+  }
+  const StepCosts steps = job.Untraced();
+  if (steps.TimeIn({ThreadState::kInput}) > InputTime(job, steps) / 2)
+    std::erase_if(costs, [](const JobCost& cost) { return cost.phase == JobPhase::kStartUp; });
+  return costs;
+}
+
+Nanos InputTimeOfEvaluation(const RankJob& job) {
+  Nanos time = 0;
+  for (const StepGroup* group : job.UntracedGroups()) {
+    for (const JobCost& cost : group->costs)
+      time += WaitsForInput(cost.state) && cost.phase == JobPhase::kEval ? cost.time : 0;
+  }
+  return time;
+}
+
 // Of a loop that waits `wait` in all for workers.
 void ExplainWorkers(const Profile& profile, const RankJob& job, const StepCosts& steps, Nanos wait,
                     Finding& finding) {
-  const Nanos work = steps.TimeIn({ThreadState::kWorker});
-  const std::vector<LineTime> lines = steps.Lines(profile, {ThreadState::kWorker});
-  if (2 * work < wait) {
+  const std::vector<JobCost> costs = SteadyWorkOf(job);
+  const std::vector<LineTime> lines = SumByLine(costs, profile.stacks);
+  Nanos work = 0;
+  for (const JobCost& cost : costs) work += cost.time;
+  if (2 * steps.TimeIn({ThreadState::kWorker}) < wait ||
+      4 * work < wait - steps.TimeIn({ThreadState::kSpawn})) {
     finding.message +=
         " The workers are mostly idle, so the time goes to handing batches over. Make those "
         "smaller, and of a few tensors and not of many objects.";
@@ -81,9 +107,14 @@ bool IsInputUnlikeTrace(const RankJob& job) {
   const Nanos logged = steps.PerStep(total);
   const Nanos traced = job.trace->total.PerStep(StepFigure::kData);
   const bool is_much = total > kLeastWait && Percent(total, steps.time) > kMuchPercent;
-  // Workers deliver in bursts, and are behind in the first steps, which are the ones traced.
-  const bool is_less = job.log->loaders.starts > 0 && 4 * logged < 3 * traced &&
-                       Percent(traced, steps.mean()) > kMuchPercent / 2;
+  // Workers deliver in bursts, and any loader is slow in the first steps, which are the ones
+  // traced. Only a wait for PyTorch's shows in the samples.
+  constexpr Nanos kLeastSampled = 1'000'000'000;
+  const bool is_known = steps.time > kLeastSampled && job.log->settings.op_threads > 0 &&
+                        steps.TimeIn({ThreadState::kFeeding}) == 0;
+  const double percent = Percent(traced, job.trace->total.PerStep(StepFigure::kLength));
+  const bool may_differ = job.log->loaders.starts > 0 || percent < 2 * kMuchPercent;
+  const bool is_less = is_known && may_differ && 4 * logged < 3 * traced;
   return is_less || (is_much && 3 * logged > 4 * traced);
 }
 
@@ -119,7 +150,7 @@ bool ExplainInputByLog(const Inquiry& inquiry, const RankJob& job, Finding& find
                                    FormatTime(steps.PerStep(lines.front().time)));
     return true;
   }
-  if (in_workers == 0) return false;
+  if (in_workers == 0 && job.log->loaders.batch_time == 0) return false;  // No worker reported.
   if (!lines.empty()) finding.location = lines.front().stack;
   ExplainWorkers(profile, job, steps, wait, finding);
   finding.evidence = inquiry.InJob("lp", "op=worker", job.log->rank);
@@ -135,8 +166,11 @@ Findings FindInputWaitsInLog(const Inquiry& inquiry, double threshold) {
     Finding finding =
         inquiry.JobFinding(job, job.LostOf(steps, wait), steps.mean(), kNoStack, "phase:input");
     if (wait < kLeastWait || finding.value <= threshold) continue;
-    finding.message =
-        fmt::format("Waiting for input costs {}, over the whole job.", finding.Amount());
+    finding.message = fmt::format(
+        "Waiting for input costs {}, over the whole job{}.", finding.Amount(),
+        2 * InputTimeOfEvaluation(job) > steps.TimeIn({ThreadState::kInput, ThreadState::kSpawn})
+            ? ", and mostly in evaluation"
+            : "");
     if (!ExplainInputByLog(inquiry, job, finding))
       finding.message += " No line of yours has much of that. Fetch ahead, in more workers.";
     if (job.MayWaitUnseen()) finding.MayBeHidden();

@@ -82,9 +82,9 @@ std::vector<std::string> DiffNotes(const Comparison& comparison, const Query& qu
   const size_t all = comparison.changes().size();
   std::string rows = CountOf(all, "row");
   if (shown < all) rows = fmt::format("{} of {}", FormatCount(static_cast<int64_t>(shown)), rows);
-  std::vector<std::string> notes = {fmt::format("{}, {} {}{}", rows, DiffCost(query).words,
-                                                query.wants_totals() ? "in total" : "per step",
-                                                query.job ? "" : "; " + StepsCompared(comparison))};
+  std::vector<std::string> notes = {fmt::format(
+      "{}, {} {}{}", rows, DiffCost(query).words, query.wants_totals() ? "in total" : "per step",
+      query.job ? "; ~ is within the chance of sampling" : "; " + StepsCompared(comparison))};
   if (LacksStepMarks(comparison)) {
     notes.emplace_back(
         "A whole recording may hold start-up and compilation. Mark the steps to "

@@ -28,7 +28,7 @@ def train(steps: int, batch: int) -> None:
         optimizer.zero_grad()
 
 
-def count_failures(pairs: list[tuple[Path, Path]], *flags: str) -> str:
+def count_failures(pairs: list[tuple[Path, ...]], *flags: str) -> str:
     commands: list[list[Any]] = [
         [OPLENS, "diff", *pair, "--fail_above=5%", *flags] for pair in pairs
     ]

@@ -6,7 +6,6 @@ Each step takes a batch from a loader with four workers, whose samplers are swit
 """
 
 import gc
-
 import math
 import multiprocessing
 import statistics

@@ -1,6 +1,7 @@
 """Measures `top` on many ranks, `lp --job` on a long log, and a watched process over many steps.
 
-usage: PYTHON watch_costs.py top [RANKS] | day [RANKS] | memory [STEPS]. For `memory`, PYTHON must have PyTorch.
+usage: PYTHON watch_costs.py top [RANKS] | day [RANKS] | memory [STEPS]
+For `memory`, PYTHON must have PyTorch.
 """
 
 import importlib
@@ -77,7 +78,7 @@ def simulate(folder: Path, ranks: int) -> None:
     (folder / "oplens-watch").write_text("oplens-watch version 1\n")
     logs = [recorder("light_log").LightLog(str(folder)) for _ in range(ranks)]
     worker = {"pid": 1000, "memory": 1 << 28, "busy": 50, "stack": (("data.py", "load", 7),)}
-    around = {
+    around: dict[str, Any] = {
         "workers": [worker | {"worker": number} for number in range(WORKERS)],
         "gpus": [gpu(index) for index in range(GPUS)],
     }

@@ -21,6 +21,7 @@ LightLog, Reading = recorder("log.light_log").LightLog, recorder("log.machine").
 MS = 1_000_000
 SECOND = 1000 * MS
 MODEL_LINE = 10
+UNSAMPLED = "unsampled"  # As an activity, it is time in which no sample fell.
 
 
 def cost(line, millis, activity="framework", phase="forward"):
@@ -54,7 +55,8 @@ def write_log(folder, steps, *, rank="", traced=(), outside=None, machine=None, 
         nanos = sum(nanos for place, nanos in items if place[1] != "worker")
         now += nanos
         role = "traced" if number in traced else "plain"
-        stretches.append(Stretch(number, nanos, role, costs_of(items), now))
+        sampled = [each for each in items if each[0][1] != UNSAMPLED]
+        stretches.append(Stretch(number, nanos, role, costs_of(sampled), now))
         if machine is not None:
             fields = {"cpu": 50, "quota": None, "throttled_ns": 0, "gpus": []} | machine(number)
             log.add_reading(Reading(number, number + 1, nanos, **fields))

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/measures/job/job_steps.h"
 #include "analysis/measures/steps/step_kinds.h"
 
 namespace oplens {
@@ -129,6 +130,8 @@ ComparedRun::ComparedRun(Analyzer& analyzer, const Query& query, const std::vect
   op_times = GroupSampler(*profile, selection, *cells, groups, *cost).Sample(steps, work);
 
   step_count = selection.scope.StepCount(*profile);
+  if (profile->is_sampled && !profile->job_logs.empty())
+    sampling_period = SamplingPeriod(*profile->job_logs.front());
 }
 
 }  // namespace oplens

@@ -27,7 +27,8 @@ struct ComparedRun {
   // For each group, its cost in each step. It is empty if the group ran only outside steps.
   std::vector<StepSample> op_times;
 
-  int64_t step_count = 1;  // What "per step" divides by.
+  int64_t step_count = 1;     // What "per step" divides by.
+  Nanos sampling_period = 0;  // If its profile is sampled.
 };
 
 }  // namespace oplens

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/base/error.h"
+#include "analysis/measures/job/job_steps.h"
 
 namespace oplens {
 namespace {
@@ -125,9 +126,15 @@ void Comparison::Join(bool totals, const Work& work) {
 }
 
 std::optional<double> Comparison::StandardErrorOf(const GroupChange& change, bool totals) const {
-  // A row that is one step has no others to vary from. Samples vary by their own chance.
-  if (std::ranges::count(by_, Dimension::kStep) > 0 || after_.profile->is_sampled)
-    return std::nullopt;
+  if (after_.profile->is_sampled) {
+    const auto error = [totals](const ComparedRun& run, std::optional<uint32_t> group) {
+      return SamplingError(group ? run.groups.totals[*group].op_ns : 0, run.sampling_period) /
+             static_cast<double>(totals ? 1 : run.step_count);
+    };
+    return std::hypot(error(before_, change.before.group), error(after_, change.after.group));
+  }
+  // A row that is one step has no others to vary from.
+  if (std::ranges::count(by_, Dimension::kStep) > 0) return std::nullopt;
   std::optional<double> error;
   const auto add = [&](const ComparedRun& run, std::optional<uint32_t> group) {
     if (!group || run.op_times[*group].count() < 2) return;

@@ -62,8 +62,9 @@ class SampledFile {
       outside.insert(outside.end(), costs.begin(), costs.end());
     for (const StepGroup& group : log->step_groups) {
       std::vector<JobCost> costs = SettledCosts(job_, group);
-      const auto start_up = std::ranges::stable_partition(
-          costs, [](const JobCost& cost) { return cost.phase != JobPhase::kStartUp; });
+      const auto start_up = std::ranges::stable_partition(costs, [](const JobCost& cost) {
+        return cost.phase != JobPhase::kStartUp || IsOfOtherThread(cost.state);
+      });
       outside.insert(outside.end(), start_up.begin(), start_up.end());
       costs.erase(start_up.begin(), start_up.end());
       AddStep(group, costs);

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/text/decimal.h"
 
@@ -46,6 +47,26 @@ Nanos StepAtQuarter(std::vector<const StepGroup*> step_groups, int quarter) {
     if (left <= 0) return group->mean();
   }
   return 0;
+}
+
+double SamplingError(Nanos time, Nanos period) {
+  return std::sqrt(static_cast<double>(std::max(time, period)) * static_cast<double>(period));
+}
+
+Nanos SamplingPeriod(const JobLog& log) {
+  // The slowest that the recorder samples. A longer sample was held up by one call, and is exact.
+  constexpr Nanos kLongestPeriod = 100'000'000;
+  using enum ThreadState;
+  JobCost sum;
+  for (const StepGroup& group : log.step_groups) {
+    for (const JobCost& cost : group.costs) {
+      const bool is_timed = cost.state == kGc || cost.state == kCollect || cost.state == kCompile;
+      if (is_timed || IsOfOtherThread(cost.state)) continue;
+      sum.time += cost.time;
+      sum.count += cost.count;
+    }
+  }
+  return sum.count == 0 ? 0 : std::min(sum.time / sum.count, kLongestPeriod);
 }
 
 Nanos TimeOfGroupIn(const StepGroup& group, ThreadStates states) {

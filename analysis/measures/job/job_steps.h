@@ -70,6 +70,11 @@ inline Nanos StepTimeOf(const std::vector<const StepGroup*>& step_groups, const 
 }
 int64_t CountSteps(const std::vector<const StepGroup*>& step_groups);
 
+// The standard error of a `time` that was added up from samples.
+double SamplingError(Nanos time, Nanos period);
+// How much time a sample of the thread that trains stands for; 0 if there is none.
+Nanos SamplingPeriod(const JobLog& log);
+
 Nanos TimeOfGroupIn(const StepGroup& group, ThreadStates states);
 
 bool IsSameLine(const Symbols& symbols, StackId a, StackId b);

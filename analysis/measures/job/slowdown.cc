@@ -38,12 +38,15 @@ GroupList Within(const GroupList& groups, int64_t first, int64_t last) {
 }
 
 // The step from which all later ones together are furthest above `level`.
-int64_t OnsetOf(const GroupList& groups, Nanos level) {
+int64_t OnsetOf(const GroupList& groups, Nanos level, bool runs_ahead) {
   double above = 0;
   std::pair<double, int64_t> best = {0, groups.back()->first};
   for (const StepGroup* group : std::views::reverse(groups)) {
-    // One long step must not outweigh many short ones.
-    above += static_cast<double>(group->mean() > level ? group->count : -group->count);
+    // One long step must not outweigh many short ones, unless it waits for their work.
+    const Nanos more = group->mean() - level;
+    above += static_cast<double>(group->count) * static_cast<double>(runs_ahead ? more
+                                                                     : more > 0 ? 1
+                                                                                : -1);
     if (above > best.first) best = {above, group->first};
   }
   return best.second;
@@ -95,10 +98,11 @@ std::optional<LastingSlowdown> SlowdownOfJob(const JobSteps& job, std::span<cons
 
     const Nanos was = MeanStep(start);
     const Nanos growth = MeanStep(end) - was;
-    LastingSlowdown lasting = {*slowdown, OnsetOf(groups, was + growth / 5)};
-    const int64_t fully_from = OnsetOf(groups, was + growth / 5 * 4);
-    lasting.is_gradual = fully_from - lasting.from_step > fifth / 2 && !job.log->runs_ahead;
-    if (job.log->runs_ahead) lasting.from_step = end.front()->first;
+    const auto onset = [&](int64_t fifths) {
+      return OnsetOf(groups, was + growth / 5 * fifths, job.log->runs_ahead);
+    };
+    LastingSlowdown lasting = {*slowdown, onset(1)};
+    lasting.is_gradual = onset(4) - lasting.from_step > fifth / 2;
     const GroupList since = Within(groups, lasting.from_step, job.count);
     if (SaturatingProduct(std::max<Nanos>(MeanStep(since) - was, 0), CountSteps(since)) >=
         kLeastLost)

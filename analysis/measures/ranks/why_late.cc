@@ -76,6 +76,8 @@ std::string LargerShapes(const Profile& profile, const PartyWork& work,
                          std::string_view whose) {
   constexpr double kMuchLarger = 1.2;
   constexpr int kWidestShapes = 40;
+  // A wait for input is not longer because of what the ops beside it are given.
+  if (profile.sites[excesses.front().site].phase == Phase::kInput) return "";
   const Frame& main = profile.Location(profile.sites[excesses.front().site]);
   for (const Excess& excess : excesses) {
     const Site& own = profile.sites[excess.site];

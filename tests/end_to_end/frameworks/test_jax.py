@@ -76,6 +76,20 @@ class Jax(ProgramTest):
         self.assertEqual(self.calls("step", "kind:op op:dot"), {3: 2, 4: 2, 5: 2})
         self.assertLess(max(row["step_ns"] for row in self.table("steps", "out")), 0.5e9)
 
+    def test_a_long_evaluation_is_no_steps(self):
+        main = """
+            score = jax.jit(lambda x: x.sum())
+            def evaluate():
+                return [score(x) for _ in range(40)]
+            for turn in range(30):
+                step(x)
+                if turn % 10 == 9:
+                    evaluate()
+        """
+        self.write("train.py", MODEL, main)
+        self.record()
+        self.assertEqual(len(self.table("steps", "out", "--job")), 30)
+
     def test_steps_can_be_marked_by_hand(self):
         main = """
             import oplens_record

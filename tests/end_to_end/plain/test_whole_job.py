@@ -5,7 +5,7 @@ import random
 import shutil
 
 from harness import OPLENS, ROOT, ProgramTest
-from made_up_logs import MODEL_LINE, MS, SECOND, cost, gpu, model, write_log
+from made_up_logs import MODEL_LINE, MS, SECOND, UNSAMPLED, cost, gpu, model, write_log
 
 FAULTS = ROOT / "tests/fixtures/faults"
 VERSION_2 = ROOT / "tests/fixtures/light-v2"
@@ -128,6 +128,13 @@ class Rules(LogTest):
         self.assertEqual((row["rank"], row["line"]), (2, 7))
         self.assertIn("since about step 80", row["message"])
 
+    def test_slow_steps_name_the_rank_that_the_others_wait_for(self):
+        for rank, extra in enumerate((cost(10, 820, phase=""), cost(9, 800, "python", ""))):
+            steps = [[model(30), *([extra] if step % 10 == 9 else [])] for step in range(60)]
+            write_log(self.folder / "out", steps, rank=rank)
+        row = self.finding("slow-steps")
+        self.assertEqual((row["rank"], row["line"]), (1, 9))
+
     def test_a_gradual_slowdown_and_one_near_the_end_of_a_long_job(self):
         self.log([[model(30), cost(7, step / 4, "python", "")] for step in range(300)])
         self.assertEqual(self.warnings(), {("slowdown", 7)})
@@ -152,6 +159,17 @@ class Rules(LogTest):
         self.assertAlmostEqual(self.finding("input-wait")["at_stake_ns"] / MS, 82, delta=1)
         self.log(steps(1), loader=loader)
         self.assertEqual(self.warnings(), set())
+
+    def test_a_wait_in_which_no_sample_fell_is_no_other_fault(self):
+        waits = [cost(9, 160, UNSAMPLED if at % 6 == 0 else "input", "") for at in range(90)]
+        self.log([[model(5), *([waits[at]] if at % 3 == 0 else [])] for at in range(90)])
+        self.assertEqual(self.warnings(), {("input-wait", 9)})
+
+    def test_a_workers_start_is_not_blamed_for_the_later_waits(self):
+        work = [cost(2, 900, "worker", "startup"), cost(5, 40, "worker", "")]
+        loader = {"starts": 1, "restarts": 0, "workers": 1, "batch_ns": 40 * MS}
+        self.log([[model(10), cost(9, 30, "input", ""), *work]] * 48, loader=loader)
+        self.assertEqual(self.warnings(), {("input-wait", 5)})
 
     def test_restarts_count_only_what_persistent_workers_would_save(self):
         steps = [[model(20), cost(9, 500 * (step % 12 == 0), "spawn", "")] for step in range(96)]
@@ -263,6 +281,14 @@ class Gate(LogTest):
             self.assertEqual(self.status(steady, disturbed), 0, slow)
         self.assertEqual(self.status(steady, steady, outside={"startup": [model(9000)]}), 0)
         self.assertRegex(self.output("diff", "before", "after"), r"Start-up.* 0 -> 9.00 s")
+
+    def test_a_line_with_one_sample_is_within_noise(self):
+        steady = [[model(50)]] * 60
+        self.status(steady, [*steady[1:], [model(50), cost(9, 50)]])
+        rows = self.table("diff", "before", "after")
+        self.assertEqual({row["line"]: row["within_noise"] for row in rows}[9], True)
+        self.status(steady, [[model(50), cost(9, 50)]] * 60)
+        self.assertFalse(self.table("diff", "before", "after")[0]["within_noise"])
 
     def test_a_steady_loss_and_a_drift_fail(self):
         steady = [[model(50)]] * 60

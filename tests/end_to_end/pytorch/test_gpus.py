@@ -57,5 +57,7 @@ class Gpus(ProgramTest):
             torch.cuda.get_device_properties = lambda at: types.SimpleNamespace(uuid="made-up-0")
         """
         self.watch("100 2000", CUDA, known)
+        self.until(
+            "top", lambda rows: [(row["gpu"], row["steps"] > 60) for row in rows] == [(0, True)]
+        )
         self.assertEqual(self.until_warning("python-time")["line"], self.line_of("time.sleep"))
-        self.assertEqual(self.table("top", "job")[0]["gpu"], 0)

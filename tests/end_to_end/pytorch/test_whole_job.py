@@ -52,6 +52,9 @@ class WholeJob(ProgramTest):
                     time.sleep(seconds)
                     return super().forward(inputs)
 
+            def evaluate():  # Only in name.
+                return (net(0.02) - teacher(batch, 0)).sum()
+
             def save_checkpoint():
                 time.sleep(0.6)  # Saving.
 
@@ -64,7 +67,7 @@ class WholeJob(ProgramTest):
                 net.train()
                 net[1].eval()
                 teacher.eval()
-                (net(0.02) - teacher(batch, 0.02)).sum().backward()
+                (evaluate() + teacher(batch, 0.02).sum()).backward()
                 optimizer.step()
                 if step == 15:
                     net.eval()

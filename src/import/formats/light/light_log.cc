@@ -255,7 +255,7 @@ class LogReader::Parser {
       const auto phase = NamedIn<JobPhase>(kJobPhaseNames, WordsOf(cost.at(4)));
       taken.push_back({StackOf(cost.at(0)),
                        NamedIn<ThreadState>(kThreadStateNames, WordsOf(cost.at(1))), *nanos, *times,
-                       phase < JobPhase::kStartUp ? phase : JobPhase::kNone});
+                       phase <= JobPhase::kStartUp ? phase : JobPhase::kNone});
     }
     return true;
   }

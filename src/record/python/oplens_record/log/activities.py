@@ -116,7 +116,7 @@ class Activities:
             in_module |= file.calls_modules
             mark = file.marks.get(code.co_name)
             if mark or (mark is None and (mark := file.add_mark(code.co_name))):
-                marks.append((mark, code.co_name))
+                marks.append((mark, frame))
             if file.is_users:
                 stack.append((file.name, code.co_name, frame.f_lineno or 0))
                 leaf = leaf or frame

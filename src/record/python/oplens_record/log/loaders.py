@@ -111,7 +111,8 @@ class Loaders:
         *lines, self.unread = self.unread.split(b"\n")
         for message in map(json.loads, lines):
             if "cost" in message:
-                add_cost(costs, (stack_from(message["stack"]), WORKER, ""), *message["cost"])
+                place = (stack_from(message["stack"]), WORKER, message["phase"])
+                add_cost(costs, place, *message["cost"])
             elif "pid" in message:
                 self.take_report(message)
             else:

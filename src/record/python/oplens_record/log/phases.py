@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import sys
 import weakref
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from ..base import private
@@ -18,11 +20,12 @@ from ..base.user_code import frames_from
 FORWARD, BACKWARD, OPTIMIZER = "forward", "backward", "optimizer"
 EVAL, CHECKPOINT = "eval", "checkpoint"
 
+MODULE_CALL = private.MODULE_CALL.path.rpartition(".")[2]
 # A frame marks the first of these phases whose patterns match its path and its whole name.
 MARKS = tuple(
     (phase, re.compile(path), re.compile(function))
     for phase, path, function in (
-        (FORWARD, r"/torch/nn/modules/module\.py", private.MODULE_CALL.path.rpartition(".")[2]),
+        (FORWARD, r"/torch/nn/modules/module\.py", MODULE_CALL),
         (BACKWARD, r"/torch/autograd/__init__\.py", "backward|grad"),
         (FORWARD, "", r"(_wrap_)?closure"),  # An optimizer runs the whole step in it.
         (OPTIMIZER, "/torch/optim/", ".*"),
@@ -39,11 +42,16 @@ EVALUATES = re.compile(
 )
 
 
+@functools.cache
+def is_evaluation(function: str) -> bool:
+    return EVALUATES.fullmatch(function) is not None
+
+
 def mark_of(path: str, function: str, is_users_own: bool) -> str:
     for phase, paths, functions in MARKS:
         if functions.fullmatch(function) and paths.search(path):
             return phase
-    return EVAL if is_users_own and EVALUATES.fullmatch(function) else ""
+    return EVAL if is_users_own and is_evaluation(function) else ""
 
 
 class EvalMode:
@@ -92,6 +100,12 @@ class EvalMode:
 EVAL_MODE = EvalMode()
 
 
+def is_in_training_module(marks: list[tuple[str, FrameType]]) -> bool:
+    """A function that is named as an evaluation may only work out a step's loss."""
+    modules = [frame for _, frame in marks if frame.f_code.co_name == MODULE_CALL]
+    return bool(modules) and getattr(modules[-1].f_locals.get("self"), "training", False) is True
+
+
 class Phases:
     def __init__(self) -> None:
         self.trains = False  # The job is known to update weights.
@@ -102,18 +116,19 @@ class Phases:
         """On the thread that trains, as a step ends. A function that holds a step says nothing."""
         self.around_loop |= {each.f_code.co_name for each in frames_from(sys._getframe())}
 
-    def of(self, marks: list[tuple[str, str]]) -> str:
-        """`marks` has each frame's that has one, with its function, innermost first."""
+    def of(self, marks: list[tuple[str, FrameType]]) -> str:
+        """`marks` has each frame that has one, innermost first."""
         phases = [
             phase
-            for phase, function in marks
-            if phase not in (EVAL, CHECKPOINT) or function not in self.around_loop
+            for phase, frame in marks
+            if phase not in (EVAL, CHECKPOINT) or frame.f_code.co_name not in self.around_loop
         ]
         if BACKWARD in phases:
             self.trains = self.may_train
             return BACKWARD
         if CHECKPOINT in phases:
             return CHECKPOINT
-        if self.may_train and OPTIMIZER not in phases[:1] and (EVAL in phases or EVAL_MODE.is_on()):
+        evaluates = EVAL_MODE.is_on() or (EVAL in phases and not is_in_training_module(marks))
+        if evaluates and self.may_train and OPTIMIZER not in phases[:1]:
             return EVAL
         return next((phase for phase in phases if phase != EVAL), "")

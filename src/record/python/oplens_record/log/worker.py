@@ -19,6 +19,7 @@ from ..base.patching import wrap
 from ..base.process import call_at_exit
 from .activities import WORKER, Stack, source_file, stack_of
 from .costs import Costs, add_cost, trim_costs
+from .light_log import STARTUP
 from .sampler import Sampler
 from .stalls import STACK_TIMER
 
@@ -85,7 +86,7 @@ class Worker:
 
         self.costs: Costs = {}  # Those that have not been sent.
         for (stack, _, _), (nanos, count) in earlier.items():
-            add_cost(self.costs, (stack[-DEEPEST_SENT:], WORKER, ""), nanos, count)
+            add_cost(self.costs, (stack[-DEEPEST_SENT:], WORKER, STARTUP), nanos, count)
         self.paths: dict[str, bool] = {}  # Of source files, and whether each has been sent.
         self.stack: Stack = ()  # Of the last sample.
         self.sampled_until = self.reported_at = self.memory_due = time.perf_counter_ns()
@@ -124,7 +125,7 @@ class Worker:
             return
         self.stack = stack_of((each, each.f_lineno) for each in frames)[-DEEPEST_SENT:]
         self.busy_ns += weight
-        add_cost(self.costs, (self.stack, WORKER, ""), weight)
+        add_cost(self.costs, (self.stack, WORKER, "" if self.batches else STARTUP), weight)
         for frame in frames:
             self.paths.setdefault(frame.f_code.co_filename, False)
 
@@ -155,7 +156,7 @@ class Worker:
                     pipe.write(line_of({"file": path}))
                 self.paths[path] = True
             for place, cost in list(self.costs.items()):
-                pipe.write(line_of({"cost": cost, "stack": place[0]}))
+                pipe.write(line_of({"cost": cost, "stack": place[0], "phase": place[2]}))
                 del self.costs[place]
             pipe.write(line_of(state))
 

@@ -12,8 +12,9 @@ from ..base import private
 from ..base.guard import code_of
 from ..base.launcher import feature
 from ..base.patching import wrap
-from ..base.user_code import is_user_file
+from ..base.user_code import frames_from, is_user_file
 from ..base.warm_up import is_warming_up
+from ..log.phases import is_evaluation
 from .loop import Anchor, Depth, OnSteps
 
 AfterCall = Callable[[Any, Any, Any, Any], None]
@@ -64,6 +65,14 @@ def is_programs(function: Any) -> bool:
     return is_user_file(code.co_filename) and f"{os.sep}optax{os.sep}" not in code.co_filename
 
 
+def is_evaluating(function: Any) -> bool:
+    """By its name, or by that of a function that it is called under."""
+    codes = [code_of(function), *(each.f_code for each in frames_from(sys._getframe()))]
+    return any(
+        code and is_evaluation(code.co_name) and is_user_file(code.co_filename) for code in codes
+    )
+
+
 class JitSteps:
     """A step is one call of the loop's jitted function. The functions stay as they are."""
 
@@ -74,6 +83,7 @@ class JitSteps:
         self.on_steps = on_steps
         self.on_result = on_result
         self.anchor = Anchor()
+        self.has_trained = False  # The loop's function has repeated, and is no evaluation.
         self.depth = Depth()
         self.guard = feature("find steps by the calls of jitted functions")
 
@@ -131,6 +141,11 @@ class JitSteps:
 
     def after_call(self, function: Any, result: Any) -> None:
         # By its code, since a program may make the function anew for each step.
-        if self.anchor.ends_step(id(getattr(function, "__code__", function))):
+        key = id(getattr(function, "__code__", function))
+        if key != self.anchor.key and self.has_trained and is_evaluating(function):
+            return
+        if self.anchor.ends_step(key):
+            if self.anchor.has_repeated and not self.has_trained:
+                self.has_trained = not is_evaluating(function)
             self.on_result(result)
             self.on_steps(1)
