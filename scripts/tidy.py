@@ -4,7 +4,7 @@ In a unity build, a unit is a generated file that includes several sources. A pa
 outside the checkout, under a hash of all that the unit includes, its flags, the checks and the
 tool's version.
 
-usage: python3 scripts/tidy.py BUILD_DIR
+usage: python3 scripts/tidy.py BUILD_DIR NVML_PREFIX
 """
 
 import functools
@@ -64,6 +64,13 @@ def units_of(build: Path, written: set[Path]) -> list[Unit]:
     return units
 
 
+def stand_in_unit(nvml: Path) -> Unit:
+    """A test compiles this file itself, with a header that the build does not have."""
+    source, header = ROOT / "tests/end_to_end/pytorch/nvml_stand_in.cc", next(nvml.rglob("nvml.h"))
+    flags = ["-std=c++20", f"-isystem{header.parent}"]
+    return Unit(source, flags, [source, header], [ROOT / ".clang-tidy"])
+
+
 @functools.cache
 def digest_of(path: Path) -> bytes:
     """The same in every checkout, though a unity file names its sources by absolute path."""
@@ -93,7 +100,7 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output([TOOL, "--version"])
     written = written_files()
-    units = units_of(build, written)
+    units = [*units_of(build, written), stand_in_unit(Path(sys.argv[2]))]
     unchecked = written.difference(*(unit.inputs for unit in units))
     for path in sorted(unchecked):
         print(f"{path.relative_to(ROOT)}: not checked, because nothing in the build reads it")

@@ -51,19 +51,31 @@ std::string MoreWorkers(const JobLog& log) {
   return fmt::format("Or raise num_workers from {}.", log.loaders.workers);
 }
 
-// What a worker does up to its first batch says nothing of the waits for later ones. It counts only
-// if the loop mostly waits for first batches.
-std::vector<JobCost> SteadyWorkOf(const RankJob& job) {
-  std::vector<JobCost> costs;
-  for (const StepGroup* group : job.UntracedGroups()) {
-    std::ranges::copy_if(group->costs, std::back_inserter(costs),
-                         [](const JobCost& cost) { return cost.state == ThreadState::kWorker; });
+// Tracing does not slow the workers, so all the job's steps tell of them, however few there are.
+struct WorkerTimes {
+  explicit WorkerTimes(const RankJob& job) {
+    StepCosts steps;
+    const auto add = [this](const std::vector<JobCost>& more) {
+      std::ranges::copy_if(more, std::back_inserter(costs),
+                           [](const JobCost& cost) { return cost.state == ThreadState::kWorker; });
+    };
+    for (const StepGroup& group : job.log->step_groups) {
+      add(group.costs);
+      if (group.last > 0) steps.Add(group);
+    }
+    add(job.log->outside.at(static_cast<size_t>(Outside::kUnfinished)));
+    const Nanos wait = InputTime(job, steps);
+    // What a worker does up to its first batch says nothing of the waits for later ones.
+    if (2 * steps.TimeIn({ThreadState::kInput}) > wait)
+      std::erase_if(costs, [](const JobCost& cost) { return cost.phase == JobPhase::kStartUp; });
+    for (const JobCost& cost : costs) work += cost.time;
+    are_idle = 3 * work < wait;
   }
-  const StepCosts steps = job.Untraced();
-  if (steps.TimeIn({ThreadState::kInput}) > InputTime(job, steps) / 2)
-    std::erase_if(costs, [](const JobCost& cost) { return cost.phase == JobPhase::kStartUp; });
-  return costs;
-}
+
+  std::vector<JobCost> costs;
+  Nanos work = 0;
+  bool are_idle = false;  // They worked for far less time than the loop waited.
+};
 
 Nanos InputTimeOfEvaluation(const RankJob& job) {
   Nanos time = 0;
@@ -74,15 +86,11 @@ Nanos InputTimeOfEvaluation(const RankJob& job) {
   return time;
 }
 
-// Of a loop that waits `wait` in all for workers.
-void ExplainWorkers(const Profile& profile, const RankJob& job, const StepCosts& steps, Nanos wait,
+void ExplainWorkers(const Profile& profile, const RankJob& job, const WorkerTimes& workers,
                     Finding& finding) {
-  const std::vector<JobCost> costs = SteadyWorkOf(job);
-  const std::vector<LineTime> lines = SumByLine(costs, profile.stacks);
-  Nanos work = 0;
-  for (const JobCost& cost : costs) work += cost.time;
-  if (2 * steps.TimeIn({ThreadState::kWorker}) < wait ||
-      4 * work < wait - steps.TimeIn({ThreadState::kSpawn})) {
+  const std::vector<LineTime> lines = SumByLine(workers.costs, profile.stacks);
+  const Nanos work = workers.work;
+  if (workers.are_idle) {
     finding.message +=
         " The workers are mostly idle, so the time goes to handing batches over. Make those "
         "smaller, and of a few tensors and not of many objects.";
@@ -138,10 +146,11 @@ bool ExplainInputByLog(const Inquiry& inquiry, const RankJob& job, Finding& find
   const std::vector<LineTime> lines =
       steps.Lines(profile, {ThreadState::kInput, ThreadState::kFeeding});
   // With workers, the loop's costliest line is the one that waits for them.
-  const Nanos in_workers = steps.TimeIn({ThreadState::kWorker});
+  const WorkerTimes workers(job);
+  const bool has_workers = job.log->loaders.batch_time > 0;  // One has reported.
   const auto is_own_work = [&](const LineTime& line) {
     if (job.trace != nullptr && AsksForBatches(profile, line.stack)) return false;
-    return in_workers == 0 || RunsInsideLoader(profile, line.stack);
+    return !has_workers || (workers.are_idle && RunsInsideLoader(profile, line.stack));
   };
   if (!lines.empty() && 4 * lines.front().time > wait && is_own_work(lines.front())) {
     finding.location = lines.front().stack;
@@ -150,9 +159,9 @@ bool ExplainInputByLog(const Inquiry& inquiry, const RankJob& job, Finding& find
                                    FormatTime(steps.PerStep(lines.front().time)));
     return true;
   }
-  if (in_workers == 0 && job.log->loaders.batch_time == 0) return false;  // No worker reported.
+  if (!has_workers || (workers.work == 0 && !workers.are_idle)) return false;
   if (!lines.empty()) finding.location = lines.front().stack;
-  ExplainWorkers(profile, job, steps, wait, finding);
+  ExplainWorkers(profile, job, workers, finding);
   finding.evidence = inquiry.InJob("lp", "op=worker", job.log->rank);
   return true;
 }

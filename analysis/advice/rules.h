@@ -82,7 +82,8 @@ Findings FindFullPrecision(const Inquiry& inquiry, double threshold);
 Findings FindUnalignedProducts(const Inquiry& inquiry, double threshold);
 Findings FindSmallCollectives(const Inquiry& inquiry, double threshold);
 
-// In host_rules.cc and job_rules.cc: each gives at most one finding for each rank.
+// In host_rules.cc, job_rules.cc and slow_steps_rule.cc: each gives at most one finding for each
+// rank.
 Findings FindPythonTime(const Inquiry& inquiry, double threshold);
 Findings FindTinyOps(const Inquiry& inquiry, double threshold);
 Findings FindCollectorPauses(const Inquiry& inquiry, double threshold);

@@ -5,11 +5,11 @@
 #include "analysis/base/saturating.h"
 #include "analysis/measures/job/slowdown.h"
 #include "analysis/measures/job/throttling.h"
-#include "analysis/model/link/settle.h"
 #include "analysis/query/place_filter.h"
 #include "analysis/query/rows/summaries.h"
 #include "analysis/reports/place_columns.h"
 #include "analysis/reports/reports.h"
+#include "analysis/reports/top_lines.h"
 #include "analysis/reports/top_machine.h"
 #include "analysis/text/strings.h"
 
@@ -49,10 +49,6 @@ struct TopRow {
     return rank->slowdown && rank->state == RankState::kRunning ? &*rank->slowdown : nullptr;
   }
 };
-
-std::string_view StateOf(const WatchedRank& rank) {
-  return kRankStateNames.at(static_cast<size_t>(rank.state));
-}
 
 // Each rank writes once a second at a moment of its own, so a small difference means nothing.
 std::vector<TopRow> TopRows(const Profile& profile) {
@@ -160,7 +156,7 @@ std::vector<TableColumn<TopRow>> TopColumns(const Profile& profile, bool for_peo
   using Columns = std::vector<TableColumn<TopRow>>;
   Columns columns = {
       {{"rank", "Rank", kIndex}, [](Each row) { return OrNull(row->rank); }},
-      {{"state", "State", kLabel}, [](Each row) { return std::string(StateOf(*row.rank)); }},
+      {{"state", "State", kLabel}, [](Each row) { return std::string(NameOf(row->state)); }},
       {{"steps", "Steps", kCount}, [](Each row) { return row->steps; }},
       {{"step_ns", "Step", kTime},
        [](Each row) { return row->step_time > 0 ? Value(row->step_time) : Null(); }},
@@ -232,54 +228,11 @@ std::vector<std::string> JobInSentences(const Profile& profile, const std::vecto
         std::ranges::count(rows, state, [](const TopRow& row) { return row->state; });
     if (count == 0) continue;
     sentences.push_back(fmt::format("{} of {} {}. `oplens hang` says who is at fault.", count,
-                                    CountOf(rows.size(), "rank"),
-                                    kRankStateNames.at(static_cast<size_t>(state))));
+                                    CountOf(rows.size(), "rank"), NameOf(state)));
   }
   if (std::string slowdown = SlowdownInProse(profile, rows, unit); !slowdown.empty())
     sentences.push_back(std::move(slowdown));
   return sentences;
-}
-
-Table BusyLines(const Profile& profile, const PlaceFilter& filter, size_t limit) {
-  std::vector<JobCost> costs;
-  const auto ranks = std::make_shared<std::map<LineKey, std::vector<int64_t>>>();
-  double whole = 0;
-  for (const auto& rank : profile.watched_ranks) {
-    const size_t before = costs.size();
-    for (const JobCost& cost : rank->costs) {
-      if (cost.stack == kNoStack || !filter.Keeps(rank->rank, cost.stack, StateOf(*rank))) continue;
-      costs.push_back(cost);
-      std::vector<int64_t>& on_line = (*ranks)[LineOf(profile.stacks[cost.stack])];
-      if (rank->rank && (on_line.empty() || on_line.back() != rank->rank))
-        on_line.push_back(*rank->rank);
-    }
-    if (costs.size() > before) whole += static_cast<double>(rank->sampled_time);
-  }
-
-  using Each = const LineTime&;
-  std::vector<TableColumn<LineTime>> columns = {
-      {{"percent", "%", Unit::kPercent},
-       [whole](Each line) { return 100 * static_cast<double>(line.time) / std::max(whole, 1.0); }},
-      {{"activity", "Mostly", Unit::kLabel},
-       [](Each line) {
-         const auto state = static_cast<size_t>(line.state);
-         return TextOrNull(state < kThreadStateNames.size() ? kThreadStateNames.at(state) : "");
-       }},
-      {{"ranks", "Ranks", Unit::kLabel},
-       [&profile, ranks](Each line) {
-         return TextOrNull(RangesText(ranks->at(LineOf(profile.stacks[line.stack]))));
-       }},
-  };
-  AddPlaceColumns<LineTime>(profile, true, [](Each line) { return line.stack; }, columns);
-  const auto lines = Shared(SumByLine(costs, profile.stacks));
-  Table table =
-      ColumnsForPeople(TableOf(lines, columns), {"percent", "activity", "place", "ranks"});
-  const bool is_over = std::ranges::all_of(
-      profile.watched_ranks, [](const auto& rank) { return rank->state == RankState::kExited; });
-  table.title = is_over ? "Lines, over the whole job" : "Lines, in the last few seconds";
-  table.location = [lines](size_t row) { return (*lines)[row].stack; };
-  table.Limit(limit);
-  return table;
 }
 
 }  // namespace
@@ -292,7 +245,7 @@ Table ReportTop(const ViewInput& input) {
   const std::vector<TopRow> all = TopRows(profile);
   std::vector<TopRow> kept;
   std::ranges::copy_if(all, std::back_inserter(kept), [&](const TopRow& row) {
-    return filter.Keeps(row->rank, row->stack, StateOf(*row.rank));
+    return filter.Keeps(row->rank, row->stack, NameOf(row->state));
   });
   const bool for_people = query.format == OutputFormat::kTable;
   const auto rows = Shared(for_people ? WithWorkers(kept) : kept);

@@ -39,9 +39,9 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
   return Give(device, &devices[index]);
 }
 
-nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {
-  if (size < NVML_DEVICE_UUID_V2_BUFFER_SIZE) return NVML_ERROR_INSUFFICIENT_SIZE;
-  std::snprintf(text, size, "GPU-made-up-%td", device - devices);
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length) {
+  if (length < NVML_DEVICE_UUID_V2_BUFFER_SIZE) return NVML_ERROR_INSUFFICIENT_SIZE;
+  std::snprintf(uuid, length, "GPU-made-up-%td", device - devices);
   return NVML_SUCCESS;
 }
 
@@ -53,16 +53,16 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned*
   return Give(count, 2U);
 }
 
-nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* rates) {
-  return Give(rates, {.gpu = device->busy, .memory = 1});
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization) {
+  return Give(utilization, {.gpu = device->busy, .memory = 1});
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t, nvmlMemory_t* memory) {
   return Give(memory, {.total = 80'000'000'000, .free = 50'000'000'000, .used = 30'000'000'000});
 }
 
-nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
-  return device == devices ? NVML_ERROR_NOT_SUPPORTED : Give(milliwatts, 350'000U);
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* power) {
+  return device == devices ? NVML_ERROR_NOT_SUPPORTED : Give(power, 350'000U);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t, nvmlTemperatureSensors_t sensor,

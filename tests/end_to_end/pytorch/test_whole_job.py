@@ -99,6 +99,11 @@ class WholeJob(ProgramTest):
             self.assertEqual(len(list(self.folder.glob("out/*.*"))), 3)
             (self.folder / "out").rename(self.folder / method)
 
+    def test_a_recording_that_stops_the_job_has_the_workers_line_too(self):
+        self.write("train.py", DATA, "train(DataLoader(Data(), 8, num_workers=1))")
+        self.record("--stop")
+        self.assertEqual(self.warnings(), {("input-wait", self.line_of("time.sleep"))})
+
     def test_an_error_in_a_worker_reaches_the_program(self):
         self.write("train.py", DATA, "train(DataLoader(Data(), 4, num_workers=2))")
         result = self.record(status=1, env={"STUCK": "error"})
