@@ -121,8 +121,10 @@ bool IsInputUnlikeTrace(const RankJob& job) {
   const bool is_known = steps.time > kLeastSampled && job.log->settings.op_threads > 0 &&
                         steps.TimeIn({ThreadState::kFeeding}) == 0;
   const double percent = Percent(traced, job.trace->total.PerStep(StepFigure::kLength));
-  const bool may_differ = job.log->loaders.starts > 0 || percent < 2 * kMuchPercent;
-  const bool is_less = is_known && may_differ && 4 * logged < 3 * traced;
+  const bool is_lower = 4 * logged < 3 * traced;
+  const bool is_less =
+      is_known && (job.log->loaders.starts > 0 ? is_lower || percent < kMuchPercent
+                                               : is_lower && percent < 2 * kMuchPercent);
   return is_less || (is_much && 3 * logged > 4 * traced);
 }
 
