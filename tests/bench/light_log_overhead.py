@@ -33,6 +33,8 @@ def obey_switch(number: int) -> None:
     package: Any = sys.modules["oplens_record"]
     (worker,) = (each for each in gc.get_objects() if type(each) is package.log.worker.Worker)
 
+    worker.sampler.samples = DENSE_SAMPLES
+
     def obey() -> None:
         while True:
             (worker.sampler.start if SWITCHES[number][0].recv() else worker.sampler.stop)()

@@ -52,6 +52,7 @@ class Sampler:
         self.bell.acquire()
         self.switch = SwitchInterval()
         self.samples = 0  # Exact ones.
+        self.cost = 0.0  # Of a sample in seconds, as a moving mean.
 
     def start(self) -> None:
         if not self.is_running:
@@ -102,13 +103,12 @@ class Sampler:
     def run(self) -> None:
         guard = feature("keep the light log")
         chance = random.Random()  # So that samples do not keep time with the program's loop.
-        cost = 0.0  # Of a sample, as a moving mean.
         while True:
             began = time.thread_time()
             if self.is_exact():
                 self.samples += 1
                 share = SHARE_OF_TIME * (2 if self.samples < DENSE_SAMPLES else 1)
-                period = min(max(cost / share, SHORTEST_PERIOD), LONGEST_PERIOD)
+                period = min(max(self.cost / share, SHORTEST_PERIOD), LONGEST_PERIOD)
                 due = time.perf_counter_ns() + int(period * chance.uniform(0.5, 1.5) * 1e9)
                 self.sleep_exactly(due)
             else:
@@ -125,5 +125,5 @@ class Sampler:
                 with guard:
                     self.sample(due)
             # The first look at each file and line costs more, and says nothing of the next.
-            cost += (min(time.thread_time() - began, 2 * cost + 1e-5) - cost) / 16
+            self.cost += (min(time.thread_time() - began, 2 * self.cost + 1e-5) - self.cost) / 16
         self.switch.restore()
