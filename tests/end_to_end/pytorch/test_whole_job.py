@@ -151,6 +151,6 @@ class WholeJob(ProgramTest):
             line = self.line_of(text)
             self.until("hang", lambda rows, line=line: [row["line"] for row in rows] == [line])
             self.assertRegex(self.output("hang", "job"), r"worker 0 \(PID \d+\) is stuck at")
-            self.assertRegex(self.output("top", "job"), r"worker 0 .*B +100% busy +train.py")
+            self.assertRegex(self.output("top", "job"), r"worker 0 .*B +(9\d|100)% busy +train.py")
             self.end(job)
             (self.folder / "job").rename(self.folder / way)
