@@ -75,6 +75,9 @@ Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Wor
       watched_ = std::make_unique<watch::WatchedFolder>(paths_.front(), options);
     return watched_->Read(work);
   }
+  const std::span eager(&options.lines_from, options.lines_from.empty() ? 0 : 1);
+  constexpr std::string_view kEagerAdvice = "Save the trace for --lines_from to a file";
+  ClaimPipes(eager, kEagerAdvice);
   if (options.baseline.empty()) {
     ClaimPipes(paths_, "Give that flag when you start oplens");
     return LoadProfile(paths_, options, progress, work, first_look);
@@ -86,6 +89,7 @@ Profile FileHost::Load(const LoadOptions& options, Progress& progress, const Wor
   constexpr std::string_view kAdvice = "Save the trace to a file, and compare that";
   ClaimPipes(paths_, kAdvice);
   ClaimPipes(before_paths, kAdvice);
+  ClaimPipes(eager, kEagerAdvice);  // Each run reads it.
 
   LoadOptions before_options = options;
   before_options.run.clear();  // It names a run of the PATHs.
@@ -124,6 +128,7 @@ bool FileHost::WouldOverwrite(const std::string& path, const Profile& profile) c
 std::vector<std::string> FileHost::FilesToSave(const Query& query, const std::string& path,
                                                const Profile& profile) const {
   ProtectInput(path, query.load.baseline);
+  ProtectInput(path, query.load.lines_from);
   return WritesOutfile(query) ? OutfilesOf(query, profile) : std::vector{path};
 }
 

@@ -1,4 +1,4 @@
-// The rules on what comes and goes over a whole job: pauses, compilations and a trace's cost.
+// The rules on what comes and goes over a whole job: pauses, and a trace's cost.
 #include <fmt/format.h>
 
 #include "analysis/advice/rules.h"
@@ -6,14 +6,6 @@
 #include "analysis/query/source/places.h"
 
 namespace oplens {
-namespace {
-
-StackId CostliestStack(const Profile& profile, const StepCosts& steps, ThreadStates states) {
-  const std::vector<LineTime> lines = steps.Lines(profile, states);
-  return lines.empty() ? kNoStack : lines.front().stack;
-}
-
-}  // namespace
 
 Findings FindCollectorPauses(const Inquiry& inquiry, double threshold) {
   Findings findings;
@@ -30,8 +22,8 @@ Findings FindCollectorPauses(const Inquiry& inquiry, double threshold) {
     if (Percent(total - longest, steps.time - longest) <= threshold) continue;
 
     const bool is_asked_for = 2 * asked_for > total;
-    const StackId stack = CostliestStack(inquiry.profile, steps,
-                                         {is_asked_for ? ThreadState::kCollect : ThreadState::kGc});
+    const StackId stack = steps.CostliestStack(
+        inquiry.profile, {is_asked_for ? ThreadState::kCollect : ThreadState::kGc});
     Finding finding =
         inquiry.JobFinding(job, job.LostOf(steps, total), steps.mean(), stack, "op:gc|collect");
     if (finding.value <= threshold) continue;
@@ -45,38 +37,6 @@ Findings FindCollectorPauses(const Inquiry& inquiry, double threshold) {
                   finding.Amount(),
                   stack == kNoStack ? " by itself" : AtPlace(inquiry.profile, stack));
     if (job.MayWaitUnseen()) finding.MayBeHidden();
-    findings.push_back(std::move(finding));
-  }
-  return findings;
-}
-
-Findings FindRecompilation(const Inquiry& inquiry, double threshold) {
-  Findings findings;
-  for (const RankJob& job : inquiry.jobs) {
-    // A healthy job compiles in its first step, again for dynamic shapes, and once to evaluate.
-    constexpr int64_t kFewestSteps = 3;
-    const int64_t settled_from = job.is_logged ? 2 : 0;
-    StepCosts steps;
-    int64_t compiling_steps = 0;
-    for (const StepGroup& group : job.log->step_groups) {
-      if (group.first < settled_from && group.count == 1) continue;
-      steps.Add(group);
-      int64_t compilations = 0;
-      for (const JobCost& cost : group.costs)
-        compilations += cost.state == ThreadState::kCompile ? cost.count : 0;
-      compiling_steps += std::min(compilations, group.count);
-    }
-    if (compiling_steps < kFewestSteps) continue;
-    Finding finding = inquiry.JobFinding(
-        job, steps.PerStep(steps.TimeIn({ThreadState::kCompile})), steps.mean(),
-        CostliestStack(inquiry.profile, steps, {ThreadState::kCompile}), "op=compile");
-    if (finding.value <= threshold) continue;
-    finding.message = fmt::format(
-        "The call{} compiles again in {} of {}, which costs {}. Pad its inputs to a few fixed "
-        "shapes. TORCH_LOGS=recompiles or JAX_EXPLAIN_CACHE_MISSES=1 prints what changed.",
-        finding.location == kNoStack ? " of a compiled function"
-                                     : AtPlace(inquiry.profile, finding.location),
-        FormatCount(compiling_steps), CountOf(steps.steps, "step"), finding.Amount());
     findings.push_back(std::move(finding));
   }
   return findings;

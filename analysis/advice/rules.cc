@@ -119,6 +119,7 @@ std::span<const AdviceRule> AdviceRules() {
       {"tiny-ops", kWarning, 10, 50, FindTinyOps, kNothing, kSteps, kCause},
       {"garbage-collection", kWarning, 10, 50, FindCollectorPauses, kPython, kJob, kCause},
       {"recompilation", kWarning, 10, 50, FindRecompilation, kNothing, kJob, kCause},
+      {"graph-breaks", kInfo, {}, {}, FindGraphBreaks, kLightLog, kJob},
       {"slow-steps", kWarning, 10, 50, FindSlowSteps, kNothing, kJob},
       {"slower-after-trace", kWarning, 5, {}, FindSlowerStepsAfterTrace, kLightLog, kJob},
       {"input-wait", kWarning, 10, 20, FindInputWaitsInLog, kNothing, kJob, kCause},

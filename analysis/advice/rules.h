@@ -87,9 +87,12 @@ Findings FindSmallCollectives(const Inquiry& inquiry, double threshold);
 Findings FindPythonTime(const Inquiry& inquiry, double threshold);
 Findings FindTinyOps(const Inquiry& inquiry, double threshold);
 Findings FindCollectorPauses(const Inquiry& inquiry, double threshold);
-Findings FindRecompilation(const Inquiry& inquiry, double threshold);
 Findings FindSlowSteps(const Inquiry& inquiry, double threshold);
 Findings FindSlowerStepsAfterTrace(const Inquiry& inquiry, double threshold);
+
+// In compiler_rules.cc: likewise.
+Findings FindRecompilation(const Inquiry& inquiry, double threshold);
+Findings FindGraphBreaks(const Inquiry& inquiry, double threshold);
 
 // In course_rules.cc, loader_rules.cc and machine_rules.cc: likewise.
 Findings FindSlowStart(const Inquiry& inquiry, double threshold);

@@ -23,6 +23,16 @@ std::vector<StringId> AnnotationsOf(std::span<const Site> sites, const StringPoo
   return names;
 }
 
+StringId FusedLines(std::span<const Site> sites, std::span<const Workload> workloads, SiteId site) {
+  constexpr int kFurthestFrame = 8;  // Only a launcher's few frames lie between.
+  for (int steps = 0; site != kNoSite && steps <= kFurthestFrame; ++steps) {
+    const StringId lines = workloads[sites[site].workload].fused_lines;
+    if (lines != kNoString) return lines;
+    site = sites[site].caller;
+  }
+  return kNoString;
+}
+
 std::vector<SiteId> OwnersOf(std::span<const Site> sites, std::span<const Workload> workloads) {
   const std::vector<SiteId> nearest =
       NearestWhere(sites, [&](const Site& site) { return HasFormula(site, workloads); });

@@ -26,6 +26,9 @@ std::vector<SiteId> NearestOps(std::span<const Site> sites);
 // The name of the innermost annotation, or else the one that the site has taken from elsewhere.
 std::vector<StringId> AnnotationsOf(std::span<const Site> sites, const StringPool& strings);
 
+// For one site: its own, or those of the nearest frame around it that has any.
+StringId FusedLines(std::span<const Site> sites, std::span<const Workload> workloads, SiteId site);
+
 // The outermost op that has a formula. An op that calls another of its own name is passed over:
 // under autocast the outer one converts the inputs, and the inner one does the work.
 std::vector<SiteId> OwnersOf(std::span<const Site> sites, std::span<const Workload> workloads);

@@ -75,7 +75,7 @@ struct Dependency {
   auto operator<=>(const Dependency&) const = default;
 };
 
-// Device work that a graph replayed, and whose capture was found. Within one replay, the work that
+// Device work that a graph replayed, and that has borrowed its op. Within one replay, the work that
 // one op launched has one `op`, and that of one call has one `call`.
 struct Replayed {
   ExecId work = 0;

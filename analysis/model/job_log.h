@@ -150,6 +150,22 @@ struct TorchSettings {
   int64_t cores = 0;
 };
 
+// A line at which torch.compile had to end a graph.
+struct GraphBreak {
+  StackId stack = kNoStack;
+  std::string reason = {};
+};
+
+// A condition of compiled code that stopped holding, so that the code was compiled again.
+struct FailedGuard {
+  StackId call = kNoStack;     // Of the compiled function.
+  StackId read_at = kNoStack;  // Only for an attribute or a global.
+  std::string subject = {};    // Such as "self.stage".
+  bool is_of_shape = false;
+  bool has_hit_limit = false;  // The compiler has given up on that function.
+  int64_t count = 0;           // After the job's first two steps.
+};
+
 // The time that is in no finished step. The last is the step at hand, or what followed the last.
 enum class Outside : uint8_t { kStartUp, kBetween, kUnfinished };
 inline constexpr std::array<std::string_view, 3> kOutsideNames = {"startup", "between",
@@ -170,6 +186,8 @@ struct JobLog {
   std::vector<MachineReading> readings = {};
   LoaderFacts loaders = {};
   TorchSettings settings = {};
+  std::vector<GraphBreak> graph_breaks = {};
+  std::vector<FailedGuard> failed_guards = {};
   std::optional<FailedAllocation> failed_allocation = {};
 
   // A server that waits for a request loses no time.

@@ -21,7 +21,8 @@ struct LoadOptions {
   std::string run = {};          // Empty for the last by name.
   bool library_frames = false;   // Stacks keep every frame.
   OpSpan op_span = OpSpan::kSchedule;
-  std::string baseline = {};  // The path of the run that `diff` compares with; empty for none.
+  std::string baseline = {};    // The path of the run that `diff` compares with; empty for none.
+  std::string lines_from = {};  // The path of an eager trace, which lends its ops to replays.
 
   bool has_marker_pattern() const { return !step_marker.empty() && step_marker != kNoMarker; }
 

@@ -64,7 +64,7 @@ struct Profile : Symbols {
   std::shared_ptr<const ArchivedSources> archived_sources;  // It may be null.
 
   std::vector<std::string> paths;         // As the user gave them, for suggesting commands.
-  std::vector<std::string> hidden_paths;  // Of the traces that a sampled profile leaves out.
+  std::vector<std::string> hidden_paths;  // Of the files that were read, and add no time.
   std::unique_ptr<Profile> baseline;      // For `diff`. An Analyzer takes it out.
   std::vector<std::string> runs;      // The recordings that the PATHs hold, if there are several.
   std::string run;                    // The one that was read.

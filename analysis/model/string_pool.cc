@@ -24,6 +24,11 @@ StringPool::StringPool(const StringPool& other) : StringPool() {
   for (const std::string_view text : other.views_) Intern(text);
 }
 
+std::optional<StringId> StringPool::Find(std::string_view text) const {
+  const auto known = storage_->ids.find({text.data(), text.size()});
+  return known == storage_->ids.end() ? std::nullopt : std::optional(known->second);
+}
+
 StringId StringPool::Intern(std::string_view text) {
   const auto known = storage_->ids.find({text.data(), text.size()});
   if (known != storage_->ids.end()) return known->second;

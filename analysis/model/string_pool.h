@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,7 @@ class StringPool {
   // Empty text is kNoString. Bytes that are not UTF-8 are replaced, since no regex could match
   // across them.
   StringId Intern(std::string_view text);
+  std::optional<StringId> Find(std::string_view text) const;
 
   // Valid for as long as the pool.
   std::string_view operator[](StringId id) const { return views_[id]; }

@@ -122,6 +122,12 @@ struct SegmentSummary {
   VarintList<CollectiveRun> collectives = {};
 };
 
+// Device time. Both are 0 in a shard that replays no graph.
+struct ReplayTimes {
+  Nanos launched = 0;
+  Nanos bare = 0;  // Of the kernels of graphs that have borrowed no ops.
+};
+
 struct Summary {
   std::vector<SegmentSummary> segments;
   std::vector<uint8_t> has_run;  // By site. The others describe a graph's op, or an allocation.
@@ -129,7 +135,7 @@ struct Summary {
   std::vector<LevelId> level_counts;            // Likewise.
   std::vector<SiteId> bundle_sites;             // Each bundle's, and then kNoSite.
   uint64_t launches = 0;
-  bool has_joined_replays = false;                   // Some have the ops and lines of a capture.
+  ReplayTimes replays;
   Nanos origin = std::numeric_limits<Nanos>::max();  // The earliest start.
   Nanos total_time = 0;  // No sum of the shard's times is further from zero.
 };

@@ -93,6 +93,9 @@ struct Workload {
   std::optional<int64_t> occupancy_percent = {};
   std::optional<int64_t> moved_bytes = {};  // By a copy or a collective.
 
+  // Of a fused kernel, or of the frame that called it: the lines that it was made from, as text.
+  StringId fused_lines = kNoString;
+
   // Of a collective. It has a `type` too.
   StringId collective = kNoString;  // As the trace spells it.
   StringId group = kNoString;
@@ -111,13 +114,13 @@ struct Workload {
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Workload& each) {
     return Hash::combine(std::move(hash), each.flops, each.bytes, each.grid, each.block,
-                         each.kernel, each.moved_bytes.value_or(0), each.collective, each.group,
-                         each.peer.value_or(0));
+                         each.kernel, each.fused_lines, each.moved_bytes.value_or(0),
+                         each.collective, each.group, each.peer.value_or(0));
   }
 };
 
-inline constexpr std::array kWorkloadTexts = {&Workload::grid,   &Workload::block,
-                                              &Workload::kernel, &Workload::collective,
-                                              &Workload::group,  &Workload::members};
+inline constexpr std::array kWorkloadTexts = {
+    &Workload::grid,  &Workload::block,   &Workload::kernel,     &Workload::collective,
+    &Workload::group, &Workload::members, &Workload::fused_lines};
 
 }  // namespace oplens

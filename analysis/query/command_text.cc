@@ -20,9 +20,11 @@ std::string QuoteForShell(std::string_view text) {
 
 std::string CommandText(const Profile& profile, const Query& query) {
   std::vector<std::string> words = {"oplens", query.view};
-  for (const std::string& path : profile.paths) {
+  const auto add_path = [&](const std::string& path) {
     words.push_back(QuoteForShell(path.size() > 1 && path.starts_with('-') ? "./" + path : path));
-  }
+  };
+  if (query.view == "ps" && !query.source.file.empty()) add_path(query.source.file);
+  std::ranges::for_each(profile.paths, add_path);
   const auto add = [&](std::string_view flag, std::string_view value) {
     if (!value.empty()) words.insert(words.end(), {std::string(flag), QuoteForShell(value)});
   };
@@ -42,6 +44,7 @@ std::string CommandText(const Profile& profile, const Query& query) {
   }
   add("--run", query.load.run);
   add("--step_marker", query.load.step_marker);
+  add("--lines_from", query.load.lines_from);
   for (const std::string& pattern : query.load.library_patterns) add("--library", pattern);
   for (const std::string& pattern : query.load.collective_patterns) add("--collective", pattern);
   for (const std::string& folder : query.load.source_folders) add("--source", folder);

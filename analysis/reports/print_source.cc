@@ -91,7 +91,8 @@ void AppendListing(const ViewInput& input, Cost cost, const AnnotatedSource& sou
     }
     if (efficiency != nullptr) AppendEfficiency((*efficiency)[line.number], values);
     values.push_back(line.number > 0 ? Value(int64_t{line.number}) : Null());
-    values.emplace_back(line.text);
+    const std::string_view mark = line.graph_break.empty() ? " " : kBreakMark;
+    values.emplace_back(source.has_breaks ? fmt::format("{} {}", mark, line.text) : line.text);
     rows.push_back(std::move(values));
   }
 }
@@ -135,6 +136,11 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
                                input.query.time_unit),
                     CountOf(file.listing->size(), "line")));
     notes.insert(notes.end(), source.hints.begin(), source.hints.end());
+    for (const AnnotatedLine& line : source.lines) {
+      if (!line.graph_break.empty())
+        notes.push_back(fmt::format("{} The graph breaks at line {}: {}.", kBreakMark, line.number,
+                                    line.graph_break));
+    }
   }
   if (const std::string hint = PythonHint(input.analyzer, input.query, input.work); !hint.empty()) {
     notes.push_back("Of all op time, " + hint);

@@ -131,8 +131,8 @@ std::vector<std::string> RooflineNotes(const Query& query, const Roofline& roofl
     notes.emplace_back(kOverPeakNote);
   if (roofline.has_unjoined_replays) {
     notes.emplace_back(
-        "Kernels that a graph replayed have no op. Record the graph's capture too, with "
-        "record_shapes=True, and open both traces.");
+        "Some kernels that a graph replayed have no op. Record the graph's capture too, with "
+        "record_shapes=True, and open both traces. Or give --lines_from a trace without graphs.");
   } else if (total.floor() && std::ranges::any_of(rows, [](const RooflineRow& row) {
                return row.sums.bytes() == Value();
              })) {

@@ -108,6 +108,11 @@ void SetStepMarker(Query& query, Text pattern) {
   query.load.step_marker = pattern;
 }
 
+void SetLinesFrom(Query& query, Text path) {
+  if (path.empty() || path == "-") throw UsageError("it needs the path of a trace, or of a folder");
+  query.load.lines_from = path;
+}
+
 // Bytes are no cost of an execution's, so only the views that read blocks can show them.
 void SetCost(Query& query, Text value) {
   const bool is_bytes = value == "bytes";
@@ -353,6 +358,11 @@ std::vector<Option> MainOptions() {
        .help = "Make a step of each host event or Python function whose name matches, or with "
                "'none', of the whole recording",
        .apply = SetStepMarker,
+       .common = true},
+      {.name = "lines_from",
+       .value = "TRACE",
+       .help = "Give the kernels that graphs replay the ops and lines of a trace without graphs",
+       .apply = SetLinesFrom,
        .common = true},
       {.name = "run",
        .value = "NAME",

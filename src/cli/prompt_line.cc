@@ -28,7 +28,7 @@ std::string WithHome(const std::string& path) {
 }
 
 // Nothing may be writing to a pipe, and the wait for it could not be cancelled.
-std::string BaselineAtPrompt(const std::string& typed) {
+std::string TraceAtPrompt(const std::string& typed) {
   std::string path = WithHome(typed);
   std::error_code error;
   if (path == kStandardInput || std::filesystem::is_other(path, error)) {
@@ -54,6 +54,7 @@ void KeepUnsetOptions(const Command& command, const Query& current, Query& query
   if (query.threads == 0) query.threads = current.threads;
   if (query.load.run.empty()) query.load.run = current.load.run;
   if (query.load.baseline.empty()) query.load.baseline = current.load.baseline;
+  if (query.load.lines_from.empty()) query.load.lines_from = current.load.lines_from;
   query.python |= current.python;
   query.job |= current.job && FindView(query.view)->job_use != JobUse::kRefused;
   if (query.load.library_patterns.empty()) {
@@ -96,6 +97,7 @@ std::vector<std::string> Candidates(const std::vector<std::string_view>& words,
   const std::string_view previous = words[words.size() - 2];
   if (TakesValue(previous)) {
     const Option& option = *FindOption(previous);
+    if (option.name == "lines_from") return PathsBeside(words.back());
     std::vector<std::string> choices;
     if (option.choices != nullptr) choices = option.choices();
     if (option.name == "run") choices = profile.runs;
@@ -151,7 +153,8 @@ ui::PromptCommand ParsePromptLine(std::string_view line, const Query& current) {
   result.query = command.query;
   result.wants_help = command.help;
   if (!command.operands.empty()) SetOperand(result.query, command.operands.front());
-  result.query.load.baseline = BaselineAtPrompt(result.query.load.baseline);
+  result.query.load.baseline = TraceAtPrompt(result.query.load.baseline);
+  result.query.load.lines_from = TraceAtPrompt(result.query.load.lines_from);
   for (std::string& folder : result.query.load.source_folders) folder = WithHome(folder);
   KeepUnsetOptions(command, current, result.query);
   if (!result.wants_help) SettleSave(current, result);

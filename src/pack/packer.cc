@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise it when an importer corrects what it stores, so that a rerun replaces the older packs.
-constexpr int kImportVersion = 4;
+constexpr int kImportVersion = 5;
 
 class Packer {
  public:

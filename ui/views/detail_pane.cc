@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/query/rows/columns.h"
+#include "analysis/query/source/places.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "ui/screen/glyphs.h"
@@ -24,6 +25,8 @@ std::string WholeName(const Profile& profile, const Row& row, Dimension dimensio
 // What all of the row's executions share. Shapes, if they differ, are those of its costliest site.
 Line Facts(const Profile& profile, const Row& row, SiteInSegment costliest, int width) {
   Line line;
+  if (const std::string fused = FusedLinesText(profile, costliest.site); !fused.empty())
+    AddFact(line, "fuses", fused);
   const Value shapes = Spec(Field::kShapes).ValueOf(profile, costliest);
   if (shapes != Value()) {
     const bool shared = row.Common(profile, Field::kShapes) != Value();

@@ -9,6 +9,7 @@
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 #include "ui/screen/glyphs.h"
+#include "ui/views/detail_pane.h"
 #include "ui/views/links.h"
 #include "ui/views/python_syntax.h"
 
@@ -19,6 +20,14 @@ constexpr size_t kPeakColumn = CostColumns::kCount;
 constexpr size_t kGainColumn = kPeakColumn + 1;
 constexpr size_t kNumberColumn = kGainColumn + 1;
 constexpr size_t kTextColumn = kNumberColumn + 1;
+
+// What torch.compile made of a line.
+Line CompilerFacts(const AnnotatedLine& line) {
+  Line facts;
+  if (!line.graph_break.empty()) AddFact(facts, "graph break:", line.graph_break);
+  if (!line.fused_lines.empty()) AddFact(facts, "fuses", line.fused_lines);
+  return facts;
+}
 
 }  // namespace
 
@@ -150,7 +159,7 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
       canvas.Put(Content(rows).Row(--rows.height), ElideEnd(Printable(hint), Content(rows).width),
                  {.color = Color::kWarning});
   }
-  rows = DrawSaving(canvas, rows);
+  rows = DrawDetail(canvas, rows);
   position_.shift = std::clamp(position_.shift, 0, std::max(shown_->widest_line - title.width, 0));
   DrawLines(canvas, rows, [&](size_t index, int y) {
     const AnnotatedLine& line = source.lines[index];
@@ -164,23 +173,28 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
     grid.Put(canvas, kNumberColumn, y, {{number, kMuted}});
     const Rect text = grid.CellAt(kTextColumn, y);
     if (shown_->in_function[index]) canvas.Put({text.x - 2, y, 1}, kPost, kAccent);
+    if (!line.graph_break.empty())
+      canvas.Put({text.x - 2, y, 1}, kBreakMark, {.color = Color::kWarning, .bold = true});
     canvas.Put(text, shown_->coloured[index], position_.shift);
     if (Width(line.text) - position_.shift > text.width)
       canvas.PutRight(text, {{std::string(kEllipsis), kMuted}});
   });
 }
 
-Rect SourceView::DrawSaving(Canvas& canvas, Rect area) {
+Rect SourceView::DrawDetail(Canvas& canvas, Rect area) {
   constexpr int kLeastHeight = 12;
-  if (!environment_.shows_detail || !saving_.is_possible() || area.height < kLeastHeight ||
-      line_count() == 0)
-    return area;
-  const std::optional<LineCost>& cost = shown_->source.lines[position_.cursor].cost;
-  if (!cost || !cost->row)
-    return DrawPane(canvas, area, {{{"This line has no time of its own to save", kMuted}}});
-  return DrawPane(canvas, area,
-                  {saving_.Of(environment_, position_.cursor, {Dimension::kLine}, cost->own.where,
-                              Content(area).width)});
+  if (!environment_.shows_detail || area.height < kLeastHeight || line_count() == 0) return area;
+  const AnnotatedSource& source = shown_->source;
+  const AnnotatedLine& line = source.lines[position_.cursor];
+  std::vector<Line> lines;
+  if (source.has_breaks || source.has_fused_kernels) lines.push_back(CompilerFacts(line));
+  if (saving_.is_possible()) {
+    lines.push_back(line.cost && line.cost->row
+                        ? saving_.Of(environment_, position_.cursor, {Dimension::kLine},
+                                     line.cost->own.where, Content(area).width)
+                        : Line{{"This line has no time of its own to save", kMuted}});
+  }
+  return DrawPane(canvas, area, lines);
 }
 
 void SourceView::DrawEfficiency(Canvas& canvas, const Grid& grid, int32_t line, int y) const {

@@ -44,7 +44,7 @@ class SourceView : public View {
   size_t Hottest() const;
   void DrawEfficiency(Canvas& canvas, const Grid& grid, int32_t line, int y) const;
   // Returns the part of `area` that is left.
-  Rect DrawSaving(Canvas& canvas, Rect area);
+  Rect DrawDetail(Canvas& canvas, Rect area);
   Outcome MoveToCost(int direction);
   Outcome OpenLine(const Query& query) const;
 

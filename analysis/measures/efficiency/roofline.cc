@@ -53,7 +53,7 @@ bool HasUnjoinedReplays(const Profile& profile, const Scope& scope) {
   for (SegmentId id = 0; id < profile.segments.size(); ++id) {
     const Segment& segment = profile.segments[id];
     if (scope.segments[id] != 0 && segment.summary->step.figures[StepFigure::kGraphKernels] > 0 &&
-        !profile.files[segment.file].shard->summary.has_joined_replays)
+        profile.files[segment.file].shard->summary.replays.bare > 0)
       return true;
   }
   return false;

@@ -150,6 +150,7 @@ Profile WithoutTraces(const Profile& run) {
   profile.is_live = run.is_live;
   profile.archived_sources = run.archived_sources;
   profile.paths = run.paths;
+  profile.hidden_paths = run.hidden_paths;
   for (const TraceFile& file : run.files) profile.hidden_paths.emplace_back(run.strings[file.path]);
   profile.runs = run.runs;
   profile.run = run.run;

@@ -107,6 +107,11 @@ std::vector<LineTime> StepCosts::Lines(const Symbols& symbols, ThreadStates stat
   return SumByLine(kept, symbols.stacks);
 }
 
+StackId StepCosts::CostliestStack(const Symbols& symbols, ThreadStates states) const {
+  const std::vector<LineTime> lines = Lines(symbols, states);
+  return lines.empty() ? kNoStack : lines.front().stack;
+}
+
 JobSteps::JobSteps(std::shared_ptr<const JobLog> of_rank) : log(std::move(of_rank)) {
   for (const StepGroup& group : log->step_groups) {
     count = std::max(count, group.last + 1);

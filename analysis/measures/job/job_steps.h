@@ -28,6 +28,8 @@ struct StepCosts {
   Nanos PerStep(Nanos total) const { return steps == 0 ? 0 : total / steps; }
   Nanos TimeIn(ThreadStates states) const;
   std::vector<LineTime> Lines(const Symbols& symbols, ThreadStates states) const;
+  // That of the first of those; null if there is none.
+  StackId CostliestStack(const Symbols& symbols, ThreadStates states) const;
 };
 
 struct JobSteps {

@@ -7,6 +7,7 @@
 
 #include "analysis/measures/steps/measure_steps.h"
 #include "analysis/measures/summary/call_sums.h"
+#include "analysis/model/calls/borrower.h"
 #include "analysis/model/collectives.h"
 #include "analysis/model/segment_parts.h"
 #include "analysis/query/filter.h"
@@ -108,6 +109,18 @@ void SumSites(const TraceShard& shard, const Detail& detail, Summary& summary, c
   }
 }
 
+ReplayTimes TimeReplays(const TraceShard& shard, const Work& work) {
+  const ColumnTable<Execution>& executions = shard.detail->executions;
+  ReplayTimes times;
+  for (const Launch launch : shard.detail->launches)
+    times.launched += executions[launch.work].op_ns;
+  ForEachBareReplay(shard, work, [&](ExecId /*call*/, std::span<const ExecId> events) {
+    if (events.size() == 1) return;  // The whole graph is one row.
+    for (const ExecId id : events) times.bare += executions[id].op_ns;
+  });
+  return times;
+}
+
 std::vector<SegmentPeak> PeaksOf(const MemoryHistory& history) {
   std::map<SegmentId, SegmentPeak> by_segment;
   SegmentPeak* current = nullptr;
@@ -137,7 +150,7 @@ void SummarizeShard(TraceShard& shard, const Work& work) {
   summary.segments.resize(shard.segments.size());
   summary.has_run.resize(shard.sites.size());
   summary.launches = detail->launches.size();
-  summary.has_joined_replays = !detail->replayed.empty();
+  if (MayHaveReplays(shard)) summary.replays = TimeReplays(shard, work);
   summary.total_time = detail->total_time;
   InternDeviceNames(shard);
   const auto sum_and_measure = [&] {

@@ -9,7 +9,7 @@ namespace oplens {
 // Raise it with any change to what a summary holds, to how a figure in it is measured, or to how
 // steps are found and named. A pack's steps and summary are then made again from its detail, so
 // that a pack never freezes a verdict.
-inline constexpr int64_t kRulesVersion = 4;
+inline constexpr int64_t kRulesVersion = 5;
 
 // Marks the kernels that `--collective` names. If there are any, it drops the summary.
 void MarkCollectives(TraceShard& shard, const LoadOptions& options);

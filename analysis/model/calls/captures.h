@@ -1,42 +1,17 @@
-// The graphs that a program captured. A capture has the ops and lines that its replays lack.
+// Pairs a graph's replays with its capture, in which the program launched each kernel itself.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include <span>
 
-#include "analysis/model/shard.h"
+#include "analysis/model/calls/lender.h"
 
 namespace oplens {
 
-// What copies and fills are called, on either side, since a capture does not say which it is.
-inline constexpr std::string_view kMemoryNode = "memory";
-
-// A launch that ran nothing, and became a node of the graph.
-struct CapturedLaunch {
-  ExecId execution = 0;
-  SiteId site = 0;
-  SiteId op = kNoSite;
-  SiteId owner = kNoSite;
-  // The executions of those two. Where there is none, the one before stands in.
-  ExecId op_execution = 0;
-  ExecId owner_execution = 0;
-  StringId name = kNoString;  // Of what it launches; CUDA's calls do not say.
-};
-using Capture = std::vector<CapturedLaunch>;  // In order of start.
-
-// Those of one file. They outlive its shard, so they have symbols of their own.
-struct FileCaptures {
-  std::optional<int64_t> rank;
-  Symbols symbols;
-  std::vector<Capture> captures;
-};
-
-// Whether it is worth expanding the shard's detail to look. These read only its sites.
+// Whether it is worth expanding the shard's detail to look. It reads only the sites.
 bool MayHaveCaptures(const TraceShard& shard);
-bool MayHaveReplays(const TraceShard& shard);
 
-// The shard must have its detail.
-FileCaptures FindCaptures(const TraceShard& shard);
+// For these two, the shard must have its detail.
+Lender FindCaptures(const TraceShard& shard);
+void BorrowFromCaptures(TraceShard& shard, std::span<const Lender* const> files, const Work& work);
 
 }  // namespace oplens

@@ -55,6 +55,11 @@ class Categoriser {
 
 }  // namespace
 
+Category CategoryOfKernel(std::string_view name) {
+  const Category triton = TritonFamily(name);
+  return triton != Category::kOther ? triton : CategoryInName(name);
+}
+
 void Categorise(Symbols& symbols) {
   Categoriser categoriser(symbols);
   for (Site& site : symbols.sites) site.category = categoriser.Of(site);

@@ -5,6 +5,9 @@
 
 namespace oplens {
 
+// From its name alone.
+Category CategoryOfKernel(std::string_view name);
+
 // Sets the category of every site. Their owners must be set.
 void Categorise(Symbols& symbols);
 

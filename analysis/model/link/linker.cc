@@ -27,6 +27,12 @@ std::shared_ptr<const JobLog> LinkJobLog(JobLog log, SymbolMap& ids) {
   for (StepGroup& group : log.step_groups) link(group.costs);
   std::ranges::for_each(log.outside, link);
   log.settings.anomaly_stack = ids.Stack(log.settings.anomaly_stack);
+  for (GraphBreak& each : log.graph_breaks) each.stack = ids.Stack(each.stack);
+  std::erase_if(log.graph_breaks, [](const GraphBreak& each) { return each.stack == kNoStack; });
+  for (FailedGuard& guard : log.failed_guards) {
+    guard.call = ids.Stack(guard.call);
+    guard.read_at = ids.Stack(guard.read_at);
+  }
   log.vitals.pulses.clear();
   log.vitals.resources = {};
   log.vitals.awaited.reset();

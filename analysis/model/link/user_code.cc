@@ -1,6 +1,7 @@
 #include "analysis/model/link/user_code.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "analysis/model/link/python_modules.h"
@@ -110,6 +111,15 @@ PartialStack UserCode::Push(PartialStack stack, Frame frame, Authorship authorsh
     frame.caller = stack.installed;
     stack.installed = symbols_.Intern(frame);
   }
+  return stack;
+}
+
+PartialStack UserCode::Extend(StackId reduced, StackId inner) {
+  std::vector<Frame> inner_first;
+  for (; inner != kNoStack; inner = symbols_.frame(inner).caller)
+    inner_first.push_back(symbols_.frame(inner));
+  PartialStack stack = {.user = reduced, .whole = keeps_stacks_whole_ ? reduced : kNoStack};
+  for (const Frame& frame : std::views::reverse(inner_first)) stack = Push(stack, frame);
   return stack;
 }
 

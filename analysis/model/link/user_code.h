@@ -48,6 +48,9 @@ class UserCode {
   PartialStack Push(PartialStack stack, std::string_view file, int64_t line,
                     std::string_view function);
 
+  // Adds all the frames of `inner` to a stack that has been reduced.
+  PartialStack Extend(StackId reduced, StackId inner);
+
  private:
   Authorship Classify(std::string_view path) const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/model/ancestry.h"
 #include "analysis/query/table.h"
 #include "analysis/text/display.h"
 #include "analysis/text/short_name.h"
@@ -27,6 +28,10 @@ std::string AtPlace(const Profile& profile, StackId stack) {
 std::string NameInProse(const Profile& profile, StringId name) {
   constexpr int kWidest = 64;
   return ShortName(Printable(name == kNoString ? kUnknown : profile.strings[name]), kWidest);
+}
+
+std::string FusedLinesText(const Profile& profile, SiteId site) {
+  return Printable(profile.strings[FusedLines(profile.sites, profile.workloads, site)]);
 }
 
 std::string TensorShapes(const Profile& profile, const Site& site) {

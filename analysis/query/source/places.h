@@ -19,6 +19,9 @@ std::string AtPlace(const Profile& profile, StackId stack);
 // Printable, and short enough for a sentence: a kernel's name can run to thousands of characters.
 std::string NameInProse(const Profile& profile, StringId name);
 
+// Such as "model.py:7-9", and Printable. It is empty unless the site is of a fused kernel.
+std::string FusedLinesText(const Profile& profile, SiteId site);
+
 // Whether its own time is the host's in nothing that has a name.
 inline bool IsOutsideOps(const Site& site) {
   return site.marks_step || (site.kind == Kind::kGap && !site.on_accelerator);

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "analysis/query/source/places.h"
 #include "analysis/text/display.h"
 #include "analysis/text/strings.h"
 
@@ -24,6 +25,20 @@ std::string DisplayLine(std::string_view line) {
     column += gap + Width(printable);
   }
   return text;
+}
+
+// A light log and a trace may name a file by different ends of its path.
+void MarkGraphBreaks(const Profile& profile, StringId file,
+                     std::map<int32_t, AnnotatedLine>& lines) {
+  const std::string_view path = profile.strings[file];
+  for (const std::shared_ptr<const JobLog>& log : profile.job_logs) {
+    for (const GraphBreak& each : log->graph_breaks) {
+      const Frame& frame = profile.stacks[each.stack];
+      const std::string_view its_path = profile.strings[frame.file];
+      if (its_path == path || (path.starts_with('/') && EndsInComponents(path, its_path)))
+        lines[frame.line].graph_break = Printable(each.reason);
+    }
+  }
 }
 
 }  // namespace
@@ -58,10 +73,18 @@ AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
       lines[cost.line].text = "# in " + Printable(profile.strings[cost.function]);
   }
 
+  MarkGraphBreaks(profile, costs.file, lines);
+
   AnnotatedSource source;
   source.listing = costs.listing;
   for (auto& [number, line] : lines) {
     line.number = number;
+    if (line.cost && line.cost->row) {
+      const SiteId costliest = line.cost->own.CostliestSite(DefaultSourceCost(profile)).site;
+      line.fused_lines = FusedLinesText(profile, costliest);
+    }
+    source.has_breaks |= !line.graph_break.empty();
+    source.has_fused_kernels |= !line.fused_lines.empty();
     source.lines.push_back(std::move(line));
   }
   if (!text) {
@@ -70,6 +93,8 @@ AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
     source.hints.push_back(fmt::format(
         "{} is shorter than the file that ran; name that one with --source DIR.", text->path));
   }
+  if (source.has_fused_kernels)
+    source.hints.emplace_back("A fused kernel's whole time is on one of the lines that made it.");
   const auto definitions = std::ranges::count(costs.lines, true, &LineCost::is_definition);
   if (definitions > 0) {
     source.hints.emplace_back(

@@ -29,12 +29,19 @@ struct AnnotatedLine {
   int32_t number = 0;  // 0 for costs whose line is unknown.
   std::string text;
   std::optional<LineCost> cost;
+  std::string graph_break;  // Why torch.compile ends a graph here; empty if it does not.
+  std::string fused_lines;  // Those of its costliest kernel, if that is a fused one.
 };
+
+// It stands in the margin beside a graph break.
+inline constexpr std::string_view kBreakMark = "!";
 
 struct AnnotatedSource {
   std::vector<AnnotatedLine> lines;  // Every line of the text, and every line that has a cost.
   std::vector<std::string> hints;    // What the reader should know about these lines.
   std::shared_ptr<const Listing> listing;  // The costs point into it.
+  bool has_breaks = false;
+  bool has_fused_kernels = false;
 };
 
 AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,

@@ -85,6 +85,8 @@ struct EventType {
   StringId module = kNoString;          // It is a call of this module, such as "Linear_3".
   StringId scope_part = kNoString;      // What it adds to the scope of the events around it.
   std::optional<CallStack> stated_stack = {};
+  // For a frame that stands for compiled code: the frames that the code was made from.
+  StackId compiled_stack = kNoStack;
 
   std::optional<int64_t> step_number = {};
   StringId marker_name = kNoString;  // The name that it takes where it does mark a step.

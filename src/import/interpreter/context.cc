@@ -32,7 +32,8 @@ bool ContextTracker::IsOpenAnnotation(const EventType& type) const {
 
 bool ContextTracker::IsOpenFrame(const EventType& type) const {
   return type.stack_from == EventType::StackFrom::kOpenFrames &&
-         (type.module != kNoString || trace_.import.user_code.Counts(type.frame.file));
+         (type.module != kNoString || type.compiled_stack != kNoStack ||
+          trace_.import.user_code.Counts(type.frame.file));
 }
 
 bool ContextTracker::Changes(const EventType& type) const {
@@ -107,7 +108,12 @@ ContextTracker::Frames ContextTracker::Inside(const Event& frame, LaneId lane) {
   const EventType& type = trace_.TypeOf(frame);
   ThreadContext& thread = threads_[lane];
   Frames frames = thread.Innermost();
-  if (type.frame.file != kNoString) {
+  if (type.compiled_stack != kNoStack) {
+    // In the backward pass, it goes on from the line that ran the forward one.
+    frames.stack =
+        trace_.import.user_code.Extend(Resolve(lane, frames, false).stack, type.compiled_stack);
+    frames.user_place = places_;
+  } else if (type.frame.file != kNoString) {
     frames.stack = trace_.import.user_code.Push(frames.stack, type.frame, type.authorship);
     if (type.authorship == Authorship::kUser) frames.user_place = places_;
     if (exact_lines_) exact_lines_->Enter(trace_.ThreadOn(lane).id, type.frame, frame.span());

@@ -73,7 +73,7 @@ StackId ExactLines::Rebuild(ThreadLines& thread, StackId stack, Nanos time, bool
   for (StackId id = stack; id != kNoStack; id = builder_.frame(id).caller) {
     Frame frame = builder_.frame(id);
     Line line;
-    if (const std::optional<uint32_t> function = FunctionOf(frame)) {
+    if (const auto function = frame.is_definition ? FunctionOf(frame) : std::nullopt) {
       std::vector<Call>& calls = thread.functions[*function].calls;
       CloseCallsUpTo(time, calls);
       const size_t from_innermost = ++calls_seen[*function];

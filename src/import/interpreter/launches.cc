@@ -179,7 +179,7 @@ SiteId Launches::SiteOf(LabelId label, SiteId call) {
   Site site = trace_.types[label].site;
   if (call != kNoSite) {
     const Site& launch = trace_.builder.site(call);
-    site.annotation = annotations_[call];
+    if (site.annotation == kNoString) site.annotation = annotations_[call];
     if (site.stack == kNoStack) site.stack = launch.stack;
     if (site.phase == Phase::kForward) site.phase = launch.phase;
   }

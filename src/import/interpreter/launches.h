@@ -1,7 +1,7 @@
 // Links kernels and copies to the calls that launched them, and makes them executions.
 //
 // A launch is found by its correlation, or else by a flow, a parent's name or an id. Launched work
-// has its launch's step and annotation, and its source and phase unless it has its own. Work with
+// has its launch's step, and its annotation, source and phase unless it has its own. Work with
 // no launch is in no step, and delays the first if it was queued before the recording began.
 #pragma once
 

@@ -9,6 +9,9 @@
 
 namespace oplens {
 
+// Which file a shard is from, and which of that file's it is.
+using ShardKey = std::pair<size_t, size_t>;
+
 struct Candidate : FoundFile {
   Opener opener = {};
   std::unique_ptr<Input> pipe = {};  // Stays open, since it cannot be opened again.

@@ -11,8 +11,8 @@
 #include "src/import/formats/pack/shard_columns.h"
 #include "src/import/formats/watched/watched_job.h"
 #include "src/import/loader/file_set.h"
-#include "src/import/loader/graph_captures.h"
 #include "src/import/loader/rank_loops.h"
+#include "src/import/loader/replay_lenders.h"
 #include "src/import/loader/shard_steps.h"
 #include "src/import/loader/stored_job.h"
 
@@ -54,7 +54,8 @@ class Loader {
         first_look_(first_look),
         load_(options, work),
         files_(paths, load_, progress),
-        linker_(options) {}
+        linker_(options),
+        lenders_(options, progress, work) {}
 
   Profile Load() && {
     const std::optional<watch::StoredFiles> stored =
@@ -77,6 +78,7 @@ class Loader {
     NoteMissingRanks(profile, paths_.front(), files_.IsContainer(paths_.front()));
     NoteEmptyTraces(profile);
     RequireMarkers(profile);
+    lenders_.Report(profile);
     return profile;
   }
 
@@ -134,7 +136,7 @@ class Loader {
           CutSteps(*trace, load_.options, load_.work);
           if (load_.options.step_marker.empty())
             file.awaits_others |= loops_.Note({index, place}, *trace, has_several_);
-          const bool waits = captures_.Note({index, place}, *trace, load_.work);
+          const bool waits = lenders_.Note({index, place}, *trace, load_.work);
           file.awaits_others |= waits;
           if (!waits || has_several_ || place > 0) Summarize(*trace, place);
         }
@@ -157,10 +159,10 @@ class Loader {
     if (!file.awaits_others) return;
     files_.candidates[index].Attempt([&] {
       for (size_t place = 0; place < file.shards.size(); ++place) {
-        if (captures_.OnlyLends({index, place})) continue;
+        if (lenders_.OnlyLends({index, place})) continue;
         auto& shard = std::get<TraceShard>(file.shards[place]);
         loops_.Apply({index, place}, shard, load_.work);
-        captures_.Join({index, place}, shard, load_.work);
+        lenders_.Lend({index, place}, shard, load_.work);
         Summarize(shard, place);
       }
     });
@@ -178,7 +180,7 @@ class Loader {
     }
     file.BringBack();
     for (size_t place = 0; place < file.shards.size(); ++place) {
-      if (!file.awaits_others || !captures_.OnlyLends({index, place})) {
+      if (!file.awaits_others || !lenders_.OnlyLends({index, place})) {
         linker_.Add(std::move(file.shards[place]));
         continue;
       }
@@ -258,7 +260,7 @@ class Loader {
   FileSet files_;
   Linker linker_;
   std::vector<ReadFile> read_;  // By candidate, until it is linked.
-  GraphCaptures captures_;
+  ReplayLenders lenders_;
   RankLoops loops_;
   bool has_several_ = false;  // Traces.
   size_t linked_ = 0;

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "analysis/model/shard.h"
-#include "src/import/loader/graph_captures.h"
+#include "src/import/loader/candidate.h"
 
 namespace oplens {
 

@@ -89,7 +89,7 @@ class Floors(unittest.TestCase):
 
 class Recorder(unittest.TestCase):
     PACKAGE = ROOT / "src/record/python/oplens_record"
-    FOLDERS = ["base", "log", "trace", "steps", "oplens_record"]
+    FOLDERS = ["base", "compiled", "log", "trace", "steps", "oplens_record"]
     # Python's own, which every version that the recorder runs on has.
     STANDARD = {"_getframe", "_current_frames", "_count", "_identity", "_target", "_inheriting"}
     STANDARD |= {"_signal", "_is_main_interpreter"}

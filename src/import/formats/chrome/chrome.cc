@@ -121,6 +121,7 @@ TraceShard ShardOfTrace(JsonTrace trace, std::string path, const LoadContext& lo
   dialect.add(trace, import);
   TraceShard shard = std::move(import).Finish();
   recorded.NameModules(shard);
+  recorded.LendToReplays(shard, load.work);
   return shard;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/text/strings.h"
 #include "src/import/decoders/json/lenient_scan.h"
 #include "src/import/formats/chrome/chrome.h"
+#include "src/import/vocabularies/pytorch/compiled.h"
 
 namespace oplens::chrome {
 namespace {
@@ -20,6 +21,8 @@ constexpr auto kLabelArguments = std::to_array<std::string_view>({
     "Concrete Inputs",
     "kernel_flop",  // PyTorch's ops.
     "Call stack",
+    pytorch::kCompiledStack,
+    pytorch::kFusedLines,
     "Fwd thread id",  // Their sources.
     "Collective name",
     "dtype",
@@ -40,6 +43,9 @@ constexpr auto kLabelArguments = std::to_array<std::string_view>({
     "device",
     "stream",
     "wait_on_stream",  // Any device work.
+    "str",
+    "annotation",
+    "module_fqn",  // The labels of a graph's kernels.
     "Device Id",
     "Device Type",  // Allocations.
 });
@@ -63,7 +69,9 @@ void DropUnneededParts(EventText& event, std::string_view phase, std::string_vie
   if (!HasTellingValues(name)) event.Drop("Concrete Inputs");
   // Any program may give its own events arguments of these names.
   if (event["correlation"].empty() && event["stream"].empty()) {
-    for (const std::string_view key : {"bytes", "grid", "block", "kernel"}) event.Drop(key);
+    for (const std::string_view key :
+         {"bytes", "grid", "block", "kernel", "str", "annotation", "module_fqn"})
+      event.Drop(key);
   }
   if (phase != "M" && category != "Op") event.Drop("name");
 

@@ -82,6 +82,7 @@ class LogReader::Parser {
     TakeVitals(record);
     TakeLoaders(record);
     TakeSettings(record);
+    TakeCompilerNotes(record);
     if (!record["rank"].error()) log_.rank = AmountOf(record["rank"]);
     if (const Json source = record["steps_from"]; !source.error()) {
       log_.waits_when_traced = WordsOf(source) == "jit";
@@ -148,6 +149,24 @@ class LogReader::Parser {
     if (const Json threads = record["threads"]; !threads.error()) {
       settings.op_threads = AmountOf(threads["ops"]).value_or(0);
       settings.cores = AmountOf(threads["cores"]).value_or(0);
+    }
+  }
+
+  void TakeCompilerNotes(Json record) {
+    if (const Json breaks = record["graph_breaks"]; !breaks.error()) {
+      log_.graph_breaks.clear();
+      ForEachIn(breaks, [&](Json each) {
+        log_.graph_breaks.push_back({StackOf(each["stack"]), std::string(WordsOf(each["reason"]))});
+      });
+    }
+    if (const Json guards = record["failed_guards"]; !guards.error()) {
+      log_.failed_guards.clear();
+      ForEachIn(guards, [&](Json each) {
+        log_.failed_guards.push_back({StackOf(each["stack"]), StackOf(each["read_at"]["stack"]),
+                                      std::string(WordsOf(each["subject"])),
+                                      AmountOf(each["shape"]) == 1, AmountOf(each["limit"]) == 1,
+                                      AmountOf(each["count"]).value_or(0)});
+      });
     }
   }
 

@@ -193,6 +193,7 @@ void CheckDetail(const Detail& detail, const Bounds& bounds) {
 
   Require(std::ranges::is_sorted(detail.launches));
   for (const Launch launch : detail.launches) Require(launch.call < count && launch.work < count);
+  Require(std::ranges::is_sorted(detail.replayed, {}, &Replayed::work));
   Require(std::ranges::is_sorted(detail.dependencies));
   for (const Dependency each : detail.dependencies)
     Require(each.waiter < count && each.work < count);

@@ -127,6 +127,7 @@ constexpr auto kWorkloads = [](auto table) {
   table.LaterColumn("members", &Workload::members);
   table.Column("group_size", &Workload::group_size);
   table.LaterColumn("peer", &Workload::peer);
+  table.LaterColumn("fused_lines", &Workload::fused_lines);
 };
 
 constexpr auto kDeviceModels = [](auto table) {
@@ -138,7 +139,7 @@ constexpr auto kDeviceModels = [](auto table) {
   table.Column("peak_bandwidth", &DeviceModel::peak_bandwidth);
 };
 
-// No pack has this one: replays are joined to their captures when files are opened together.
+// A pack has only what its own file's compiled code lent. Other files lend when it is opened.
 constexpr auto kReplayed = [](auto table) {
   table.Column("work", &Replayed::work, FromPrevious());
   table.Column("op", &Replayed::op, FromPrevious());
@@ -207,6 +208,7 @@ constexpr auto kNotices = [](auto table) {
 
 void DescribeSeries(auto& codec, auto& detail) {
   codec.OptionalTable("kernel_load", detail.kernel_loads, kSpans);
+  codec.OptionalTable("replayed", detail.replayed, kReplayed);
   codec.OptionalTable("counter", detail.counters, kCounters);
   for (size_t index = 0; index < detail.counters.size(); ++index)
     codec.Table(fmt::format("reading{}", index), detail.counters[index].readings, kReadings);
@@ -330,12 +332,10 @@ TraceShard ReadShard(const ColumnReader& reader) {
 void PutDetailAway(TraceShard& shard, const Work& work) {
   ColumnWriter writer = {.level = kQuickLevel, .work = work};
   const Nanos total_time = shard.detail->total_time;
-  writer.Table("replayed", shard.detail->replayed, kReplayed);
   WriteDetail(*std::exchange(shard.detail, nullptr), writer);
   shard.detail_source = [reader = ReaderOf(std::move(writer.columns)),
                          allocators = shard.allocators.size(), total_time](const Work&) {
     Detail detail = ReadDetail(allocators, reader);
-    reader.Table("replayed", detail.replayed, kReplayed);
     detail.total_time = total_time;
     return detail;
   };

@@ -68,7 +68,8 @@ void DescribeStep(auto& codec, auto& step) {
 
 void DescribeSummary(auto& codec, auto& summary) {
   const auto number = [&](auto& each) { codec.Numbers(each); };
-  codec.Numbers(summary.launches, summary.origin, summary.total_time);
+  codec.Numbers(summary.launches, summary.origin, summary.total_time, summary.replays.launched,
+                summary.replays.bare);
   codec.List(summary.has_run, number);
   codec.List(summary.level_counts, number);
   codec.List(summary.bundle_sites, number);

@@ -9,6 +9,7 @@
 #include "src/import/vocabularies/collectives.h"
 #include "src/import/vocabularies/devices.h"
 #include "src/import/vocabularies/python.h"
+#include "src/import/vocabularies/pytorch/compiled.h"
 #include "src/import/vocabularies/pytorch/flops.h"
 #include "src/import/vocabularies/pytorch/workloads.h"
 
@@ -48,16 +49,10 @@ std::string WithoutAddress(std::string_view frame_name) {
 // It sets the frame or the module, or neither for a built-in.
 void ParseFrameName(std::string_view name, EventType& type, SymbolTable& symbols) {
   constexpr std::string_view kModule = "nn.Module: ";
-  static const RE2 kLocated(R"((?s)(.*?)\((-?\d{1,10})\): (.*))");
-  std::string file;
-  std::string function;
-  int64_t line = 0;
   if (name.starts_with(kModule)) {
     type.module = symbols.Intern(name.substr(kModule.size()));
-  } else if (RE2::FullMatch(name, kLocated, &file, &line, &function)) {
-    type.frame = {.file = symbols.Intern(file),
-                  .function = symbols.Intern(function),
-                  .line = LineNumber(line)};
+  } else {
+    type.frame = FrameNamed(name, symbols);
   }
 }
 
@@ -94,6 +89,16 @@ void DescribeHostEvent(std::string_view name, const Label& label, EventType& typ
   FindPartInCollective(name, type, symbols);
 }
 
+Frame FrameNamed(std::string_view name, SymbolTable& symbols) {
+  static const RE2 kLocated(R"((?s)(.*?)\((-?\d{1,10})\): (.*))");
+  std::string file;
+  std::string function;
+  int64_t line = 0;
+  if (!RE2::FullMatch(name, kLocated, &file, &line, &function)) return {};
+  return {
+      .file = symbols.Intern(file), .function = symbols.Intern(function), .line = LineNumber(line)};
+}
+
 void DescribeFrame(const Label& label, EventType& type, Import& import) {
   DescribeAsFrame(WithoutAddress(label.name), type, import.builder);
   type.site.phase = PhaseStartedBy(label.name);
@@ -105,6 +110,10 @@ void DescribeFrame(const Label& label, EventType& type, Import& import) {
   }
   type.frame.is_definition = true;
   type.authorship = import.user_code.AuthorshipOf(type.frame);
+  if (label[kCompiledStack].empty()) return;
+  type.compiled_stack = ParseCompiledStack(label[kCompiledStack], import.builder);
+  type.site.workload =
+      import.builder.Intern(Workload{.fused_lines = import.builder.Intern(label[kFusedLines])});
 }
 
 void DescribeDeviceWork(const Label& label, const Trace& trace, EventType& type,
@@ -113,6 +122,9 @@ void DescribeDeviceWork(const Label& label, const Trace& trace, EventType& type,
   type.is_placed_by_start = type.link != Link::kCorrelation;
   type.site.device = symbols.Intern(GpuName(GpuOf(label, trace)));
   type.site.on_accelerator = true;
+  // torch.cuda.graph's labels.
+  type.site.annotation = symbols.Intern(label[label["str"].empty() ? "annotation" : "str"]);
+  type.site.module = symbols.Intern(label["module_fqn"]);
   type.site.workload = symbols.Intern(WorkloadOfDeviceWork(label, type.site.kind, symbols));
 }
 
@@ -139,7 +151,7 @@ WorkDescriber MakeWorkDescriber(SymbolTable& symbols) {
     ClassifyKernel(work, call, symbols.text(symbols.workload(work.workload).collective), symbols);
     if (call == kNoSite) return;
     work.owner = owners[call];
-    CompleteWorkload(work, symbols.site(call),
+    CompleteWorkload(work, call,
                      describers[call] == kNoSite ? nullptr : &symbols.site(describers[call]),
                      symbols);
   };

@@ -11,6 +11,9 @@ namespace oplens::pytorch {
 void DescribeHostEvent(std::string_view name, const Label& label, EventType& type,
                        SymbolTable& symbols);
 
+// Of a name such as "model.py(48): forward". It has no file if the name is of another form.
+Frame FrameNamed(std::string_view name, SymbolTable& symbols);
+
 void DescribeFrame(const Label& label, EventType& type, Import& import);
 
 // For a kernel or a copy. The type must have its kind.

@@ -103,8 +103,10 @@ std::vector<SiteId> CollectiveDescribers(const SymbolTable& symbols) {
   return best;
 }
 
-void CompleteWorkload(Site& work, const Site& launch, const Site* describer, SymbolTable& symbols) {
+void CompleteWorkload(Site& work, SiteId call, const Site* describer, SymbolTable& symbols) {
+  const Site& launch = symbols.site(call);
   Workload workload = symbols.workload(work.workload);
+  workload.fused_lines = FusedLines(symbols.sites(), symbols.workloads(), call);
   if (work.kind == Kind::kMemcpy) {
     if (!workload.moved_bytes) workload.moved_bytes = symbols.workload(launch.workload).moved_bytes;
   } else if (workload.collective == kNoString && describer != nullptr) {

@@ -15,6 +15,6 @@ Workload WorkloadOfDeviceWork(const Label& label, Kind kind, SymbolTable& symbol
 std::vector<SiteId> CollectiveDescribers(const SymbolTable& symbols);
 
 // Fills in what device work does not say of itself. `describer` may be null.
-void CompleteWorkload(Site& work, const Site& launch, const Site* describer, SymbolTable& symbols);
+void CompleteWorkload(Site& work, SiteId call, const Site* describer, SymbolTable& symbols);
 
 }  // namespace oplens::pytorch

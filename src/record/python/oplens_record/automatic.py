@@ -17,6 +17,7 @@ from .base.launcher import LAUNCHER, Settings, feature
 from .base.patching import Hook, ImportWatcher, call_before, run_hooks, wrap
 from .base.process import is_loader_worker, process_rank
 from .base.user_code import frames_from, is_own_file
+from .log.compiler_notes import CompilerNotes
 from .log.light_log import STARTUP
 from .log.pauses import COLLECTIONS, Compilations
 from .log.phases import EVAL_MODE
@@ -77,6 +78,7 @@ class Automatic:
             Hook(private.WORKER_BEGINS.module, "sample a loader's workers", self.watch_loaders),
             Hook("multiprocessing.util", "sample the start of a child", self.watch_children),
             Hook(private.COMPILE_BEGINS.module, timing, self.compilations.watch_torch),
+            *CompilerNotes(lambda: self.keeper.job).hooks(),
             Hook("jax", "record JAX", lambda: self.on_framework("JAX", JaxCapture())),
             Hook("jax", timing, self.compilations.watch_jax),
             Hook("jax", counting, self.watch_jitted_functions),

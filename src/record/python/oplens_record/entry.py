@@ -14,6 +14,7 @@ from .base.compiler import hide_from_compiler, use_torchs_check
 from .base.launcher import LAUNCHER, Settings
 from .base.patching import Hook, ImportWatcher, call_before
 from .base.sources import SOURCES
+from .compiled.inductor import INDUCTOR
 from .trace.recording import Recording, give_way_to_program
 from .trace.torch_capture import watch_torch_profilers
 
@@ -35,6 +36,7 @@ def protect_program() -> None:
         Hook("torch", hiding, use_torchs_check),
         Hook(private.SKIP_CODE.module, hiding, hide_from_compiler),
         Hook("torch", "see the captures of graphs", watch_graph_captures),
+        *INDUCTOR.hooks(),
         Hook(private.PREPARE_TRACE.module, yielding, watch_torch_profilers),
         give_way_at(private.JAX_START_TRACE),
         give_way_at(private.JAX_OWN_PROFILER),

@@ -89,16 +89,24 @@ def call_before(owner: Any, name: str, action: Callable[..., object]) -> None:
     wrap(owner, name, wrapper_of)
 
 
-def call_after(kind: type, name: str, action: Callable[[Any], None]) -> None:
-    """From now on, a call of that method, which returns nothing, ends with `action(self)`."""
-    guard = feature(f"follow a call of {kind.__name__}.{name}")
+def watch_calls(
+    owner: Any, name: str, action: Callable[[Any, tuple[Any, ...], dict[str, Any]], None]
+) -> None:
+    """From now on, a call that returns gives `action` its result, arguments and keywords."""
+    guard = feature(f"follow a call of {name}")
 
-    def wrapper_of(original: Any) -> Callable[..., None]:
-        def patched(instance: Any, *arguments: Any, **keywords: Any) -> None:
-            original(instance, *arguments, **keywords)
+    def wrapper_of(original: Any) -> Callable[..., Any]:
+        def patched(*arguments: Any, **keywords: Any) -> Any:
+            result = original(*arguments, **keywords)
             with guard:
-                action(instance)
+                action(result, arguments, keywords)
+            return result
 
         return patched
 
-    wrap(kind, name, wrapper_of)
+    wrap(owner, name, wrapper_of)
+
+
+def call_after(kind: type, name: str, action: Callable[[Any], None]) -> None:
+    """From now on, a call of that method ends with `action(self)`."""
+    watch_calls(kind, name, lambda _result, arguments, _keywords: action(arguments[0]))

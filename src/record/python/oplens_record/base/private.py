@@ -75,6 +75,21 @@ SKIP_CODE = Name("torch._dynamo", "eval_frame.skip_code")
 COMPILED_CODE = Name("torch._dynamo.utils", "orig_code_map")
 COMPILE_BEGINS = Name("torch._dynamo.callback", "CompilationCallbackHandler.run_start_callbacks")
 COMPILE_ENDS = Name("torch._dynamo.callback", "CompilationCallbackHandler.run_end_callbacks")
+COMPILE_ID = Name("torch._guards", "CompileContext.current_compile_id")
+TRACED_STACK = Name("torch._guards", "TracingContext.extract_stack")  # Of the user's code.
+ADD_GUARD = Name("torch._guards", "GuardsSet.add")
+HAND_OVER_GRAPH = Name("torch._dynamo.output_graph", "OutputGraph.call_user_compiler")
+LOG_GRAPH_BREAK = (
+    Name("torch._dynamo.symbolic_convert", "InstructionTranslatorBase.log_graph_break"),
+    Name("torch._dynamo.symbolic_convert", "log_graph_break"),
+)
+FAILED_GUARDS = Name("torch._dynamo.convert_frame", "get_and_maybe_log_recompilation_reasons")
+EXCEEDS_LIMIT = Name("torch._dynamo.convert_frame", "exceeds_recompile_limit")
+ENTER_NODE = Name("torch._inductor.scheduler", "Scheduler.enter_context")
+MARK_WRAPPER = Name("torch._inductor.codegen.wrapper", "PythonWrapperCodegen.enter_context")
+DEFINE_SUBGRAPH = Name(MARK_WRAPPER.module, "PythonWrapperCodegen.define_subgraph_launcher_fn")
+LOAD_WRAPPER = Name("torch._inductor.codecache", "PyCodeCache.load_by_key_path")
+REPLAY_GRAPH = Name("torch._inductor.cudagraph_trees", "CUDAGraphNode.run_graph")
 # Dynamo goes straight to `forward` only while MODULE_CALL is the function that these remember.
 REMEMBERED_MODULE_CALLS = (
     Name("torch._dynamo.utils", "unpatched_nn_module_call_impl"),

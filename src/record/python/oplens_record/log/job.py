@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import TracebackType
 from typing import NamedTuple
 
@@ -93,8 +93,15 @@ class Job:
     def note_workers(self, dataset: int, count: int) -> None:
         self.sampler.post(functools.partial(self.scribe.loaders.note_start, dataset, count))
 
-    def note(self, name: str, fact: object) -> None:
-        self.sampler.post(functools.partial(self.scribe.log.facts.__setitem__, name, fact))
+    def note(self, name: str, fact: object, files: Iterable[str] = ()) -> None:
+        """`files` are the user's that the fact names, whose text is kept with the log."""
+
+        def write() -> None:
+            for path in files:
+                self.scribe.activities.add_file(path)
+            self.scribe.log.facts[name] = fact
+
+        self.sampler.post(write)
 
     def charge_compilation(self, nanos: int, count: int) -> None:
         if self.clock.progress.state is State.IN_STEP:
@@ -115,10 +122,9 @@ class Job:
         fact = {"step": self.steps(), "stack": stack_of(reversed(places)), "message": message}
         files = [frame.f_code.co_filename for frame, _ in places]
 
+        self.note("out_of_memory", fact, files)
+
         def write() -> None:
-            for path in files:
-                self.scribe.activities.add_file(path)
-            self.scribe.log.facts["out_of_memory"] = fact
             self.scribe.is_worth_a_log = True
             self.scribe.write()
 

@@ -152,9 +152,14 @@ class LightLog:
 
     def numbered(self, fact: Any, records: list[Any]) -> Any:
         """The same, with a frame's number in place of any stack."""
-        if isinstance(fact, dict) and "stack" in fact:
-            return fact | {"stack": self.frame_of(fact["stack"], records)}
-        return fact
+        if isinstance(fact, list):
+            return [self.numbered(each, records) for each in fact]
+        if not isinstance(fact, dict):
+            return fact
+        return {
+            key: self.frame_of(value, records) if key == "stack" else self.numbered(value, records)
+            for key, value in fact.items()
+        }
 
     def list_of(self, costs: Costs, records: list[Any], most: int = MOST_COSTS) -> list[Any]:
         trim_costs(costs, most)

@@ -12,6 +12,7 @@ from typing import Any
 from ..base import private
 from ..base.user_code import is_user_file, name_on_path
 from .group_log import GroupLog, starts_collective
+from .spans import Span
 
 MOST_SPANS = 300_000
 OFTEN_CALLED = 1000
@@ -93,9 +94,9 @@ class CallLog:
                 self.spans += (thread, name, start, end)
         self.open = {}
 
-    def frames(self) -> Iterator[tuple[int, str, int, int]]:
+    def frames(self) -> Iterator[Span]:
         fields = iter(self.spans)
-        return zip(fields, fields, fields, fields)
+        return map(Span, fields, fields, fields, fields)
 
     def label_of(self, module: Any) -> str:
         if id(module) not in self.labels:

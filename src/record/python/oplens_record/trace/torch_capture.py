@@ -30,6 +30,7 @@ from .line_log import LineLog
 from .memory_history import MEMORY_HISTORY
 from .recording import give_way_to_program
 from .torch_trace import TraceCopier
+from .wrapper_log import WrapperLog
 
 LONGEST_WAIT_FOR_DEVICE = 60.0  # Seconds.
 NO_DEVICE_WORK = (
@@ -88,6 +89,7 @@ class TorchCapture(MarkingCapture):
         self.steps: list[int] = []
         self.unfinished_step: int | None = None
         self.lines: LineLog | None = None
+        self.wrappers = WrapperLog()
         self.own_threads: set[int] = set()  # Those at the start and the end.
 
     def is_in_use(self) -> bool:
@@ -129,6 +131,7 @@ class TorchCapture(MarkingCapture):
         return options
 
     def start(self) -> None:
+        self.wrappers.start()
         lines = LineLog(calls=CallLog(keeps_frames=not self.traces_python))
         self.lines = lines
         if not lines.start():
@@ -147,6 +150,7 @@ class TorchCapture(MarkingCapture):
         if self.marker is not None and len(self.steps) > 1:
             self.unfinished_step = self.steps[-1]
         self.end_step()
+        self.wrappers.stop()
         if self.lines is not None:
             self.lines.stop()
         if self.lines is not None and self.lines.calls is not None:
@@ -187,7 +191,7 @@ class TorchCapture(MarkingCapture):
         plain, packed = folder.draft("trace.json"), folder.draft("trace.json.gz")
         self.profiler.export_chrome_trace(plain)
         calls = self.lines.calls if self.lines is not None else None
-        copier = TraceCopier(plain, calls, self.unfinished_step, self.own_threads)
+        copier = TraceCopier(plain, calls, self.wrappers, self.unfinished_step, self.own_threads)
         if not copier.copy_to(packed):
             return False
         folder.publish(packed, folder.prefix + "trace.json.gz")
@@ -200,12 +204,15 @@ class TorchCapture(MarkingCapture):
                 file.writelines(self.lines.text(is_compiled))
             folder.publish(folder.draft("lines"), f"{self.lines.id}.oplens-lines")
             folder.copy_sources(self.lines.source_files())
+        folder.copy_sources(self.wrappers.files)
         MEMORY_HISTORY.save(folder)
+        self.wrappers = WrapperLog()
         self.profiler = self.lines = None  # The program may run for days without that memory.
         return True
 
     def leave_to_parent(self) -> None:
         """Or a DataLoader's worker would collect events for as long as it lives."""
+        self.wrappers.stop()
         if self.lines is not None:
             self.lines.stop()
         if not self.is_started:

@@ -11,6 +11,8 @@ from typing import IO, Any
 
 from .call_log import CallLog
 from .capture import CannotRecord
+from .spans import Span
+from .wrapper_log import WrapperLog
 
 MODULE_LABEL = re.compile(rb'"nn\.Module: ([^"]*)"')
 DEVICE_WORK = re.compile(rb'"cat": *"(?:kernel|gpu_mem|mtia_)')
@@ -27,8 +29,14 @@ def whole_events(trace: IO[bytes]) -> bytes:
 
 class TraceCopier:
     def __init__(
-        self, source: str, calls: CallLog | None, unfinished_step: int | None, own_threads: set[int]
+        self,
+        source: str,
+        calls: CallLog | None,
+        wrappers: WrapperLog,
+        unfinished_step: int | None,
+        own_threads: set[int],
     ) -> None:
+        self.wrappers = wrappers
         self.source = source
         self.calls = calls
         self.own_threads = own_threads
@@ -44,7 +52,7 @@ class TraceCopier:
             raise CannotRecord("PyTorch could not write its whole trace. Is the disk full?")
         base = re.search(rb'"baseTimeNanoseconds": *(\d+)', head + tail)
         base_ns = int(base[1]) if base else 0
-        frames = b"".join(self.frame_events(base_ns))
+        frames = b"".join(span.as_event(base_ns) for span in self.own_spans())
         with open(self.source, "rb") as plain, gzip.open(target, "wb", compresslevel=3) as packed:
             size = os.fstat(plain.fileno()).st_size
             while block := whole_events(plain):
@@ -68,17 +76,14 @@ class TraceCopier:
             file.seek(max(os.fstat(file.fileno()).st_size - (1 << 16), 0))
             return head, file.read()
 
-    def frame_events(self, base_ns: int) -> Iterator[bytes]:
-        for thread, name, start, end in self.calls.frames() if self.calls else ():
-            yield (
-                f'\n  {{"ph": "X", "cat": "python_function", "name": {json.dumps(name)}, '
-                f'"pid": {os.getpid()}, "tid": {thread}, '
-                f'"ts": {(start - base_ns) // 1000}.{(start - base_ns) % 1000:03}, '
-                f'"dur": {(end - start) / 1000:.3f}}},'
-            ).encode()
+    def own_spans(self) -> Iterator[Span]:
+        yield from self.calls.frames() if self.calls else ()
+        yield from self.wrappers.spans()
 
     def own_member(self) -> bytes:
         member: dict[str, Any] = {"threads": sorted(self.own_threads), "modules": self.modules()}
+        if self.wrappers.graphs:
+            member["graphs"] = self.wrappers.graphs
         return b',\n  "oplens_record": ' + json.dumps(member).encode() + b"\n"
 
     def modules(self) -> dict[str, str]:
