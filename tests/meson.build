@@ -56,6 +56,7 @@ suites = {
   'analysis': {
     'needs': [analysis_support],
     'sources': [
+      'analysis/alignment_test.cc',
       'analysis/containers_test.cc',
       'analysis/cores_test.cc',
       'analysis/filter_test.cc',
@@ -94,6 +95,7 @@ suites = {
       'program/chrome_test.cc',
       'program/collectives_test.cc',
       'program/command_line_test.cc',
+      'program/compiled_test.cc',
       'program/critical_path_test.cc',
       'program/damaged_json_test.cc',
       'program/exact_lines_test.cc',

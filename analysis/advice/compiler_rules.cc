@@ -9,12 +9,20 @@
 namespace oplens {
 namespace {
 
-// The one that made the compiler give up or, failing that, that failed most. Null if none is known.
+// The one that made the compiler give up or, failing that, that has the most cases. Null if none is
+// known.
 const FailedGuard* WorstGuard(const JobLog& log) {
   const auto worst = std::ranges::max_element(log.failed_guards, {}, [](const FailedGuard& guard) {
     return std::pair(guard.has_hit_limit, guard.count);
   });
   return worst == log.failed_guards.end() ? nullptr : &*worst;
+}
+
+Query SourceOf(const Inquiry& inquiry, const RankJob& job, StackId stack) {
+  if (stack == kNoStack) return inquiry.InJob("steps", "", job.log->rank);
+  Query source = inquiry.Evidence("ps", job.log->rank);
+  source.source.file = inquiry.profile.strings[inquiry.profile.stacks[stack].file];
+  return source;
 }
 
 std::string CauseAndFix(const Profile& profile, const FailedGuard* guard) {
@@ -74,7 +82,7 @@ Findings FindRecompilation(const Inquiry& inquiry, double threshold) {
       // Nothing says how much faster the compiled code would have been.
       finding.value = {};
       finding.at_stake = {};
-      finding.evidence = inquiry.InJob("lp", "op=compile", job.log->rank);
+      finding.evidence = SourceOf(inquiry, job, guard->read_at != kNoStack ? guard->read_at : call);
     }
     if (has_given_up) {
       finding.message += is_costly ? "It " : "";
@@ -101,8 +109,6 @@ Findings FindGraphBreaks(const Inquiry& inquiry, double /*threshold*/) {
     }
     if (breaks.size() > kMostNamed)
       named.push_back(fmt::format("and {} more", breaks.size() - kMostNamed));
-    Query evidence = inquiry.Evidence("ps", job.log->rank);
-    evidence.source.file = profile.strings[profile.stacks[breaks.front().stack].file];
     findings.push_back(
         {.rank = job.log->rank,
          .location = breaks.front().stack,
@@ -110,7 +116,7 @@ Findings FindGraphBreaks(const Inquiry& inquiry, double /*threshold*/) {
                                 "a break. Move that code out of the compiled function, or write "
                                 "it with tensor ops.",
                                 CountOf(breaks.size(), "line"), Join(named, "; ")),
-         .evidence = std::move(evidence)});
+         .evidence = SourceOf(inquiry, job, breaks.front().stack)});
   }
   return findings;
 }

@@ -64,6 +64,9 @@ Findings FindHotspots(const Inquiry& inquiry, double /*threshold*/) {
                                   group.percent, Spec(MainCost(inquiry.profile)).words,
                                   group.is_in_no_op() ? ", in no op" : ""),
            .evidence = std::move(group.inside)});
+      if (dimension != Dimension::kScope && !group.fused_lines.empty())
+        findings.back().message +=
+            fmt::format(" Its costliest kernel fuses {}.", group.fused_lines);
       if (path.empty()) continue;
       const PathSample::Group& sampled = on_path[keys.Of({.site = group.site})];
       findings.back().critical = sampled.critical;

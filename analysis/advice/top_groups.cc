@@ -82,7 +82,8 @@ std::vector<TopGroup> TopGroups(const Inquiry& inquiry, Dimension dimension, siz
                       .kind = kind,
                       .inside = std::move(inside),
                       .is_outside_ops = is_outside_ops,
-                      .site = row.where.site});
+                      .site = row.where.site,
+                      .fused_lines = FusedLinesText(profile, row.CostliestSite(cost.cost).site)});
   }
   return groups;
 }

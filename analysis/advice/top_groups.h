@@ -14,11 +14,12 @@ struct TopGroup {
   std::string name;  // Printable.
   StackId location;  // Of a line; otherwise null.
   Nanos per_step;
-  double percent;            // Of all that is selected.
-  std::optional<Kind> kind;  // Of an op type.
-  Query inside;              // Lists what it is made of.
-  bool is_outside_ops;       // It is the step's own time, and its name says so.
-  SiteId site = 0;           // One of its own.
+  double percent;                // Of all that is selected.
+  std::optional<Kind> kind;      // Of an op type.
+  Query inside;                  // Lists what it is made of.
+  bool is_outside_ops;           // It is the step's own time, and its name says so.
+  SiteId site = 0;               // One of its own.
+  std::string fused_lines = {};  // Those of its costliest site.
 
   // Whether it is the own time of some other annotation.
   bool is_in_no_op() const { return kind == Kind::kAnnotation && !is_outside_ops; }

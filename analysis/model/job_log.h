@@ -163,7 +163,7 @@ struct FailedGuard {
   std::string subject = {};    // Such as "self.stage".
   bool is_of_shape = false;
   bool has_hit_limit = false;  // The compiler has given up on that function.
-  int64_t count = 0;           // After the job's first two steps.
+  int64_t count = 0;           // Of the cases that it failed for, after the job's first two steps.
 };
 
 // The time that is in no finished step. The last is the step at hand, or what followed the last.

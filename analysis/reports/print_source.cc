@@ -137,6 +137,9 @@ Table SourceListing(const ViewInput& input, const std::vector<FileCosts>& files)
                     CountOf(file.listing->size(), "line")));
     notes.insert(notes.end(), source.hints.begin(), source.hints.end());
     for (const AnnotatedLine& line : source.lines) {
+      if (!line.fused_lines.empty())
+        notes.push_back(fmt::format("Line {} has all of a kernel that fuses {}.", line.number,
+                                    line.fused_lines));
       if (!line.graph_break.empty())
         notes.push_back(fmt::format("{} The graph breaks at line {}: {}.", kBreakMark, line.number,
                                     line.graph_break));

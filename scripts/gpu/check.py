@@ -109,18 +109,38 @@ class Checker:
 
     def record(self, mode: str) -> None:
         job = self.torch_job(mode, mode, SKIP + 10)
-        own = self.timings(mode, self.start(mode, ["record", "--skip", str(SKIP)], job))
+        cache = {"TORCHINDUCTOR_CACHE_DIR": str(self.folder / "compiler-cache")}
+        own = self.timings(mode, self.start(mode, ["record", "--skip", str(SKIP)], job, **cache))
         self.say(f"note {mode}: it ran on {own['device']}")
         numbers = self.check_trace(mode, mode, own)
-        if mode != "eager":
+        if mode == "graphs":
             return
         cost = "device_ns" if self.on_gpu else "op_ns"
         terms = "phase:forward step:0-"
         top = self.rows("lp", mode, "--by", "line", "--filter", terms, "--top", cost)[0]
         is_heavy = top["line"] == line_with("The heavy line", TORCH_JOB)
         self.check(mode, "the costliest line", is_heavy, f"{top['file']}:{top['line']}")
-        own_ns = sum(own["heavy_ns"][number] for number in numbers)
-        self.check_time(mode, "that line's time", top[cost], own_ns)
+        if mode == "eager":
+            own_ns = sum(own["heavy_ns"][number] for number in numbers)
+            self.check_time(mode, "that line's time", top[cost], own_ns)
+        else:
+            self.check_compiled_lines(mode, cost)
+
+    def check_compiled_lines(self, mode: str, cost: str) -> None:
+        terms = "phase:backward step:0-"
+        top = self.rows("lp", mode, "--by", "line", "--filter", terms, "--top", cost)[0]
+        is_heavy = top["line"] == line_with("The heavy line", TORCH_JOB)
+        self.check(mode, "the costliest line in backward", is_heavy, f"{top['file']}:{top['line']}")
+
+        # The generated kernels are of the fused line and of the next, which has the loss.
+        fused = line_with("The fused line", TORCH_JOB)
+        terms = "kind=kernel node:^triton_" if self.on_gpu else "op:^cpp_fused"
+        lines = {row["line"] for row in self.rows("lp", mode, "--by", "line", "--filter", terms)}
+        is_placed = fused in lines and lines <= {fused, fused + 1, top["line"]}
+        self.check(mode, "the lines of the generated kernels", is_placed, sorted(map(str, lines)))
+        if self.on_gpu and mode == "reduce-overhead":
+            launches = self.rows("lp", mode, "--by", "op", "--filter", "op:GraphLaunch")
+            self.check(mode, "graphs were replayed", bool(launches), len(launches))
 
     def run_out_of_memory(self, name: str) -> None:
         tool = ["record", *(["--memory_history"] if self.on_gpu else [])]
@@ -193,6 +213,7 @@ class Checker:
         jobs: dict[str, Callable[[str], None]] = {
             "eager": self.record,
             "compiled": self.record,
+            "reduce-overhead": self.record,
             "graphs": self.record,
             "out-of-memory": self.run_out_of_memory,
             "watched": self.watch,

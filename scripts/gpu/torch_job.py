@@ -1,6 +1,6 @@
 """A small training job that times itself, with CUDA events where it has a GPU.
 
-usage: torch_job.py DEVICE eager|small|compiled|graphs|out-of-memory STEPS TIMINGS
+usage: torch_job.py DEVICE eager|small|compiled|reduce-overhead|graphs|out-of-memory STEPS TIMINGS
 With 0 steps, it runs until the file TIMINGS.stop exists.
 """
 
@@ -51,7 +51,8 @@ def widen() -> Any:
 
 
 def loss_of(hidden: Any) -> Any:
-    return down(hidden.relu()).square().mean()
+    active = hidden.relu()  # The fused line.
+    return down(active).square().mean()
 
 
 def whole_loss() -> Any:
@@ -85,8 +86,8 @@ def captured() -> Callable[[], object]:
 def main() -> None:
     replay = captured() if MODE == "graphs" else None
     compiled = None
-    if MODE == "compiled":
-        compiled = torch.compile(whole_loss, backend="inductor" if ON_GPU else "aot_eager")
+    if MODE in ("compiled", "reduce-overhead"):
+        compiled = torch.compile(whole_loss, mode=None if MODE == "compiled" else MODE)
     moments = []
     for step in range(STEPS) if STEPS else itertools.count():
         if step % 10 == 9:

@@ -51,9 +51,10 @@ TEST_P(PackedFixture, GivesTheRowsOfItsTraces) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Fixtures, PackedFixture,
-                         testing::Values("recording-v1", "tf-devices-timeline", "tf-events-live",
-                                         "tfprof-gpu", "torch-healthy-ranks", "xplane-gpu",
-                                         "xplane-jax", "xplane-tf-function", "xplane-tpu"));
+                         testing::Values("compiled", "compiled-graph", "recording-v1",
+                                         "tf-devices-timeline", "tf-events-live", "tfprof-gpu",
+                                         "torch-healthy-ranks", "xplane-gpu", "xplane-jax",
+                                         "xplane-tf-function", "xplane-tpu"));
 
 TEST(PackVersion1, OpensWholeForEver) {
   const std::string trace = Fixture("pack-v1-trace/rank0.json");

@@ -93,8 +93,6 @@ AnnotatedSource Annotate(const Profile& profile, const FileCosts& costs,
     source.hints.push_back(fmt::format(
         "{} is shorter than the file that ran; name that one with --source DIR.", text->path));
   }
-  if (source.has_fused_kernels)
-    source.hints.emplace_back("A fused kernel's whole time is on one of the lines that made it.");
   const auto definitions = std::ranges::count(costs.lines, true, &LineCost::is_definition);
   if (definitions > 0) {
     source.hints.emplace_back(

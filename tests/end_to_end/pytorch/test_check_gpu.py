@@ -19,7 +19,14 @@ class CheckGpu(ProgramTest):
         result = self.check("--cpu", OPLENS)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         self.assertEqual((self.folder / "out/results.txt").read_text(), result.stdout)
-        for name in ("eager", "compiled", "graphs", "out-of-memory", "watched/snap-1"):
+        for name in (
+            "eager",
+            "compiled",
+            "reduce-overhead",
+            "graphs",
+            "out-of-memory",
+            "watched/snap-1",
+        ):
             self.assertEqual(len(self.table("steps", f"out/{name}")), 3, name)
 
     def test_it_fails_with_a_program_that_records_nothing(self):

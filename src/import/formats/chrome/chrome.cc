@@ -50,11 +50,17 @@ constexpr Fault kNoDeviceEvents = {
     "the program used a GPU, and none of its work was recorded. Add ProfilerActivity.CUDA to the "
     "activities; if it is there, CUPTI failed to start, as it does beside another profiler"};
 
+constexpr Fault kCacheLacksLines = {
+    "cached-code", Severity::kNote,
+    "some compiled code came from a cache that lacks its lines, so its time is on the line that "
+    "called it. To get them, record with TORCHINDUCTOR_FORCE_DISABLE_CACHES=1"};
+
 void AddKineto(JsonTrace& trace, Import& import) {
   const Members& members = trace.members;
   const RecordMember recorded(members.record_member);
   if (trace.left_open_at)
     import.faults.Add(kTruncated, trace.left_open_at);  // Kineto closes its files.
+  if (recorded.cache_lacks_lines) import.faults.Add(kCacheLacksLines, {});
   import.builder.facts().device_models = members.devices;
   trace.base_time = members.stated_base_time.value_or(0);
   MoveBlocks(std::move(trace.edges), trace.events);

@@ -30,6 +30,7 @@ RecordMember::RecordMember(const std::string& json) {
   simdjson::dom::object member;
   if (json.empty() || parser.parse(json).get(member)) return;
   is_present = true;
+  cache_lacks_lines = member["cache_lacks_lines"].is_bool();
   if (simdjson::dom::array ids; !member["threads"].get(ids)) {
     for (const simdjson::dom::element id : ids) threads.insert(simdjson::minify(id));
   }

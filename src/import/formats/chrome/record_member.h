@@ -21,6 +21,7 @@ struct RecordMember {
   void LendToReplays(TraceShard& shard, const Work& work) const;
 
   bool is_present = false;
+  bool cache_lacks_lines = false;                           // Of some compiled code.
   std::set<std::string, std::less<>> threads;               // The recorder's own, by tid.
   std::map<std::string, std::string, std::less<>> modules;  // By label, such as "Linear_3".
   std::vector<std::vector<pytorch::WrapperCall>> graphs;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
@@ -21,12 +21,24 @@ TUNING_BLOCK = re.compile(
 )
 FORWARD_PASS = re.compile(r"^# AOT ID: \['\w+_(forward|inference)'", re.MULTILINE)
 PARTITION = re.compile(r"^def (partition_\d+)\(", re.MULTILINE)
+ADDS_GRADIENTS = "Gradient addition node"  # Autograd adds these words to the stack of a sum.
 RawMarks = list[tuple[int, str]]  # Each has a line of a wrapper, and a stack as text.
 
 
 def compile_id() -> str:
     """A backward pass is compiled later, under the id of its forward one."""
     return str(private.COMPILE_ID())
+
+
+def wrappers_in(module: Any, text: str) -> dict[str, FunctionType]:
+    """By name. With cpp_wrapper there is none: `call` is then a closure that only leads to C++."""
+    named = {name: getattr(module, name, None) for name in ("call", *PARTITION.findall(text))}
+    plain = {name: getattr(each, "__func__", each) for name, each in named.items()}
+    return {
+        name: each
+        for name, each in plain.items()
+        if isinstance(each, FunctionType) and each.__closure__ is None
+    }
 
 
 def lines_of(function: FunctionType, lines: list[str]) -> list[str]:
@@ -73,7 +85,8 @@ class Inductor:
     def on_node(self, _scheduler: object, node: Any) -> None:
         parts = () if node.is_extern() else (each.node for each in node.get_nodes())
         origins = (origin for part in parts if part is not None for origin in part.get_origins())
-        self.origins = {origin.stack_trace for origin in origins}
+        working = (each for each in origins if not getattr(each.target, "is_view", False))
+        self.origins = {origin.stack_trace for origin in working}
 
     def on_mark(self, _wrapper: object, node: Any) -> None:
         trace = node.stack_trace
@@ -97,23 +110,25 @@ class Inductor:
         fused, partitions, self.fused, self.partitions = self.fused, self.partitions, {}, {}
         with open(module.__file__, encoding="utf-8") as file:
             text = file.read()
+        functions = wrappers_in(module, text)
         tuning = TUNING_BLOCK.match(text)
-        marks = [
-            (line + (tuning[0].count("\n") if tuning else 0), trace) for line, trace in own_marks
-        ]
-        functions = {
-            name: getattr(module, name, None) for name in ("call", *PARTITION.findall(text))
-        }
-        for name, its_marks in partitions.items():
-            if isinstance(function := functions.get(name), FunctionType):
-                first = function.__code__.co_firstlineno
-                marks += [(first + line, trace) for line, trace in its_marks]
-        marks.sort(key=lambda mark: mark[0])
+        shift = tuning[0].count("\n") if tuning else 0
+        raw: RawMarks = [(line + shift, trace) for line, trace in own_marks]
+        for name in partitions.keys() & functions.keys():
+            first = functions[name].__code__.co_firstlineno
+            raw += [(first + line, trace) for line, trace in partitions[name]]
+        raw.sort(key=lambda mark: mark[0])
 
         graph = self.graphs.get(compile_id())
-        renewed = self.renewed(graph, marks, fused) if graph is not None else []
-        self.wrappers = [each for each in self.wrappers if each[0]() is not None]
-        self.add(functions.values(), text, renewed, graph if FORWARD_PASS.search(text) else None)
+        marks = self.renewed(graph, raw, fused) if graph is not None else []
+        forward = graph if FORWARD_PASS.search(text) else None
+        is_cached = not fused and graph is not None and any(graph.stacks)
+        lines = text.split("\n")
+        for function in functions.values():
+            first = function.__code__.co_firstlineno
+            wrapper = Wrapper(first, lines_of(function, lines), marks, forward)
+            wrapper.cache_lacks_lines = is_cached and wrapper.is_mostly_unplaced
+            self.add(function, wrapper)
 
     def renewed(
         self, graph: TracedGraph, marks: RawMarks, fused: dict[int, tuple[str, set[str]]]
@@ -123,22 +138,16 @@ class Inductor:
         for line, trace in marks:
             origins = fused.get(id(trace))
             stacks = frozenset(map(graph.frames_in, origins[1])) if origins else None
-            result.append(Mark(line, today.get(graph.frames_in(trace), ()), stacks))
+            frames = today.get(graph.frames_in(trace), ())
+            result.append(Mark(line, frames, stacks, ADDS_GRADIENTS in (trace or "")))
         graph.frames_in.cache_clear()
         return result
 
-    def add(
-        self, functions: Iterable[Any], text: str, marks: list[Mark], forward: TracedGraph | None
-    ) -> None:
-        lines = text.split("\n")
-        for function in (getattr(each, "__func__", each) for each in functions):
-            # With cpp_wrapper, `call` only leads to C++.
-            if isinstance(function, FunctionType) and function.__closure__ is None:
-                first = function.__code__.co_firstlineno
-                wrapper = Wrapper(first, lines_of(function, lines), marks, forward)
-                self.wrappers.append((weakref.ref(function), wrapper))
-                if (listener := self.on_wrapper) is not None:
-                    listener(function, wrapper)
+    def add(self, function: FunctionType, wrapper: Wrapper) -> None:
+        kept = [each for each in self.wrappers if each[0]() is not None]
+        self.wrappers = [*kept, (weakref.ref(function), wrapper)]
+        if (listener := self.on_wrapper) is not None:
+            listener(function, wrapper)
 
 
 INDUCTOR = Inductor()

@@ -28,6 +28,7 @@ class Mark(NamedTuple):
     line: int
     frames: Frames
     fused: frozenset[Frames] | None  # All that the node was made from. A cache does not keep that.
+    adds_gradients: bool = False
 
 
 class Call(NamedTuple):
@@ -94,6 +95,8 @@ def named_stacks(calls: list[CallLine], graph: TracedGraph | None) -> list[list[
 
 def described(call: CallLine, marks: list[Mark], named: list[Frames]) -> Call:
     frames = marks[-1].frames if marks else named[-1] if named else ()
+    if call.kind == "op" and marks and marks[-1].adds_gradients:
+        frames = ()  # A product has taken in the sum, whose line may be that of the other term.
     if call.kind not in ("host", "device") or not frames:
         return Call(call.name, frames, "")
     fused = {mark.frames for mark in marks}.union(*(mark.fused or () for mark in marks))
@@ -120,6 +123,9 @@ class Wrapper:
         self.calls = list(
             map(described, found, marks_of_calls(found, marks), named_stacks(found, forward))
         )
+        placed = [call.frames for line, call in zip(found, self.calls) if line.kind != "partition"]
+        self.is_mostly_unplaced = 2 * placed.count(()) > len(placed)
+        self.cache_lacks_lines = False  # And compiling it anew would give them.
         self.stretches = dict(self.find_stretches(bare, found))
 
     def find_stretches(

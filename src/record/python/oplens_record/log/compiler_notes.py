@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..base import private
-from ..base.launcher import feature
 from ..base.patching import Hook, call_before, watch_calls
 from ..base.user_code import file_of, frames_from, is_own_file, is_user_file, name_on_path
 from ..compiled.stacks import plain_name
@@ -16,6 +15,7 @@ from .activities import Stack, stack_of
 from .job import Job
 
 MOST_NOTES = 64  # Of each kind.
+MOST_CASES = 1000
 LONGEST_TEXT = 100
 SETTLED_FROM = 2  # A healthy job compiles again in its second step, for dynamic shapes.
 KIND_OF_BREAK = re.compile(r"^\s*(\S.*)\n\s+Explanation: (.*)", re.MULTILINE)
@@ -24,17 +24,12 @@ PLACE_OF_GUARD = re.compile(r"# (\S[^#]*):(\d+) in (\S+)")
 OF_SHAPE = re.compile(
     r"tensor '(.*)' (?:size|stride|rank) mismatch|([\w.\[\]']+)\.(?:size|stride)\(\)\[\d+\]"
 )
+OF_TENSOR = re.compile(r"tensor '(.*)' ([\w ]+) mismatch")
 # The first that matches has the value that a guard is on.
-SUBJECTS = tuple(
-    map(
-        re.compile,
-        (
-            r"tensor '(.*)' \w+ mismatch",
-            r"GLOBAL_STATE changed: (.*\S)",
-            r"(?:not )?___\w+\(([^,]*), ",
-            r"(?:not )?(.*?)(?: (?:[=!<>]=|[<>]|is) |\s*#|$)",
-        ),
-    )
+SUBJECTS = (
+    re.compile(r"GLOBAL_STATE changed: (.*\S)"),
+    re.compile(r"(?:not )?___\w+\(([^,]*), "),
+    re.compile(r"(?:not )?(.*?)(?: (?:[=!<>]=|[<>]|is) |\s*#|$)"),
 )
 VARIABLE = re.compile(r"\b[LG]\['(\w+)'\]")
 # How the compiler reaches a module's members, which the user does not write.
@@ -50,7 +45,7 @@ def reason_in(message: str) -> str:
     found = KIND_OF_BREAK.search(message)
     kind, explanation = found.groups() if found else (message.strip().partition("\n")[0], "")
     kind = kind.replace("`", "").rstrip(".")
-    kind = kind[:1].lower() + kind[1:] if kind[1:2].islower() else kind
+    kind = kind[:1].lower() + kind[1:] if re.match("[A-Z][a-z-]+ ", kind) else kind
     name = NAME_IN_QUOTES.search(explanation)
     return short(f"{kind} ({name[1]})" if name and name[1] not in kind else kind)
 
@@ -60,6 +55,10 @@ def subject_of(guard: str) -> tuple[str, bool]:
     shape = OF_SHAPE.search(guard.partition("#")[0])
     found = shape or next(filter(None, (each.match(guard) for each in SUBJECTS)))
     subject = next(filter(None, found.groups()), "")
+    if shape is None and (tensor := OF_TENSOR.match(guard)):
+        subject = f"the {tensor[2]} of {tensor[1]}"
+    if "___stack" in subject:
+        subject = "a value that comes from a graph break"
     return short(MEMBER.sub(r".\1", VARIABLE.sub(r"\1", subject))), shape is not None
 
 
@@ -67,15 +66,33 @@ def path_ending_in(ending: str) -> str | None:
     """A guard's path has lost its start, which may end in the middle of a name."""
     paths = {path for path in map(file_of, list(sys.modules.values())) if path}
     fitting = [path for path in paths if path.endswith(ending)]
-    return min(fitting, key=len, default=None)
+    return min(fitting, key=len) if fitting else None
+
+
+class FailedGuard:
+    """Of the guards that fail together, the one to blame is on the value that has the most cases.
+
+    Whether a tensor needs a gradient also fails often, but can only ever double the versions.
+    """
+
+    def __init__(self, note: dict[str, Any]) -> None:
+        self.note = note
+        self.cases: set[int] = set()
+        self.settled_cases: set[int] = set()
+
+    def add(self, text: str, is_settled: bool) -> None:
+        if len(self.cases) < MOST_CASES:
+            self.cases.add(hash(text))
+            self.settled_cases.update([hash(text)] if is_settled else [])
+            self.note["count"] = len(self.settled_cases)
 
 
 class CompilerNotes:
     def __init__(self, job: Callable[[], Job]) -> None:
         self.job = job
         self.breaks: dict[tuple[str, int], dict[str, Any]] = {}  # By file and line.
-        self.guards: dict[tuple[Stack, str], dict[str, Any]] = {}  # By call and subject.
-        self.last_failed: list[dict[str, Any]] = []  # Those of the compilation at hand.
+        self.guards: dict[tuple[Stack, str, bool], FailedGuard] = {}  # By call and subject.
+        self.last_failed: list[FailedGuard] = []  # Those of the compilation at hand.
         self.files: set[str] = set()
 
     def hooks(self) -> list[Hook]:
@@ -123,38 +140,38 @@ class CompilerNotes:
 
     def on_failed_guards(self, reasons: list[str], *_: object) -> None:
         """There is one for each version of the function that has been compiled."""
-        call = stack_of((each, each.f_lineno) for each in frames_from(sys._getframe()))
-        failed = {}
+        callers = stack_of((each, each.f_lineno) for each in frames_from(sys._getframe()))
+        call = tuple((file, plain_name(function), line) for file, function, line in callers)
+        self.last_failed = []
         for reason in reasons:
-            guard = re.sub(r"^[\d/!_]+: ", "", reason)
-            subject, is_shape = subject_of(guard.partition("\n")[0])
-            if (call, subject) not in self.guards and len(self.guards) < MOST_NOTES:
-                note = {"stack": call, "subject": subject, "shape": int(is_shape), "count": 0}
-                is_argument = subject.isidentifier() and "G['" not in guard.partition("#")[0]
-                if not is_shape and not is_argument:
-                    note["read_at"] = {"stack": self.place_of(guard)}
-                self.guards[call, subject] = note | {"failures": 0}
-            if (call, subject) in self.guards:
-                failed[subject] = self.guards[call, subject]
-        self.last_failed = list(failed.values())
-        for each in self.last_failed:
-            each["failures"] += 1
-            each["count"] += self.job().steps() >= SETTLED_FROM
+            text = re.sub(r"^[\d/!_]+: ", "", reason).partition("\n")[0]
+            key = (call, *subject_of(text))
+            if key not in self.guards and len(self.guards) < MOST_NOTES:
+                self.guards[key] = FailedGuard(self.describe(text, *key))
+            if guard := self.guards.get(key):
+                guard.add(text, is_settled=self.job().steps() >= SETTLED_FROM)
+                self.last_failed.append(guard)
         self.note_guards()
 
+    def describe(self, text: str, call: Stack, subject: str, is_shape: bool) -> dict[str, Any]:
+        note = {"stack": call, "subject": subject, "shape": int(is_shape), "count": 0}
+        is_argument = text.startswith("tensor ") or (subject.isidentifier() and "G['" not in text)
+        if not is_shape and not is_argument:
+            note["read_at"] = {"stack": self.place_of(text)}
+        return note
+
     def place_of(self, guard: str) -> Stack:
-        with feature("find the line of a guard"):
-            for ending, line, function in PLACE_OF_GUARD.findall(guard.partition("\n")[0])[-1:]:
-                if path := path_ending_in(ending):
-                    return self.stack_of([(path, function, int(line))])
+        for ending, line, function in PLACE_OF_GUARD.findall(guard)[-1:]:
+            if path := path_ending_in(ending):
+                return self.stack_of([(path, function, int(line))])
         return ()
 
     def on_limit(self, verdict: tuple[bool, str], *_: object) -> None:
         failed, self.last_failed = self.last_failed, []
         if verdict[0] and failed:
-            max(failed, key=lambda each: each["failures"])["limit"] = 1
+            max(failed, key=lambda each: len(each.cases)).note["limit"] = 1
             self.note_guards()
 
     def note_guards(self) -> None:
-        notes = [dict(each) for each in self.guards.values()]
+        notes = [dict(each.note) for each in self.guards.values()]
         self.job().note("failed_guards", notes, frozenset(self.files))

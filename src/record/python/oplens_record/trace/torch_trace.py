@@ -84,6 +84,8 @@ class TraceCopier:
         member: dict[str, Any] = {"threads": sorted(self.own_threads), "modules": self.modules()}
         if self.wrappers.graphs:
             member["graphs"] = self.wrappers.graphs
+        if self.wrappers.cache_lacks_lines:
+            member["cache_lacks_lines"] = True
         return b',\n  "oplens_record": ' + json.dumps(member).encode() + b"\n"
 
     def modules(self) -> dict[str, str]:

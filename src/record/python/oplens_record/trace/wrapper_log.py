@@ -54,8 +54,11 @@ class WrapperLog:
         self.replays: collections.deque[tuple[int, int, int, int]] = collections.deque(
             maxlen=MOST_READINGS
         )
+
+        # These are known once the spans have been made.
         self.graphs: dict[str, list[list[str]]] = {}  # The calls of each, by its frame's name.
-        self.files: set[str] = set()  # The user's. These two are known once the spans are made.
+        self.files: set[str] = set()  # The user's.
+        self.cache_lacks_lines = False
 
     def start(self) -> None:
         with feature(PURPOSE):
@@ -143,6 +146,8 @@ class WrapperLog:
                 ]
             if function in names:
                 yield Span(thread, names[function], start, end)
+        ran = {function for _, function in last} | names.keys()
+        self.cache_lacks_lines = any(self.wrappers[each].cache_lacks_lines for each in ran)
 
     def text_of(self, frames: Frames) -> str:
         self.files.update(frame.file for frame in frames)
