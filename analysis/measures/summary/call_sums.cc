@@ -12,7 +12,10 @@ namespace {
 class CallSummer {
  public:
   CallSummer(const ShardView& shard, Summary& summary)
-      : shard_(shard), summary_(summary), segments_(shard.detail) {}
+      : shard_(shard),
+        summary_(summary),
+        segments_(shard.detail),
+        place_of_call_(summary.segments.size()) {}
 
   void AddCall(const DeviceCall& call) {
     const SegmentId segment = segments_.Of(call.longest);
@@ -22,7 +25,7 @@ class CallSummer {
       return;
     }
     const auto [entry, is_new] =
-        place_of_call_.try_emplace({Paired(segment, site), call.traits}, calls_.size());
+        place_of_call_[segment].try_emplace(Paired(site, call.traits), calls_.size());
     if (is_new) calls_.emplace_back(segment, CallSums{site, call.traits});
     CallSums& sums = calls_[entry->second].second;
     ++sums.count;
@@ -80,7 +83,8 @@ class CallSummer {
   // The lists keep the order of first use, so that a pack's bytes do not depend on a hash.
   std::vector<std::pair<SegmentId, CallSums>> calls_;
   std::vector<std::pair<SegmentId, BundleRuns>> bundles_;
-  absl::flat_hash_map<std::pair<uint64_t, uint8_t>, size_t> place_of_call_;
+  // By segment, so that the table at hand stays in the cache.
+  std::vector<absl::flat_hash_map<uint64_t, size_t>> place_of_call_;
   absl::flat_hash_map<uint64_t, size_t> place_of_bundle_;
   absl::flat_hash_map<std::vector<SiteId>, uint32_t> first_site_;
 

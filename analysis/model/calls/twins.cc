@@ -22,8 +22,6 @@ struct DeviceWork {
   ExecId id;
   SiteId site;
   Nanos time;
-
-  auto operator<=>(const DeviceWork&) const = default;
 };
 
 // In order of start.
@@ -33,7 +31,7 @@ std::vector<DeviceWork> DeviceWorkIn(const TraceShard& shard, SegmentId segment)
     if (shard.sites[execution.site].on_accelerator)
       found.push_back({execution.start, id, execution.site, execution.exec_ns});
   });
-  if (!std::ranges::is_sorted(found)) std::ranges::sort(found);
+  std::ranges::stable_sort(found, {}, &DeviceWork::start);
   return found;
 }
 

@@ -55,6 +55,13 @@ class Docs(ProgramTest):
             for command, shown in pairs:
                 self.assertIn(shown, self.output(*command.split()))
 
+    def test_the_page_on_compiled_models_shows_what_it_prints(self):
+        recording = str(ROOT / "examples/compiled/recording")
+        printed = self.output("ps", "train.py", recording) + self.output("advise", recording)
+        blocks = re.findall(r"\n\n```\n(.*?)```", self.read("docs/compiled.md"), re.DOTALL)
+        self.assertEqual(len(blocks), 2)
+        self.assertEqual(set("".join(blocks).splitlines()) - set(printed.splitlines()), {"…"})
+
     def test_links(self):
         for page in PAGES:
             for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
