@@ -34,7 +34,7 @@ void AddWarningsOfSelectedFiles(const Inquiry& inquiry, DoubtsByRank& doubts) {
   }
 
   for (const Notice& notice : profile.notices) {
-    if (notice.severity == Severity::kNote || notice.counter == kTwins) continue;
+    if (notice.severity == Severity::kNote || notice.counter == kLinesFrom) continue;
     if (notice.counter == kMissingRanks) {
       doubts[std::nullopt].sentences.push_back(Capitalised(notice.message) + ".");
       continue;

@@ -106,11 +106,26 @@ std::optional<Finding> TinyOpsOf(const Inquiry& inquiry, const RankJob& job, con
   return finding;
 }
 
+int64_t SamplesOfPython(const Profile& profile, const RankJob& job,
+                        std::span<const StackId> stacks) {
+  int64_t samples = 0;
+  for (const StepGroup& group : job.log->step_groups) {
+    for (const JobCost& cost : job.IsUntraced(group) ? group.costs : std::span<const JobCost>()) {
+      const auto is_its_line = [&](StackId each) { return IsSameLine(profile, each, cost.stack); };
+      const bool may_be_python =
+          cost.state == ThreadState::kPython || cost.state == ThreadState::kCall;
+      if (may_be_python && std::ranges::any_of(stacks, is_its_line)) samples += cost.count;
+    }
+  }
+  return samples;
+}
+
 }  // namespace
 
 Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
   const Profile& profile = inquiry.profile;
-  constexpr Nanos kLeastEvidence = 50'000'000;  // Several samples.
+  constexpr Nanos kLeastEvidence = 50'000'000;
+  constexpr int64_t kFewestSamples = 3;  // One can stand for all the time of a short job.
   constexpr size_t kMostTurns = 8;
   HostSavings savings(inquiry, HostSavings::Sort::kPython);
   Findings findings;
@@ -129,6 +144,7 @@ Findings FindPythonTime(const Inquiry& inquiry, double threshold) {
     for (const LineTime& line : lines) {
       if (line.time > total / 20) stacks.push_back(line.stack);
     }
+    if (job.is_logged && SamplesOfPython(profile, job, stacks) < kFewestSamples) continue;
     const Nanos step = job.UsualStep();
     const Nanos at_stake = savings.Of(job, stacks, job.usual.PerStep(total), step);
     Finding finding =

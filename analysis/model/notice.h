@@ -15,7 +15,7 @@ enum class Severity : uint8_t {
 };
 
 inline constexpr std::string_view kMissingRanks = "missing-ranks";
-inline constexpr std::string_view kTwins = "twins";  // How much `--lines_from` matched.
+inline constexpr std::string_view kLinesFrom = "lines-from";  // How much `--lines_from` matched.
 
 struct Notice {
   std::string counter;  // A short, stable name, such as "truncated".

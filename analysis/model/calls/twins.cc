@@ -77,6 +77,7 @@ EagerSteps::EagerSteps(TraceShard&& shard, const Work& work) {
     }
     if (sites.empty() || !seen.insert(sites).second) return;
     std::vector<KernelKey> step;
+    step.reserve(sites.size());
     for (const SiteId site : sites) step.push_back(keys.Of(site));
     steps_.push_back({step, KernelCounts(step)});
     lender_.series.push_back(std::move(series));

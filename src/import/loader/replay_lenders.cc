@@ -134,7 +134,7 @@ void ReplayLenders::Lend(ShardKey key, TraceShard& shard, const Work& work) {
 }
 
 Notice ReplayLenders::MatchNotice() const {
-  Notice notice = {std::string(kTwins), Severity::kNote, eager_path_, ""};
+  Notice notice = {std::string(kLinesFrom), Severity::kNote, eager_path_, ""};
   if (share_.replayed == 0) {
     notice.message = "it lends nothing, since no work that a graph replayed lacks its ops";
     return notice;

@@ -253,6 +253,14 @@ class Rules(LogTest):
         self.assertEqual(severities(lambda _: {"gpus": [gpu(busy=55)]}), ["warning"])
         self.assertAlmostEqual(self.finding("python-time")["at_stake_ns"] / MS, 45, delta=0.1)
 
+    def test_one_sample_of_python_is_no_evidence_however_long_it_stands_for(self):
+        unseen = [cost(0, 1, UNSAMPLED)]
+        for samples, rules in ((1, []), (4, ["python-time"])):
+            steps = [unseen] * 200
+            steps[50 : 50 + samples] = [[cost(7, 80, "python", "")]] * samples
+            self.log(steps)
+            self.assertEqual([row["rule"] for row in self.table("advise", "out")], rules)
+
     def test_the_evidence_of_a_finding_has_its_line(self):
         shutil.copytree(FAULTS / "garbage-collection", self.folder / "out")
         row = self.finding("garbage-collection")

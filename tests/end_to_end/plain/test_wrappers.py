@@ -114,6 +114,25 @@ class Wrappers(unittest.TestCase):
         self.assertEqual(lines, [f"{line}): forward" for line in (3, 5, 6, 3, 3)])
 
 
+class Branches(unittest.TestCase):
+    def test_each_branch_reads_the_clock_before_its_call(self):
+        text = """\
+            def call(args):
+                extern_kernels.bmm(a, b, out=buf0)
+                if predicate.item():
+                    buf1 = true_graph_0(true_graph_0_args)
+                else:
+                    buf1 = false_graph_0(false_graph_0_args)
+                return (buf1, )
+        """
+        module, frames_in = recorder("compiled.wrapper"), recorder("compiled.stacks").frames_in
+        marks = [module.Mark(line, frames_in(trace(10 * line, "x")), None) for line in (2, 3)]
+        wrapper = module.Wrapper(1, textwrap.dedent(text).splitlines(), marks, None)
+        stretches = wrapper.stretches.items()
+        lines = {line: each.call and each.call.frames[-1].line for line, each in stretches}
+        self.assertEqual(lines, {2: 20, 4: 30, 6: 30, 7: None})
+
+
 class Guards(unittest.TestCase):
     def test_a_guard_gives_its_subject_and_never_its_value(self):
         for text, subject in {

@@ -134,17 +134,18 @@ class Wrapper:
         """A call's buffers are allocated before it, and count as its own."""
         calls = iter(zip(found, self.calls))
         line, call = next(calls, (None, None))
-        current = Stretch(None)
+        current, has_branched = Stretch(None), False
         for number, text in lines.items():
+            has_branched |= text.endswith(":") and not text.startswith("#")
             if line is not None and number == line.number:
                 wanted = Stretch(call, line.kind == "host")
                 line, call = next(calls, (None, None))
             elif ALLOCATES.match(text):
                 wanted = Stretch(call)
-            elif STARTS_STATEMENT.match(text) and (current.is_host_kernel or call is None):
+            elif STARTS_STATEMENT.match(text) and (current.is_host_kernel or has_branched or not call):
                 wanted = Stretch(None)
             else:
                 continue
-            if wanted != current or wanted.is_host_kernel:
-                current = wanted
+            if wanted != current or wanted.is_host_kernel or has_branched:
+                current, has_branched = wanted, False
                 yield number, wanted

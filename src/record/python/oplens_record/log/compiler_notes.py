@@ -29,7 +29,7 @@ OF_TENSOR = re.compile(r"tensor '(.*)' ([\w ]+) mismatch")
 SUBJECTS = (
     re.compile(r"GLOBAL_STATE changed: (.*\S)"),
     re.compile(r"(?:not )?___\w+\(([^,]*), "),
-    re.compile(r"(?:not )?(.*?)(?: (?:[=!<>]=|[<>]|is) |\s*#|$)"),
+    re.compile(r"(?:not )?(.*?)(?: (?:[=!<>]=|[<>]|is|in|not in) |\s*#|$)"),
 )
 VARIABLE = re.compile(r"\b[LG]\['(\w+)'\]")
 # How the compiler reaches a module's members, which the user does not write.

@@ -23,7 +23,7 @@ from ..compiled.wrapper import Stretch, Wrapper
 from .line_log import NativeThread
 from .spans import Span
 
-MOST_READINGS = 1_000_000  # They take about 100 MB. Beyond that, the earliest are dropped.
+MOST_READINGS = 300_000  # Their events take about 100 MB. Beyond that, the earliest are dropped.
 FIELDS_OF_READING = 3
 READING = "oplens_note((oplens_clock(), oplens_thread.id, {})); "
 
@@ -62,14 +62,13 @@ class WrapperLog:
 
     def start(self) -> None:
         with feature(PURPOSE):
-            INDUCTOR.on_wrapper = self.add
+            self.replace(INDUCTOR, "on_wrapper", self.add)
             for function, wrapper in INDUCTOR.alive():
                 self.add(function, wrapper)
             if private.REPLAY_GRAPH.find() is not None:
                 self.watch_replays()
 
     def stop(self) -> None:
-        INDUCTOR.on_wrapper = None
         while self.undoing:
             self.undoing.pop()()
 
