@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <map>
 #include <tuple>
@@ -46,9 +47,8 @@ class Suspects {
 
 // Its times are totals, over all the steps and devices.
 struct CallSurvey {
-  // `query` must have no terms but those that choose the steps of `ranks`.
-  CallSurvey(Analyzer& analyzer, const Query& query, const std::vector<RankSteps>& ranks,
-             const Work& work);
+  // `query` must have no terms but those that choose the steps of `ranks`. The calls at the `explained` sites have a known cause for being below their roof.
+  CallSurvey(Analyzer& analyzer, const Query& query, const std::vector<RankSteps>& ranks, const absl::flat_hash_set<SiteId>& explained, const Work& work);
 
   int64_t device_steps = 0;     // Each step counts once for each of its devices.
   double device_step_time = 0;  // Likewise.

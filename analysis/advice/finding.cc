@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/advice/patterns/pattern_survey.h"
 #include "analysis/query/derived.h"
 #include "analysis/query/filter_text.h"
 
@@ -47,7 +48,7 @@ Inquiry::Inquiry(Analyzer& of_run, const Query& given, const Work& allowed,
       work(allowed),
       // A job that failed at its start has only a light log, a snapshot or dumps.
       scope((profile.job_logs.empty() && profile.flight_dumps.empty() &&
-                     std::ranges::none_of(profile.allocators, &Allocator::out_of_memory)
+                     std::ranges::none_of(profile.allocators, [](const Allocator& each) { return each.snapshot.has_value(); })
                  ? analyzer.Select(query, work)
                  : analyzer.SelectEvenIfUntimed(query, work))
                 .scope),
@@ -82,6 +83,21 @@ const PathSample& Inquiry::Path() const {
   const bool meets =
       ranks.size() > 1 && Study().lateness().has_waits() && (!straggler || is_believed);
   return path.emplace(analyzer, query, ranks, meets ? &Job() : nullptr, work);
+}
+
+const CallSurvey& Inquiry::Calls() const {
+  if (!calls) calls.emplace(analyzer, Evidence("roofline"), ranks, Patterns().explained_sites(), work);
+  return *calls;
+}
+
+const PatternSurvey& Inquiry::Patterns() const {
+  if (!patterns) patterns = std::make_shared<const PatternSurvey>(*this);
+  return *patterns;
+}
+
+std::vector<Dimension> Inquiry::ByLineAnd(Dimension dimension) const {
+  if (!profile.Has(Feature::kStacks)) return {dimension};
+  return {Dimension::kLine, dimension};
 }
 
 Query Inquiry::Removal(std::string_view terms) const {

@@ -23,12 +23,16 @@ inline constexpr std::array<std::string_view, 3> kUrgencyNames = {"info", "warni
 // How a finding bears on an idle device.
 enum class Standing : uint8_t { kAlone, kSymptom, kCause };
 
+// In percent of the step, or of the peak of memory. A known fix that saves less is only a hint.
+inline constexpr double kWarningSaving = 10;
+
 struct Finding {
   std::optional<double> value = {};    // A percentage.
   std::optional<Nanos> at_stake = {};  // Per step.
   std::optional<int64_t> rank = {};
   std::vector<int64_t> other_ranks = {};  // Those that it is about too.
   StackId location = kNoStack;
+  std::vector<StackId> other_locations = {};  // Those that its message names too.
   std::string message = {};
   bool names_rank = false;  // In the message.
   Query evidence = {};
@@ -67,6 +71,8 @@ struct Finding {
 };
 using Findings = std::vector<Finding>;
 
+class PatternSurvey;
+
 // The selected steps of a run that are steady, gathered once for all the rules.
 struct Inquiry {
   // With a `only_kind`, it has only the steps of that kind.
@@ -94,6 +100,9 @@ struct Inquiry {
   Query Listing(std::vector<Dimension> by, std::string_view terms,
                 std::optional<int64_t> rank) const;
 
+  // By line too, where there are lines.
+  std::vector<Dimension> ByLineAnd(Dimension dimension) const;
+
   // The `whatif` that removes what `terms` select in these steps.
   Query Removal(std::string_view terms) const;
   // A sentence on what the replay lacks, after a space; empty if it lacks nothing.
@@ -112,10 +121,10 @@ struct Inquiry {
   const PathSample& Path() const;
 
   // Likewise.
-  const CallSurvey& Calls() const {
-    if (!calls) calls.emplace(analyzer, Evidence("roofline"), ranks, work);
-    return *calls;
-  }
+  const CallSurvey& Calls() const;
+
+  // Likewise.
+  const PatternSurvey& Patterns() const;
 
   Analyzer& analyzer;
   const Profile& profile;
@@ -132,6 +141,7 @@ struct Inquiry {
   mutable std::optional<RankStudy> study;
   mutable std::optional<PathSample> path;
   mutable std::optional<CallSurvey> calls;
+  mutable std::shared_ptr<const PatternSurvey> patterns;
 };
 
 }  // namespace oplens

@@ -4,6 +4,7 @@
 
 #include "analysis/advice/culprits.h"
 #include "analysis/advice/loader_rules.h"
+#include "analysis/advice/patterns/pattern_survey.h"
 #include "analysis/advice/rules.h"
 #include "analysis/advice/stake.h"
 #include "analysis/measures/steps/measure_steps.h"
@@ -49,8 +50,9 @@ Findings ProposeFix(const Inquiry& inquiry, double threshold, const FixRule& rul
   const Experiment experiment(inquiry.analyzer, WithFrames(inquiry.analyzer, removal, inquiry.work),
                               inquiry.work);
   const Change by_filter = experiment.ChangeBy(kGone);
+  const PatternSurvey& patterns = inquiry.Patterns();
   Prediction prediction = job.Predict([&](const Piece& piece) {
-    return rule.removes_piece == nullptr || rule.removes_piece(inquiry.profile, piece)
+    return rule.removes_piece == nullptr || (rule.removes_piece(inquiry.profile, piece) && !patterns.Explains(piece))
                ? by_filter(piece)
                : 1;
   });
@@ -76,12 +78,6 @@ Findings ProposeFix(const Inquiry& inquiry, double threshold, const FixRule& rul
   weighed.AddCaveats(finding);
   finding.message += inquiry.ReplayCaveat();
   return {std::move(finding)};
-}
-
-// By line where there are lines.
-std::vector<Dimension> ByLineAnd(const Profile& profile, Dimension dimension) {
-  if (!profile.Has(Feature::kStacks)) return {dimension};
-  return {Dimension::kLine, dimension};
 }
 
 void ExplainInputWait(const Inquiry& inquiry, const RankSteps& rank, const std::string& saves,
@@ -161,17 +157,17 @@ void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, const std:
         " {:.0f}% of the kernels already run in graphs, so look at the host code between the "
         "launches.",
         Percent(times[kGraphKernels], times[kKernels]));
-    finding.evidence = inquiry.Listing(ByLineAnd(inquiry.profile, Dimension::kOp),
+    finding.evidence = inquiry.Listing(inquiry.ByLineAnd(Dimension::kOp),
                                        "!kind:kernel|memcpy|collective", rank.rank);
     finding.evidence.python = inquiry.profile.Has(Feature::kPythonFrames);
     return;
   }
 
-  if (times.PerStep(kTinyKernels) == 0) {
+  if (10 * times.PerStep(kTinyKernels) <= times.PerStep(kKernels)) {
     finding.message += fmt::format(
-        " None of its {} a step is tiny, so the host is slow to launch them. Compile the "
+        " {} of its {} a step {} tiny, so the host is slow to launch them. Compile the "
         "model, or use CUDA or HIP graphs.",
-        CountOf(times.PerStep(kKernels), "kernel"));
+        times.PerStep(kTinyKernels) == 0 ? "None" : "Few", CountOf(times.PerStep(kKernels), "kernel"), times.PerStep(kTinyKernels) == 0 ? "is" : "are");
     finding.evidence = inquiry.Evidence("steps", rank.rank);
     return;
   }
@@ -180,7 +176,7 @@ void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, const std:
       "CUDA or HIP graphs, or raise the batch size.",
       FormatCount(times.PerStep(kTinyKernels)), CountOf(times.PerStep(kKernels), "kernel"),
       FormatTime(kTinyKernel));
-  finding.evidence = inquiry.Listing(ByLineAnd(inquiry.profile, Dimension::kOp),
+  finding.evidence = inquiry.Listing(inquiry.ByLineAnd(Dimension::kOp),
                                      "kind:kernel time<" + SpellTime(kTinyKernel), rank.rank);
   finding.evidence.sort = {"execs", true};
 }
@@ -192,7 +188,7 @@ void ExplainHostSync(const Inquiry& inquiry, const RankSteps& rank, const std::s
   const Profile& profile = inquiry.profile;
   finding.message = fmt::format(
       "Not waiting for the device {}. The waits keep the host from launching ahead.", saves);
-  const std::vector<Dimension> by = ByLineAnd(profile, Dimension::kNode);
+  const std::vector<Dimension> by = inquiry.ByLineAnd(Dimension::kNode);
   const Experiment waits(inquiry.analyzer, inquiry.Removal(kWaitingCalls), inquiry.work);
   // Two waits can each hide the other, and then the longer is named.
   const Experiment::Trial* worst = nullptr;
@@ -203,7 +199,9 @@ void ExplainHostSync(const Inquiry& inquiry, const RankSteps& rank, const std::s
   in_steps.in_steps_only = true;
   const std::shared_ptr<const Cells> cells = inquiry.analyzer.CellsOf(
       inquiry.analyzer.Select(in_steps, inquiry.work).scope, Grain::kSite, inquiry.work);
-  for (const Experiment::Trial& trial : trials) {
+    for (const Experiment::Trial& trial : trials) {
+    if (inquiry.Patterns().explained_sites().contains(trial.where.site)) continue;
+
     const Site& call = profile.sites[trial.where.site];
     Totals totals;
     for (const Cell& cell : cells->all()) {

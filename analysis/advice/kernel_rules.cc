@@ -5,6 +5,7 @@
 #include "analysis/query/filter_text.h"
 #include "analysis/query/source/places.h"
 #include "analysis/text/display.h"
+#include "analysis/text/short_name.h"
 
 namespace oplens {
 namespace {
@@ -13,7 +14,6 @@ namespace {
 std::optional<Finding> FindingOfSuspects(const Inquiry& inquiry, const Suspects& suspects,
                                          double threshold,
                                          Piece::Role role = Piece::Role::kDevice) {
-  constexpr double kWarningPercent = 10;
   const Profile& profile = inquiry.profile;
   const CallSurvey& survey = inquiry.Calls();
   if (survey.device_step_time <= 0 ||
@@ -40,7 +40,7 @@ std::optional<Finding> FindingOfSuspects(const Inquiry& inquiry, const Suspects&
       .location = profile.sites[suspects.Worst().site].stack,
       .evidence = inquiry.Evidence("roofline"),
       .step_time = prediction.recorded,
-      .urgency = prediction.percent() > kWarningPercent ? Urgency::kWarning : Urgency::kInfo};
+      .urgency = prediction.percent() > kWarningSaving ? Urgency::kWarning : Urgency::kInfo};
 }
 
 // "aten::mm on [[8,4],[4,2]] at model.py:48 (forward)".
@@ -70,6 +70,19 @@ Findings WithSaving(const Inquiry& inquiry, Finding finding) {
   return {std::move(finding)};
 }
 
+// A sentence, after a space, if Nsight Compute can say why the calls' longest kernel is slow.
+std::string NsightComputeHint(const Profile& profile, const Site& call) {
+  const bool runs_cuda = std::ranges::any_of(profile.sites, [&](const Site& site) {
+    return site.call == Call::kLaunchesKernel && profile.strings[site.node].starts_with("cu");
+  });
+  const std::string pattern = KernelPattern(profile.strings[call.node]);
+  if (!runs_cuda || pattern.empty()) return "";
+  return fmt::format(
+      " To see why it is slow, profile its kernel once for each grid: ncu --set full "
+      "--kernel-name-base demangled -k 'regex:{}' --filter-mode per-launch-config -c 1 COMMAND",
+      pattern);
+}
+
 }  // namespace
 
 Findings FindCallsBelowRoof(const Inquiry& inquiry, double threshold) {
@@ -81,7 +94,12 @@ Findings FindCallsBelowRoof(const Inquiry& inquiry, double threshold) {
       "backend, or fuse it with torch.compile.",
       CallInProse(inquiry.profile, suspects.Worst()), ShareInProse(suspects.Worst()),
       CountOf(static_cast<uint64_t>(CallsPerStep(inquiry, suspects)), "long call"));
-  return WithSaving(inquiry, *std::move(finding));
+  Findings findings = WithSaving(inquiry, *std::move(finding));
+  const SiteId worst = suspects.Worst().site;
+  if (findings.front().value >= 1 &&
+      inquiry.Calls().full_precision.StakeAt(PlaceOfCall(inquiry.profile, worst)) == 0)
+    findings.front().message += NsightComputeHint(inquiry.profile, inquiry.profile.sites[worst]);
+  return findings;
 }
 
 Findings FindFullPrecision(const Inquiry& inquiry, double threshold) {

@@ -1,7 +1,8 @@
-// The rules on memory that grows from step to step, and on memory that ran out.
+// The rules on memory that grows from step to step, that is freed late, or that ran out.
 #include <fmt/format.h>
 
 #include "analysis/advice/rules.h"
+#include "analysis/base/saturating.h"
 #include "analysis/measures/memory/out_of_memory.h"
 #include "analysis/query/filter_text.h"
 #include "analysis/query/source/places.h"
@@ -221,6 +222,47 @@ Findings FindMemoryGrowth(const Inquiry& inquiry, double /*threshold*/) {
       finding = std::move(of_workers);
     }
     if (finding) findings.push_back(*std::move(finding));
+  }
+  return findings;
+}
+
+Findings FindPendingFrees(const Inquiry& inquiry, double threshold) {
+  const Profile& profile = inquiry.profile;
+  Findings findings;
+  for (const Allocator& allocator : profile.allocators) {
+    if (!allocator.snapshot || allocator.snapshot->pending_frees.empty()) continue;
+    const MemoryLevel& peak = allocator.peaks.front().level;
+    if (inquiry.scope.segments[peak.segment] == 0) continue;
+    int64_t bytes = 0;
+    std::map<std::pair<StringId, int32_t>, PendingFrees> lines;
+    PendingFrees worst;
+    for (const PendingFrees& each : allocator.snapshot->pending_frees) {
+      const Frame& frame = profile.stacks[each.stack];
+      PendingFrees& line = lines[{frame.file, frame.line}];
+      line = {each.stack, SaturatingSum(line.bytes, each.bytes)};
+      worst = std::ranges::max(worst, line, {}, &PendingFrees::bytes);
+      bytes = SaturatingSum(bytes, each.bytes);
+    }
+    const double percent = Percent(bytes, peak.bytes);
+    if (percent < threshold) continue;
+    Finding& finding = findings.emplace_back(Finding{
+        .value = percent,
+        .rank = allocator.rank,
+        .location = worst.stack,
+        .message =
+            fmt::format("{} of the {} at the peak ({:.0f}%) were freed already, and wait for "
+                        "another stream to finish with them.{} "
+                        "Drop record_stream, and make the tensor's own stream wait for an event of "
+                        "the other before you let it go.",
+                        FormatBytes(bytes), FormatBytes(peak.bytes), percent,
+                        worst.stack == kNoStack
+                            ? ""
+                            : fmt::format(" {} of them were made{}.",
+                                          worst.bytes == bytes ? "All" : FormatBytes(worst.bytes),
+                                          AtPlace(profile, worst.stack))),
+        .evidence = inquiry.Evidence("memory", allocator.rank),
+        .urgency = percent > kWarningSaving ? Urgency::kWarning : Urgency::kInfo});
+    finding.evidence.allocator = profile.strings[allocator.name];
   }
   return findings;
 }

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 #include <tuple>
+
+#include "analysis/advice/patterns/pattern_survey.h"
 #include "analysis/model/link/settle.h"
 
 namespace oplens {
@@ -99,6 +101,7 @@ std::span<const AdviceRule> AdviceRules() {
   using enum RuleNeed;
   using enum RuleSubject;
   using enum Standing;
+  using enum Pattern;
   static constexpr std::array kRules = std::to_array<AdviceRule>({
       {"stalled", kSevere, {}, {}, FindStalls, kNothing, kJob},
       {"trace-health", kWarning, {}, {}, FindDamage, kNothing, kTrace, kAlone, true},
@@ -112,7 +115,9 @@ std::span<const AdviceRule> AdviceRules() {
       {"imbalance", kWarning, kStragglerThreshold, 30, FindImbalance, kOtherRanks, kSteps, kCause},
       {"pipeline-bubble", kWarning, kStragglerThreshold, 30, FindPipelineBubble, kOtherRanks,
        kSteps, kCause},
-      {"launch-bound", kWarning, 3, 15, FindLaunchWaits, kDevice, kSteps, kCause},
+      {"allocator-churn", kInfo, kLeastPatternSaving, 30, FindPattern<kAllocatorChurn>, kDevice, kSteps, kCause},
+{"algorithm-search", kInfo, kLeastPatternSaving, 30, FindPattern<kAlgorithmSearch>, kDevice, kSteps, kCause},
+{"launch-bound", kWarning, 3, 15, FindLaunchWaits, kDevice, kSteps, kCause},
       {"host-sync", kWarning, 5, 30, FindHostSyncs, kDevice, kSteps, kCause},
       {"memory-pressure", kWarning, 90, {}, FindMemoryPressure, kAllocations, kTrace},
       {"python-time", kWarning, 25, 70, FindPythonTime, kPython, kJob, kCause},
@@ -133,7 +138,11 @@ std::span<const AdviceRule> AdviceRules() {
       {"gpu-throttled", kWarning, 5, 30, FindGpuThrottling, kLightLog, kJob},
       {"memory-growth", kWarning, {}, {}, FindMemoryGrowth, kLightLog, kJob},
       {"out-of-memory", kWarning, {}, {}, FindFailedAllocations, kNothing, kJob},
-      {"below-roof", kInfo, 2, {}, FindCallsBelowRoof, kShapes},
+      {"pending-frees", kInfo, 2, {}, FindPendingFrees, kNothing, kJob},
+{"unfused-attention", kInfo, kLeastPatternSaving, {}, FindPattern<kUnfusedAttention>, kDevice},
+{"unfused-ops", kInfo, kLeastPatternSaving, {}, FindPattern<kUnfusedOps>, kDevice},
+{"small-grid", kInfo, kLeastPatternSaving, {}, FindPattern<kSmallGrid>, kDevice},
+{"below-roof", kInfo, 2, {}, FindCallsBelowRoof, kShapes},
       {"full-precision", kInfo, 2, {}, FindFullPrecision, kShapes},
       {"unaligned-gemm", kInfo, 2, {}, FindUnalignedProducts, kShapes},
       {"small-collectives", kInfo, 2, {}, FindSmallCollectives, kDevice},

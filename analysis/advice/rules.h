@@ -107,6 +107,7 @@ Findings FindGpuThrottling(const Inquiry& inquiry, double threshold);
 
 // In memory_rules.cc.
 Findings FindMemoryGrowth(const Inquiry& inquiry, double threshold);
+Findings FindPendingFrees(const Inquiry& inquiry, double threshold);
 Findings FindFailedAllocations(const Inquiry& inquiry, double threshold);
 
 // In rank_rules.cc.

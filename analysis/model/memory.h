@@ -58,11 +58,18 @@ struct OutOfMemory {
   bool has_expandable_segments = false;
 };
 
+// Blocks that the program had freed by the peak, and that another stream might still use.
+struct PendingFrees {
+  StackId stack = kNoStack;  // That made them.
+  int64_t bytes = 0;
+};
+
 // A snapshot is an allocator's own account of itself, and its times count from its own start. The
 // blocks that start at its first level are older than its history.
 struct SnapshotFacts {
   bool has_times = false;  // Otherwise each level counts as a nanosecond.
   std::optional<OutOfMemory> out_of_memory = {};
+  std::vector<PendingFrees> pending_frees = {};
 };
 
 struct AllocatorFacts {

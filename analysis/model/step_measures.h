@@ -46,6 +46,10 @@ enum class StepFigure : uint8_t {
   kQuietInOps,
   kUnexplained,  // It is quiet, though work is queued or the host waits for some.
   kLaunchWait,
+  // With no device, the bar also has the time in the host's ops, by phase.
+  kOptimizerOps,
+  kBackwardOps,
+  kForwardOps,
 
   // Counts.
   kLaunches,

@@ -57,6 +57,8 @@ void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
     if (StepPartName(part, steps) != items.back().name)
       items.back().message = StepPartName(part, steps);
   }
+  for (const BarPart& part : HostPhases(steps))
+    items.push_back({"phase", std::string(part.name), to_steps, steps.PerStep(part.time), Percent(part.time, steps.length())});
 }
 
 void AddWallItems(const Overview& overview, std::vector<OverviewItem>& items) {
@@ -124,6 +126,7 @@ std::vector<OverviewItem> ItemsOfOverview(const Overview& overview) {
           {Spec(dimension).name, group.name, group.inside, group.per_step, group.percent});
     }
   };
+  add_groups(Dimension::kCategory, overview.categories);
   add_groups(Dimension::kOp, overview.ops);
   add_groups(overview.place_dimension, overview.places);
   for (const TopGroup& group : overview.critical) {

@@ -5,6 +5,7 @@
 
 #include "analysis/text/decimal.h"
 #include "analysis/text/display.h"
+#include "analysis/text/kernel_words.h"
 #include "analysis/text/strings.h"
 
 namespace oplens {
@@ -66,14 +67,8 @@ std::string TellingArgument(std::string_view arguments) {
   return {};
 }
 
-}  // namespace
+std::string Shortened(std::string_view name, int width) {
 
-std::string BareName(std::string_view name) {
-  return IsSignature(name) ? BareSignature(name) : std::string(name);
-}
-
-std::string ShortName(std::string_view name, int width) {
-  if (Width(name) <= width) return std::string(name);
   if (const std::string_view function = MangledFunction(name); !function.empty()) {
     return ElideMiddle(Printable(fmt::format("{}<{}>", function, kEllipsis)), width);
   }
@@ -92,6 +87,51 @@ std::string ShortName(std::string_view name, int width) {
   const std::string head =
       ElideEnd(function, std::max(kLeastFunctionWidth, room - Width(argument)));
   return fmt::format("{}<{}>", head, ElideEnd(argument, room - Width(head)));
+}
+
+bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+// A part of `name` with the letters on both sides of it, as "Rmsnorm" for "norm", if they are few.
+std::string_view WholeWord(std::string_view name, std::string_view part, int width) {
+  const auto* begin = std::ranges::find_if(part, IsLetter);
+  const auto* end = std::find_if(part.rbegin(), part.rend(), IsLetter).base();
+  const std::string_view letters(begin, end);
+  while (begin != name.begin() && IsLetter(begin[-1])) --begin;
+  end = std::find_if_not(end, name.end(), IsLetter);
+  return end - begin <= width ? std::string_view(begin, end) : letters;
+}
+
+}  // namespace
+
+std::string BareName(std::string_view name) {
+  return IsSignature(name) ? BareSignature(name) : std::string(name);
+}
+
+std::string ShortName(std::string_view name, int width) {
+  if (Width(name) <= width) return std::string(name);
+  std::string usual = Shortened(name, width);
+  const std::optional<KernelWord> telling = KernelWordIn(name);
+  if (!telling) return usual;
+  const std::string_view letters = WholeWord(name, telling->word, 0);
+  const std::optional<KernelWord> kept = KernelWordIn(usual);
+  constexpr size_t kEnoughToGuess = 5;
+  if ((kept && kept->category == telling->category) || Contains(usual, letters.substr(0, kEnoughToGuess)))
+    return usual;
+
+  const std::string ending = fmt::format("{0}{1}{0}", kEllipsis, WholeWord(name, letters, width / 2));
+  if (Width(ending) > width) return usual;
+  const std::string_view start = Head(std::string_view(usual).substr(0, std::min(usual.find('<'), usual.find(kEllipsis))), width - Width(ending));
+  return std::string(start) + ending;
+}
+
+std::string KernelPattern(std::string_view name) {
+  static const RE2 kIdentifier(R"(([A-Za-z_]\w*))");
+  const std::string bare = BareName(name);
+  std::string function(MangledFunction(name));
+  if (!RE2::PartialMatch(function.empty() ? bare : std::string(function), kIdentifier, &function)) return "";
+  const size_t open = bare.find('<');
+  const std::string argument = open == kNowhere ? "" : TellingArgument(std::string_view(bare).substr(open));
+  return argument.empty() ? function : function + ".*" + argument;
 }
 
 }  // namespace oplens

@@ -182,7 +182,7 @@ void Session::Enter() {
     MakeJob();
     return;
   }
-  view_ = MakeView(query(), {Shown(query()), host_, side_worker_, shows_detail_, message},
+  view_ = MakeView(query(), {Shown(query()), host_, side_worker_, shows_detail_, message, verdict_},
                    places_[current_].position);
   Ask();
 }
@@ -275,7 +275,7 @@ void Session::Ask() {
 
 // It needs the worker of the queries, so it gives way to each, and starts again after it.
 void Session::SeekVerdict() {
-  if (verdict_ || !shows_verdict() || is_first_look()) return;
+  if (verdict_ || !(shows_verdict() || view_->shows_findings()) || is_first_look()) return;
   const auto job = [this, analyzer = analyzer_, asked = query()](const Work& work) -> Delivery {
     return [this, found = JudgeRun(*analyzer, asked, work)] { verdict_ = found; };
   };

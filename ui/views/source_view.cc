@@ -29,6 +29,31 @@ Line CompilerFacts(const AnnotatedLine& line) {
   return facts;
 }
 
+constexpr std::string_view kFindingMark = "◆";
+
+Style StyleOf(const LineFinding& finding) {
+  return std::array{kAccent, kWarning, kError}.at(static_cast<size_t>(finding.urgency));
+}
+
+// Always `height` lines, so that the text above stays put as the cursor moves.
+std::vector<Line> FindingLines(std::span<const LineFinding* const> findings, int32_t line, int width, int height) {
+  std::vector<Line> lines;
+  std::vector<std::string> others;
+  for (const LineFinding* const each : findings) {
+    const int left = height - static_cast<int>(lines.size());
+    if (each->line != line) {
+      others.push_back(fmt::format("{} ({})", each->line, each->rule));
+    } else if (left > 0) {
+      const std::string text = fmt::format("{} {}: {}", kFindingMark, each->rule, each->message);
+      for (std::string& part : WrapWithin(Printable(text), width, left)) lines.push_back({{std::move(part), StyleOf(*each)}});
+    }
+  }
+  if (lines.empty())
+    lines.push_back({{ElideEnd(fmt::format("{} marks a finding, on line {}", kFindingMark, Join(others, ", ")), width), kMuted}});
+  lines.resize(static_cast<size_t>(height));
+  return lines;
+}
+
 }  // namespace
 
 SourceView::Answer::Answer(Analyzer& analyzer, const Query& query, const SourceReader& read,
@@ -103,6 +128,15 @@ size_t SourceView::Hottest() const {
   return static_cast<size_t>(std::ranges::max_element(lines, {}, heat) - lines.begin());
 }
 
+std::vector<const LineFinding*> SourceView::FindingsHere() const {
+  std::vector<const LineFinding*> here;
+  if (!environment_.verdict) return here;
+  for (const LineFinding& finding : environment_.verdict->lines) {
+    if (finding.path == shown_->path) here.push_back(&finding);
+  }
+  return here;
+}
+
 Line SourceView::Caption() const {
   const Listing& listing = *shown_->source.listing;
   const CostSpec& cost = Spec(AdditiveCost(profile(), shown_->columns.cost()));
@@ -161,6 +195,7 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
   }
   rows = DrawDetail(canvas, rows);
   position_.shift = std::clamp(position_.shift, 0, std::max(shown_->widest_line - title.width, 0));
+  const std::vector<const LineFinding*> findings = FindingsHere();
   DrawLines(canvas, rows, [&](size_t index, int y) {
     const AnnotatedLine& line = source.lines[index];
     if (line.cost) {
@@ -173,6 +208,8 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
     grid.Put(canvas, kNumberColumn, y, {{number, kMuted}});
     const Rect text = grid.CellAt(kTextColumn, y);
     if (shown_->in_function[index]) canvas.Put({text.x - 2, y, 1}, kPost, kAccent);
+        if (const auto found = std::ranges::find(findings, line.number, &LineFinding::line); found != findings.end())
+      canvas.Put({text.x - 2, y, 1}, kFindingMark, StyleOf(**found));
     if (!line.graph_break.empty())
       canvas.Put({text.x - 2, y, 1}, kBreakMark, {.color = Color::kWarning, .bold = true});
     canvas.Put(text, shown_->coloured[index], position_.shift);
@@ -187,6 +224,11 @@ Rect SourceView::DrawDetail(Canvas& canvas, Rect area) {
   const AnnotatedSource& source = shown_->source;
   const AnnotatedLine& line = source.lines[position_.cursor];
   std::vector<Line> lines;
+  if (const std::vector<const LineFinding*> findings = FindingsHere(); !findings.empty()) {
+    constexpr int kLongMessage = 300;  // Characters.
+    const int width = std::max(Content(area).width, 1);
+    lines = FindingLines(findings, line.number, width, std::min(kLongMessage / width + 1, area.height / 4));
+  }
   if (source.has_breaks || source.has_fused_kernels) lines.push_back(CompilerFacts(line));
   if (saving_.is_possible()) {
     lines.push_back(line.cost && line.cost->row

@@ -15,6 +15,7 @@ class SourceView : public View {
   Job Prepare(const Query& query) override;
   void Draw(Canvas& canvas, Rect area) override;
 
+  bool shows_findings() const override { return true; }
   Line Caption() const override;
   std::string Summary() const override;
   std::vector<std::string_view> KeyHints() const override;
@@ -42,6 +43,8 @@ class SourceView : public View {
   void OnMove() override;
   void Show(std::shared_ptr<const Answer> answer, int64_t initial_line);
   size_t Hottest() const;
+  // Those of this file, the worst first.
+  std::vector<const LineFinding*> FindingsHere() const;
   void DrawEfficiency(Canvas& canvas, const Grid& grid, int32_t line, int y) const;
   // Returns the part of `area` that is left.
   Rect DrawDetail(Canvas& canvas, Rect area);

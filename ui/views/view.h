@@ -9,6 +9,7 @@
 
 #include "analysis/query/rows/listing.h"
 #include "analysis/text/short_names.h"
+#include "analysis/reports/overview/verdict.h"
 #include "ui/host.h"
 #include "ui/jobs/worker.h"
 #include "ui/screen/canvas.h"
@@ -45,6 +46,7 @@ struct Environment {
   Worker& side_worker;  // For what must not delay the next query.
   bool& shows_detail;
   TextRun& message;  // For the footer, from work that ends after its key.
+  const std::optional<RunVerdict>& verdict;  // Null until it has been found.
 };
 
 // What a view asks of the application.
@@ -59,6 +61,9 @@ class View {
   View(Environment environment, Position position)
       : environment_(std::move(environment)), position_(std::move(position)) {}
   virtual ~View() = default;
+
+    // Whether the run should be judged for it, once it has its answer.
+  virtual bool shows_findings() const { return false; }
 
   // The work of answering `query`. Its delivery makes the view show the answer.
   virtual Job Prepare(const Query& query) = 0;

@@ -385,17 +385,38 @@ Activity::Activity(TraceShard& shard, const Detail& detail, const Work& work)
   is_one_step = IsOneStep(shard, *this);
 }
 
-Periods HostOpsIn(const Detail& detail, const Activity& activity, SegmentId segment, Span span) {
-  std::vector<Span> spans;
-  const auto add = [&spans, span, is_op = activity.is_host_op.data()](size_t,
-                                                                      const Execution& each) {
+namespace {
+
+// Calls `visit` with the site of each, and its part of `span`.
+void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId segment, Span span, const auto& visit) {
+  const auto add = [&visit, span, is_op = activity.is_host_op.data()](size_t, const Execution& each) {
     const Span part = each.span().Within(span);
-    if (is_op[each.site] != 0 && part.start < part.end) AddToUnion(part, spans);
+    if (is_op[each.site] != 0 && part.start < part.end) visit(each.site, part);
   };
   for (const auto& [range, reach] : activity.segments[segment].host_ops) {
     if (reach.Within(span).length() > 0) detail.executions.ForEach(range.begin, range.end, add);
   }
+}
+
+}  // namespace
+
+Periods HostOpsIn(const Detail& detail, const Activity& activity, SegmentId segment, Span span) {
+  std::vector<Span> spans;
+  ForEachHostOp(detail, activity, segment, span, [&](SiteId, Span part) { AddToUnion(part, spans); });
   return Periods(std::move(spans));
+}
+
+std::array<Periods, 3> HostOpsByPhase(const TraceShard& shard, const Detail& detail, const Activity& activity, SegmentId segment, Span span) {
+  std::vector<Span> optimizer;
+  std::vector<Span> backward;
+  std::vector<Span> forward;
+  ForEachHostOp(detail, activity, segment, span, [&](SiteId site, Span part) {
+    const Phase phase = shard.sites[site].phase;
+    if (phase == Phase::kOptimizer) AddToUnion(part, optimizer);
+    if (IsInBackwardPass(phase)) AddToUnion(part, backward);
+    if (phase == Phase::kForward) AddToUnion(part, forward);
+  });
+  return {Periods(std::move(optimizer)), Periods(std::move(backward)), Periods(std::move(forward))};
 }
 
 std::vector<Span> SlicesOf(Span span, std::span<const DeviceActivity> devices) {

@@ -206,10 +206,7 @@ class WindowMeasurer {
     // A step whose kernels were all dropped did not leave the device idle.
     if (activity_.devices.empty() || (segment.lacks_kernels && !own_.has_launched_kernel)) {
       MeasureOneOffs(activity_, window_.span, Periods({window_.span}), figures);
-      const Periods input = activity_.input.Within(window_.span);
-      figures[kInputPart] = input.length();
-      figures[kCommunicationPart] =
-          activity_.host_collectives.Within(window_.span).LengthWithout(input);
+      SplitHostTime();
       return std::move(step_);
     }
 
@@ -224,6 +221,21 @@ class WindowMeasurer {
   }
 
  private:
+  // Where threads are in several parts at once, the first of them here gets the time.
+  void SplitHostTime() {
+    Periods counted;
+    const auto count = [&](StepFigure figure, const Periods& periods) {
+      step_.figures[figure] = periods.LengthWithout(counted);
+      if (figure != kForwardOps) counted = counted.With(periods);
+    };
+    count(kInputPart, activity_.input.Within(window_.span));
+    count(kCommunicationPart, activity_.host_collectives.Within(window_.span));
+    const auto [optimizer, backward, forward] = HostOpsByPhase(shard_, detail_, activity_, window_.segment, window_.span);
+    count(kOptimizerOps, optimizer);
+    count(kBackwardOps, backward);
+    count(kForwardOps, forward);
+  }
+
   void ListCompiles() {
     constexpr size_t kMostListed = 8;
     std::vector<Span> spans =

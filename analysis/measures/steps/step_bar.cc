@@ -44,14 +44,31 @@ std::string LegendOf(std::span<const BarPart> parts, Nanos whole) {
   return Join(entries, "  ");
 }
 
+std::vector<BarPart> HostPhases(const StepTimes& times) {
+  using enum StepFigure;
+  const Nanos training = times[kBackwardOps] + times[kOptimizerOps];
+  const Nanos in_ops = times[kForwardOps] + training;
+  if (times.has_device || times[kStepsLackingKernels] > 0 || in_ops == 0) return {};
+  // With no other phase, nothing says that the ops are a model's.
+  std::vector<BarPart> parts = {{"█", training > 0 ? "forward" : "ops", times[kForwardOps]},
+                                {"▒", "backward", times[kBackwardOps]},
+                                {"▃", "optimizer", times[kOptimizerOps]},
+                                {kStepPartMarks.back(), "other", times.part(StepPart::kRest) - in_ops}};
+  std::erase_if(parts, [](const BarPart& part) { return part.time <= 0; });
+  return parts;
+}
+
 namespace {
 
-std::array<BarPart, kStepPartCount> BarPartsOf(const StepTimes& times) {
-  std::array<BarPart, kStepPartCount> parts;
+std::vector<BarPart> BarPartsOf(const StepTimes& times) {
+  const std::vector<BarPart> phases = HostPhases(times);
+  std::vector<BarPart> parts;
   for (size_t index = 0; index < kStepPartCount; ++index) {
     const auto part = static_cast<StepPart>(index);
-    parts.at(index) = {kStepPartMarks.at(index), StepPartName(part, times), times.part(part)};
+    if (part != StepPart::kRest || phases.empty())
+      parts.push_back({kStepPartMarks.at(index), StepPartName(part, times), times.part(part)});
   }
+  parts.insert(parts.end(), phases.begin(), phases.end());
   return parts;
 }
 

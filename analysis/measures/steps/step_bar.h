@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/measures/steps/step_times.h"
 
@@ -25,6 +26,9 @@ struct BarPart {
 
 std::string StackedBar(std::span<const BarPart> parts, Nanos whole, int width);
 std::string LegendOf(std::span<const BarPart> parts, Nanos whole);
+
+// What a step with no device has in place of StepPart::kRest. It is empty for any other step.
+std::vector<BarPart> HostPhases(const StepTimes& times);
 
 std::string StepBar(const StepTimes& times, int width);
 

@@ -1,28 +1,17 @@
 #include "analysis/model/link/categories.h"
 
-#include <re2/re2.h>
-
+#include <algorithm>
 #include <optional>
+
+#include "analysis/text/kernel_words.h"
 
 namespace oplens {
 namespace {
 
-// The first that is found in a name decides. They are guesses from the names in real traces.
 Category CategoryInName(std::string_view name) {
-  using enum Category;
-  static const std::array<std::pair<Category, RE2>, 7> kPatterns = {{
-      {kAttention, "(?i)attention|attn|fmha|flash[^i]|pagedkv"},
-      {kConv, "(?i)convolution|conv[123]d|fprop|dgrad|wgrad|^igemm_"},
-      {kGemm, "(?i)(^|[^b])gemm|matmul|dot_general|cijk_|nvjet"},
-      {kNorm, "(?i)norm([^a]|$)|softmax"},
-      {kCopy, "(?i)copy"},
-      {kReduction, "(?i)reduce"},
-      {kElementwise, "(?i)elementwise"},
-  }};
-  for (const auto& [category, pattern] : kPatterns) {
-    if (RE2::PartialMatch(name, pattern)) return category;
-  }
-  return kOther;
+  const std::optional<KernelWord> word = KernelWordIn(name);
+  if (!word) return Category::kOther;
+  return static_cast<Category>(std::ranges::find(kCategoryNames, word->category) - kCategoryNames.begin());
 }
 
 class Categoriser {

@@ -174,8 +174,10 @@ void Linker::AddAllocators(const TraceShard& shard, LinkedShard& linked, SymbolM
     AllocatorPart part = {shard.allocators[index], static_cast<FileId>(parts_.files.size() - 1),
                           index};
     part.name = ids.String(part.name);
-    if (part.snapshot && part.snapshot->out_of_memory)
-      part.snapshot->out_of_memory->stack = ids.Stack(part.snapshot->out_of_memory->stack);
+    if (std::optional<SnapshotFacts>& snapshot = part.snapshot) {
+      if (std::optional<OutOfMemory>& failure = snapshot->out_of_memory) failure->stack = ids.Stack(failure->stack);
+      for (PendingFrees& frees : snapshot->pending_frees) frees.stack = ids.Stack(frees.stack);
+    }
     parts_.allocators.push_back(part);
   }
 }

@@ -52,6 +52,7 @@ struct Overview {
   std::optional<JobSteps> job;   // The first selected rank's, if it has a light log.
   std::optional<JobParts> wall;  // Likewise, if that log has the phases.
 
+  std::vector<TopGroup> categories;  // Of the device time.
   std::vector<TopGroup> ops;
   std::vector<TopGroup> places;
   Dimension place_dimension = Dimension::kLine;  // Scopes or nodes stand in for lines.

@@ -38,11 +38,14 @@ class OverviewTypesetter {
     AddWallTime();
     AddJob();
     AddSteps();
+    AddCategories();
     AddCompute();
     AddRanks();
     AddMemory();
     if (!profile_.Has(Feature::kTimings)) {
-      if (overview_.job || !profile_.flight_dumps.empty())
+      // The lines on memory have told of a failure already.
+ const auto is_news = [](const Finding& each) { return !each.ends_job; };
+ if (overview_.job || !profile_.flight_dumps.empty() || std::ranges::any_of(findings_, is_news))
         AddFindings(FindingLines(height - static_cast<int>(lines_.size()) - 1));
       return std::move(lines_);
     }
@@ -71,6 +74,7 @@ class OverviewTypesetter {
 
  private:
   static constexpr int kLabelWidth = 10;
+  static constexpr int kWidestBar = 100;
 
   void AddFindings(const OverviewLines& findings) {
     const size_t count = findings_.size();
@@ -179,9 +183,34 @@ class OverviewTypesetter {
       text = fmt::format("{}: {}", KindInProse(overview_.kinds.front().kind), text);
     AddKinds();
     Add("Step", text, To("steps"));
-    constexpr int kWidestBar = 100;
     Add("", StepBar(steps, std::min(room_, kWidestBar)), To("steps"));
     for (const std::string& line : LegendLines(StepLegend(steps))) Add("", line, To("steps"));
+  }
+
+  // The largest get a shade each, for as long as the legend fits one line.
+  void AddCategories() {
+    const std::vector<TopGroup>& groups = overview_.categories;
+    Nanos whole = 0;
+    for (const TopGroup& group : groups) whole += group.per_step;
+    if (whole == 0) return;
+    std::vector<BarPart> parts;
+    BarPart rest = {kStepPartMarks.back(), "rest"};
+    for (const TopGroup& group : groups) {
+      if (parts.size() + 1 < kStepPartMarks.size()) {
+        parts.push_back({kStepPartMarks.at(parts.size()), group.name, group.per_step});
+      } else {
+        rest.time += group.per_step;
+      }
+    }
+    parts.push_back(rest);
+    while (parts.size() > 2 && Width(LegendOf(parts, whole)) > room_) {
+      parts.back().time += parts.end()[-2].time;
+      parts.erase(parts.end() - 2);
+    }
+    const Query by_category = Listed(overview_.judged, Dimension::kCategory);
+    const std::string total = Time(whole) + " ";
+    Add("Device", total + StackedBar(parts, whole, std::min(room_, kWidestBar) - Width(total)), by_category);
+    Add("", LegendOf(parts, whole), by_category);
   }
 
   // A part's name and its share stay on one line.
@@ -202,7 +231,6 @@ class OverviewTypesetter {
 
   void AddWallTime() {
     if (!overview_.wall || !overview_.job) return;
-    constexpr int kWidestBar = 100;
     const std::string total = Time(TotalOf(*overview_.wall)) + " ";
     const Query by_phase = overview_.InJob("lp");
     Add("Wall", total + JobBar(*overview_.wall, std::min(room_, kWidestBar) - Width(total)),

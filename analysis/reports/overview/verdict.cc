@@ -23,6 +23,20 @@ std::string NoProblem(const StepTimes& steps) {
                      Percent(steps.part(most), steps.length()), StepPartName(most, steps));
 }
 
+std::vector<LineFinding> LinesOf(const Profile& profile, const Findings& findings) {
+  std::vector<LineFinding> lines;
+  for (const Finding& finding : findings) {
+    std::vector<StackId> stacks = finding.other_locations;
+    stacks.push_back(finding.location);
+    for (const StackId stack : stacks) {
+      if (stack == kNoStack || finding.rule == kHotspot) continue;
+      const Frame& frame = profile.stacks[stack];
+      lines.push_back({std::string(profile.strings[frame.file]), frame.line, finding.rule, finding.urgency, finding.message});
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
@@ -36,7 +50,8 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
       .step_time = steps.mean_length(),
       .unit = MarksNoStep(analyzer.profile()) ? " long" : "/" + StepNoun(inquiry.kinds),
       .message = NoProblem(steps),
-      .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem))};
+      .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem)),
+.lines = LinesOf(analyzer.profile(), findings)};
   if (!verdict.step_time && !inquiry.jobs.empty() && inquiry.jobs.front().Pace() > 0) {
     verdict.step_time = inquiry.jobs.front().Pace();
     verdict.unit = "/step";

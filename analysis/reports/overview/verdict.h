@@ -3,10 +3,20 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/advice/finding.h"
 
 namespace oplens {
+
+// A finding, at one of the lines that it names.
+struct LineFinding {
+  std::string path;
+  int32_t line = 0;
+  std::string_view rule;
+  Urgency urgency = Urgency::kInfo;
+  std::string message;
+};
 
 struct RunVerdict {
   std::optional<Nanos> step_time;
@@ -15,6 +25,7 @@ struct RunVerdict {
   Urgency urgency = Urgency::kInfo;
   size_t problems = 0;
   size_t row = 0;  // Of its finding, in the table of `advise`.
+  std::vector<LineFinding> lines = {};  // The worst first. A hotspot is only a cost, and is left out.
 };
 
 // It is of the whole run, whatever `query` selects.

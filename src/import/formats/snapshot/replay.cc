@@ -1,5 +1,6 @@
 #include "src/import/formats/snapshot/replay.h"
 
+#include <map>
 #include <ranges>
 
 #include "analysis/base/saturating.h"
@@ -35,8 +36,10 @@ void Replay::AddBlock(uint64_t address, const MemoryBlock& block) {
 }
 
 void Replay::EndBlock(const Entry& entry) {
+  size_t index = allocator_.blocks.size();
   if (const auto open = open_.extract(entry.address)) {
-    MemoryBlock& block = allocator_.blocks[open.mapped()];
+    index = open.mapped();
+    MemoryBlock& block = allocator_.blocks[index];
     block.end = level_count();
     block.is_freed = true;
     level_.bytes = SaturatingSum(level_.bytes, -block.bytes);
@@ -45,11 +48,16 @@ void Replay::EndBlock(const Entry& entry) {
              {.bytes = entry.size, .end = level_count(), .site = unknown_site_, .is_freed = true});
     level_.bytes = SaturatingSum(level_.bytes, -entry.size);
   }
+  const auto asked = asked_.extract(entry.address);
+  if (asked && asked.mapped() < level_count() && index < allocator_.blocks.size()) delayed_.emplace_back(index, asked.mapped());
 }
 
 void Replay::Add(const Entry& entry) {
   switch (entry.action) {
     case Action::kOther:
+      return;
+    case Action::kAskToFree:
+      asked_[entry.address] = level_count();
       return;
     case Action::kAllocate:
     case Action::kFree:
@@ -81,6 +89,10 @@ void Replay::Finish(const FinalState& state, std::optional<Nanos> origin) {
   for (const FinalState::LiveBlock& block : state.blocks) {
     if (!open_.contains(block.address))
       AddBlock(block.address, {.bytes = block.requested_size, .site = block.site});
+    if (block.is_pending) asked_.try_emplace(block.address, 0);
+  }
+  for (const auto& [address, level] : asked_) {
+    if (const auto open = open_.find(address); open != open_.end()) delayed_.emplace_back(open->second, level);
   }
   for (const auto& [address, block] : open_) allocator_.blocks[block].end = level_count();
 
@@ -98,7 +110,22 @@ void Replay::Finish(const FinalState& state, std::optional<Nanos> origin) {
     failure_->reserved_bytes = SaturatingSum(failure_->reserved_bytes, first_reserved);
     MeasureGaps(state, *failure_);
   }
-  allocator_.snapshot = {origin.has_value(), failure_};
+  allocator_.snapshot = {origin.has_value(), failure_, PendingAtPeak()};
+}
+
+std::vector<PendingFrees> Replay::PendingAtPeak() const {
+  const auto peak = static_cast<LevelId>(std::ranges::max_element(allocator_.levels, {}, &MemoryLevel::bytes) - allocator_.levels.begin());
+  std::map<StackId, int64_t> of_stack;
+  for (const auto& [index, asked] : delayed_) {
+    const MemoryBlock& block = allocator_.blocks[index];
+    if (std::max(asked, block.start) > peak || block.end <= peak) continue;
+    int64_t& bytes = of_stack[builder_.site(block.site).stack];
+    bytes = SaturatingSum(bytes, block.bytes);
+  }
+  std::vector<PendingFrees> pending;
+  pending.reserve(of_stack.size());
+  for (const auto& [stack, bytes] : of_stack) pending.push_back({stack, bytes});
+  return pending;
 }
 
 void Replay::MeasureGaps(const FinalState& state, OutOfMemory& failure) const {

@@ -14,6 +14,7 @@ namespace oplens::snapshot {
 enum class Action : uint8_t {
   kOther,
   kAllocate,
+  kAskToFree,
   kFree,
   kAddSegment,
   kDropSegment,
@@ -44,6 +45,7 @@ struct FinalState {
     int64_t size;
     int64_t requested_size;
     SiteId site;
+    bool is_pending;  // The program has freed it.
   };
 
   std::vector<Segment> segments;
@@ -66,6 +68,7 @@ class Replay {
   LevelId level_count() const { return static_cast<LevelId>(allocator_.levels.size()); }
   void AddBlock(uint64_t address, const MemoryBlock& block);
   void EndBlock(const Entry& entry);
+  std::vector<PendingFrees> PendingAtPeak() const;
   void MeasureGaps(const FinalState& state, OutOfMemory& failure) const;
 
   ShardBuilder& builder_;
@@ -75,6 +78,9 @@ class Replay {
   int64_t older_bytes_ = 0;                     // Of the blocks that are older than the history.
   std::deque<uint64_t> addresses_;              // By block.
   absl::flat_hash_map<uint64_t, size_t> open_;  // From an address to its block.
+  // From an address whose free was asked for, to the first level after that.
+  absl::flat_hash_map<uint64_t, LevelId> asked_;
+  std::vector<std::pair<size_t, LevelId>> delayed_;  // The same for blocks that outlived that level.
   std::optional<OutOfMemory> failure_;
   std::vector<Entry> segment_changes_;  // Since the failure.
 };

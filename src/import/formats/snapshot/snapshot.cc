@@ -34,7 +34,8 @@ constexpr auto kKeysRead = std::to_array<std::string_view>(
 
 constexpr auto kActions = std::to_array<std::pair<std::string_view, Action>>({
     {"alloc", Action::kAllocate},
-    {"free_completed", Action::kFree},  // Until then, another stream may still use the memory.
+    {"free_requested", Action::kAskToFree},
+{"free_completed", Action::kFree},  // Until then, another stream may still use the memory.
     {"segment_alloc", Action::kAddSegment},
     {"segment_free", Action::kDropSegment},
     {"segment_map", Action::kMap},
@@ -134,11 +135,11 @@ class SnapshotReader {
     if (blocks.is_none()) data_.Refuse("blocks");
     for (const Item block : Counted(data_.List(blocks, "blocks"))) {
       const int64_t size = Size(data_.Member(block, "size"), "size");
-      if (data_.TextAt(block, "state") != "inactive") {
+      if (const std::string_view state = data_.TextAt(block, "state"); state != "inactive") {
         const Item requested = data_.Member(block, "requested_size");
         device.state.blocks.push_back(
             {address, size, requested.is_none() ? size : Size(requested, "requested_size"),
-             SiteOf(FramesOfBlock(block), device)});
+             SiteOf(FramesOfBlock(block), device), IsAnyOf(state, {"active_pending_free", "active_awaiting_free"})});
       }
       address += size;
     }
