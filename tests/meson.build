@@ -105,6 +105,7 @@ suites = {
       'program/graph_replays_test.cc',
       'program/interpreter_test.cc',
       'program/kernel_advice_test.cc',
+      'program/patterns_test.cc',
       'program/load_test.cc',
       'program/loops_test.cc',
       'program/memory_test.cc',

@@ -52,7 +52,8 @@ Findings ProposeFix(const Inquiry& inquiry, double threshold, const FixRule& rul
   const Change by_filter = experiment.ChangeBy(kGone);
   const PatternSurvey& patterns = inquiry.Patterns();
   Prediction prediction = job.Predict([&](const Piece& piece) {
-    return rule.removes_piece == nullptr || (rule.removes_piece(inquiry.profile, piece) && !patterns.Explains(piece))
+    return rule.removes_piece == nullptr ||
+                   (rule.removes_piece(inquiry.profile, piece) && !patterns.Explains(piece))
                ? by_filter(piece)
                : 1;
   });
@@ -163,11 +164,13 @@ void ExplainLaunchWait(const Inquiry& inquiry, const RankSteps& rank, const std:
     return;
   }
 
-  if (10 * times.PerStep(kTinyKernels) <= times.PerStep(kKernels)) {
+  if (10 * times.PerStep(kTinyKernels) < times.PerStep(kKernels)) {
     finding.message += fmt::format(
         " {} of its {} a step {} tiny, so the host is slow to launch them. Compile the "
         "model, or use CUDA or HIP graphs.",
-        times.PerStep(kTinyKernels) == 0 ? "None" : "Few", CountOf(times.PerStep(kKernels), "kernel"), times.PerStep(kTinyKernels) == 0 ? "is" : "are");
+        times.PerStep(kTinyKernels) == 0 ? "None" : "Few",
+        CountOf(times.PerStep(kKernels), "kernel"),
+        times.PerStep(kTinyKernels) == 0 ? "is" : "are");
     finding.evidence = inquiry.Evidence("steps", rank.rank);
     return;
   }
@@ -199,7 +202,7 @@ void ExplainHostSync(const Inquiry& inquiry, const RankSteps& rank, const std::s
   in_steps.in_steps_only = true;
   const std::shared_ptr<const Cells> cells = inquiry.analyzer.CellsOf(
       inquiry.analyzer.Select(in_steps, inquiry.work).scope, Grain::kSite, inquiry.work);
-    for (const Experiment::Trial& trial : trials) {
+  for (const Experiment::Trial& trial : trials) {
     if (inquiry.Patterns().explained_sites().contains(trial.where.site)) continue;
 
     const Site& call = profile.sites[trial.where.site];

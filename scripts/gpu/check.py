@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-TORCH_JOB, JAX_JOB = HERE / "torch_job.py", HERE / "jax_job.py"
+TORCH_JOB, JAX_JOB, FIX_JOB = HERE / "torch_job.py", HERE / "jax_job.py", HERE / "fix_job.py"
+FIXES = ("unfused-ops", "unfused-attention", "allocator-churn", "algorithm-search")
 TOLERANCE = 0.2
+TOLERANCE_OF_SAVING = 0.5  # No trace shows what the kernels of the fix will take.
 LONGEST_JOB = 900  # Seconds. A first compilation can take minutes.
 SKIP = 30  # Enough steps before the trace to compare with those after it.
 Rows = list[dict[str, Any]]
@@ -47,8 +49,15 @@ class Checker:
     def check(self, name: str, claim: str, holds: bool, figures: object) -> None:
         self.say(f"{'PASS' if holds else 'FAIL'} {name}: {claim}: {figures}")
 
-    def check_time(self, name: str, claim: str, said_ns: float | None, own_ns: float) -> None:
-        is_near = said_ns is not None and abs(said_ns - own_ns) <= TOLERANCE * own_ns
+    def check_time(
+        self,
+        name: str,
+        claim: str,
+        said_ns: float | None,
+        own_ns: float,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        is_near = said_ns is not None and abs(said_ns - own_ns) <= tolerance * own_ns
         figures = f"oplens says {(said_ns or 0) / 1e6:.2f} ms, and the job {own_ns / 1e6:.2f} ms"
         self.check(name, claim, is_near, figures)
 
@@ -142,6 +151,35 @@ class Checker:
             launches = self.rows("lp", mode, "--by", "op", "--filter", "op:GraphLaunch")
             self.check(mode, "graphs were replayed", bool(launches), len(launches))
 
+    def check_fix(self, rule: str) -> None:
+        """Traces the job before its fix and after it, and times the steps that lead up to each."""
+        cache = {"TORCHINDUCTOR_CACHE_DIR": str(self.folder / "compiler-cache")}
+        found: dict[str, Rows] = {}
+        step_ns: dict[str, float] = {}
+        for side in ("before", "after"):
+            name = f"{rule}-{side}"
+            job = [
+                sys.executable,
+                str(FIX_JOB),
+                self.device,
+                rule,
+                side,
+                str(SKIP + 10),
+                f"{name}.json",
+            ]
+            own = self.timings(
+                name, self.start(name, ["record", "--skip", str(SKIP)], job, **cache)
+            )
+            step_ns[side] = statistics.median(own["step_ns"][SKIP // 2 : SKIP - 1])
+            found[side] = [row for row in self.rows("advise", name) if row["rule"] == rule]
+        self.check(rule, "it is silent after the fix", not found["after"], len(found["after"]))
+        if not self.on_gpu:
+            self.check(rule, "it is silent with no GPU", not found["before"], len(found["before"]))
+            return
+        said_ns = next((row["at_stake_ns"] for row in found["before"]), None)
+        saved_ns = step_ns["before"] - step_ns["after"]
+        self.check_time(rule, "the saving", said_ns, saved_ns, TOLERANCE_OF_SAVING)
+
     def run_out_of_memory(self, name: str) -> None:
         tool = ["record", *(["--memory_history"] if self.on_gpu else [])]
         self.await_end(name, self.start(name, tool, self.torch_job(name, name, 99)), status=1)
@@ -217,6 +255,7 @@ class Checker:
             "graphs": self.record,
             "out-of-memory": self.run_out_of_memory,
             "watched": self.watch,
+            **dict.fromkeys(FIXES, self.check_fix),
         }
         if self.on_gpu:
             jobs["teardown"] = self.measure_teardown

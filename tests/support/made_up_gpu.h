@@ -85,7 +85,7 @@ class MadeUpGpu {
 
   std::string Text(int rank = 0) const {
     return KinetoText(events_, fmt::format(R"("distributedInfo": {{"rank": {}}}, )"
-                                           R"("deviceProperties": [{{"id": 0, "name": "{}"}}],)",
+                                           R"("deviceProperties": [{{"id": 0, "name": "{}", "numSms": 132}}],)",
                                            rank, model_));
   }
 

@@ -20,8 +20,8 @@ TEST(OverviewView, FitsTheRunOnOneScreen) {
  overview                                                              per step
  Run       Test, 2 steps, 5 executions
  Step      5.00 ms on average, from 4.00 ms to 6.00 ms
-           ····································································
-           · other host time 100%
+           ████████████████████████████████████████████████████████████████████
+           █ ops 100%
  Memory    not recorded
  Critical  path, in steps 0-1
            2.50 ms  50.0%  model.py:3 (forward)

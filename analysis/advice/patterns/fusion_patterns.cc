@@ -182,8 +182,7 @@ void ExplainChains(const Search& search, const TimeByPlace& chains, int64_t kern
   for (const TimeByPlace::Place& place : worst) {
     const StackId stack = profile.sites[place.site].stack;
     if (stack == kNoStack || 10 * place.time < worst.front().time) continue;
-    places.push_back(fmt::format("{:.0f}%{}{}", Percent(place.time, chains.Total().time),
-                                 places.empty() ? " of their time" : "", AtPlace(profile, stack)));
+    places.push_back(fmt::format("{}, with {:.0f}%{}", PlaceName(profile, profile.stacks[stack]), Percent(place.time, chains.Total().time), places.empty() ? " of the chains' time" : ""));
     if (finding.location == kNoStack) {
       finding.location = stack;
     } else {
@@ -192,12 +191,11 @@ void ExplainChains(const Search& search, const TimeByPlace& chains, int64_t kern
   }
   const bool is_optimizer = profile.sites[worst.front().site].phase == Phase::kOptimizer;
   finding.message = fmt::format(
-      "Fusing chains of pointwise kernels {}, by a rough estimate. {}. A step has {} in {}{}{}.",
-      finding.Saves(), is_optimizer ? "Give the optimizer fused=True" : "Use torch.compile",
-      CountOf(search.PerStep(kernels), "kernel"),
-      CountOf(search.PerStep(chains.Total().count), "chain"), places.empty() ? "" : ", with ",
-      Join(places, ", "));
-  if (places.empty()) {
+      "Fusing kernels {}, by estimate. {}{}{}. A step runs {} in {}.", finding.Saves(),
+      is_optimizer ? "Give the optimizer fused=True" : "Use torch.compile",
+      places.empty() ? "" : is_optimizer ? ". The kernels come from " : " at ", Join(places, ", and then "),
+      CountOf(search.PerStep(kernels), "pointwise kernel"), CountOf(search.PerStep(chains.Total().count), "chain"));
+  if (places.empty() && !is_optimizer) {
     finding.is_unproven = true;
     finding.message +=
         " But with no stacks, the trace cannot tell which of them belong together. Record with "
@@ -251,8 +249,7 @@ Proposal ProposeFusedAttention(Search& search) {
                                  "Run it under torch.nn.attention.sdpa_kernel with a fused "
                                  "backend, which then says what it cannot take.",
                                  place)
-                   : fmt::format("Attention is written out{}, so call "
-                                 "torch.nn.functional.scaled_dot_product_attention instead.",
+                   : fmt::format("Call scaled_dot_product_attention{}, where attention is written out.",
                                  place),
         CountOf(search.PerStep(count), "time"));
     finding.evidence = search.inquiry.Listing({Dimension::kOp}, "kind:kernel", {});

@@ -170,14 +170,12 @@ Proposal ProposeCaching(Search& search) {
   proposal.explain = [&search, freed, allocated](Finding& finding) {
     const Site& frees = search.profile.sites[freed.Worst(1).front().site];
     const Site& allocates = search.profile.sites[allocated.Worst(1).front().site];
-    const std::string place = AtPlace(search.profile, frees.stack);
     finding.location = frees.stack;
     finding.message = fmt::format(
-        "Reusing device memory {}. A step gives it back in {} of {}{}{}, and takes it again in {} "
-        "of {}. Drop any empty_cache() from the loop. If there is none, turn the allocator's "
-        "caching on, or lower the peak if memory is nearly full.{}",
-        finding.Saves(), CountOf(search.PerStep(freed.Total().count), "call"),
-        NameInProse(search.profile, frees.node), place.empty() ? "" : ", mostly", place,
+        "Reusing device memory {}. Drop any empty_cache(){}. A step gives memory back in {} of {}, and takes it again in {} of {}. "
+        "If nothing empties the cache, turn the allocator's caching on, or lower the peak if memory is nearly full.{}",
+        finding.Saves(), frees.stack == kNoStack ? " from the loop" : AtPlace(search.profile, frees.stack) + ", which frees most",
+        CountOf(search.PerStep(freed.Total().count), "call"), NameInProse(search.profile, frees.node),
         FormatCount(search.PerStep(allocated.Total().count)),
         NameInProse(search.profile, allocates.node), DoubtOfUnmarkedSteps(search.profile));
     finding.evidence = search.inquiry.Listing(search.inquiry.ByLineAnd(Dimension::kNode),

@@ -387,11 +387,10 @@ Activity::Activity(TraceShard& shard, const Detail& detail, const Work& work)
 
 namespace {
 
-// Calls `visit` with the site of each, and its part of `span`.
-void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId segment, Span span, const auto& visit) {
-  const auto add = [&visit, span, is_op = activity.is_host_op.data()](size_t, const Execution& each) {
+// Calls `visit` with the site and the part of `span` of each that passes, among the ops and their neighbours.
+void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId segment, Span span, const auto& passes, const auto& visit) { const auto add = [&](size_t, const Execution& each) {
     const Span part = each.span().Within(span);
-    if (is_op[each.site] != 0 && part.start < part.end) visit(each.site, part);
+    if (passes(each.site) && part.start < part.end) visit(each.site, part);
   };
   for (const auto& [range, reach] : activity.segments[segment].host_ops) {
     if (reach.Within(span).length() > 0) detail.executions.ForEach(range.begin, range.end, add);
@@ -402,7 +401,8 @@ void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId seg
 
 Periods HostOpsIn(const Detail& detail, const Activity& activity, SegmentId segment, Span span) {
   std::vector<Span> spans;
-  ForEachHostOp(detail, activity, segment, span, [&](SiteId, Span part) { AddToUnion(part, spans); });
+  const auto is_op = [flags = activity.is_host_op.data()](SiteId site) { return flags[site] != 0; };
+ForEachHostOp(detail, activity, segment, span, is_op, [&](SiteId, Span part) { AddToUnion(part, spans); });
   return Periods(std::move(spans));
 }
 
@@ -410,7 +410,9 @@ std::array<Periods, 3> HostOpsByPhase(const TraceShard& shard, const Detail& det
   std::vector<Span> optimizer;
   std::vector<Span> backward;
   std::vector<Span> forward;
-  ForEachHostOp(detail, activity, segment, span, [&](SiteId site, Span part) {
+  // The optimizer has a range of its own, which holds its Python too.
+const auto counts = [&](SiteId site) { return activity.is_host_op[site] != 0 || shard.sites[site].phase == Phase::kOptimizer; };
+ForEachHostOp(detail, activity, segment, span, counts, [&](SiteId site, Span part) {
     const Phase phase = shard.sites[site].phase;
     if (phase == Phase::kOptimizer) AddToUnion(part, optimizer);
     if (IsInBackwardPass(phase)) AddToUnion(part, backward);

@@ -26,6 +26,8 @@ class CheckGpu(ProgramTest):
             "graphs",
             "out-of-memory",
             "watched/snap-1",
+            "unfused-ops-after",
+            "algorithm-search-before",
         ):
             self.assertEqual(len(self.table("steps", f"out/{name}")), 3, name)
 
