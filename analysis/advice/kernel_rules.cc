@@ -89,13 +89,17 @@ Findings FindCallsBelowRoof(const Inquiry& inquiry, double threshold) {
   const Suspects& suspects = inquiry.Calls().below_roof;
   std::optional<Finding> finding = FindingOfSuspects(inquiry, suspects, threshold);
   if (!finding) return {};
+  const SiteId worst = suspects.Worst().site;
+  const bool is_compiled =
+      TritonFamily(inquiry.profile.strings[inquiry.profile.sites[worst].op_type]) !=
+      Category::kOther;
   finding->message = fmt::format(
       "{} reaches {} of its roof, the worst of {} a step under 30%. Try another layout, size or "
-      "backend, or fuse it with torch.compile.",
+      "backend{}.",
       CallInProse(inquiry.profile, suspects.Worst()), ShareInProse(suspects.Worst()),
-      CountOf(static_cast<uint64_t>(CallsPerStep(inquiry, suspects)), "long call"));
+      CountOf(static_cast<uint64_t>(CallsPerStep(inquiry, suspects)), "long call"),
+      is_compiled ? "" : ", or fuse it with torch.compile");
   Findings findings = WithSaving(inquiry, *std::move(finding));
-  const SiteId worst = suspects.Worst().site;
   if (findings.front().value >= 1 &&
       inquiry.Calls().full_precision.StakeAt(PlaceOfCall(inquiry.profile, worst)) == 0)
     findings.front().message += NsightComputeHint(inquiry.profile, inquiry.profile.sites[worst]);

@@ -68,7 +68,6 @@ std::string TellingArgument(std::string_view arguments) {
 }
 
 std::string Shortened(std::string_view name, int width) {
-
   if (const std::string_view function = MangledFunction(name); !function.empty()) {
     return ElideMiddle(Printable(fmt::format("{}<{}>", function, kEllipsis)), width);
   }
@@ -115,12 +114,23 @@ std::string ShortName(std::string_view name, int width) {
   const std::string_view letters = WholeWord(name, telling->word, 0);
   const std::optional<KernelWord> kept = KernelWordIn(usual);
   constexpr size_t kEnoughToGuess = 5;
-  if ((kept && kept->category == telling->category) || Contains(usual, letters.substr(0, kEnoughToGuess)))
+  if ((kept && kept->category == telling->category) ||
+      Contains(usual, letters.substr(0, kEnoughToGuess)))
     return usual;
 
-  const std::string ending = fmt::format("{0}{1}{0}", kEllipsis, WholeWord(name, letters, width / 2));
+  // The word takes the place of the function's name, so that the argument stays too.
+  const size_t open = usual.find('<');
+  const std::string word = fmt::format("{}{}", kEllipsis, letters);
+  if (open != kNowhere && Contains(name.substr(0, name.find('<')), letters) &&
+      Width(word) <= Width(usual.substr(0, open)))
+    return word + usual.substr(open);
+
+  const std::string ending =
+      fmt::format("{0}{1}{0}", kEllipsis, WholeWord(name, letters, width / 2));
   if (Width(ending) > width) return usual;
-  const std::string_view start = Head(std::string_view(usual).substr(0, std::min(usual.find('<'), usual.find(kEllipsis))), width - Width(ending));
+  const std::string_view start =
+      Head(std::string_view(usual).substr(0, std::min(open, usual.find(kEllipsis))),
+           width - Width(ending));
   return std::string(start) + ending;
 }
 
@@ -128,9 +138,11 @@ std::string KernelPattern(std::string_view name) {
   static const RE2 kIdentifier(R"(([A-Za-z_]\w*))");
   const std::string bare = BareName(name);
   std::string function(MangledFunction(name));
-  if (!RE2::PartialMatch(function.empty() ? bare : std::string(function), kIdentifier, &function)) return "";
+  if (!RE2::PartialMatch(function.empty() ? bare : std::string(function), kIdentifier, &function))
+    return "";
   const size_t open = bare.find('<');
-  const std::string argument = open == kNowhere ? "" : TellingArgument(std::string_view(bare).substr(open));
+  const std::string argument =
+      open == kNowhere ? "" : TellingArgument(std::string_view(bare).substr(open));
   return argument.empty() ? function : function + ".*" + argument;
 }
 

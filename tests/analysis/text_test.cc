@@ -60,8 +60,12 @@ TEST(Display, CountsColumnsAndNeverSplitsACharacter) {
 TEST(ShortName, KeepsTheWordOfItsCategory) {
   const std::string mangled = "_ZN7cutlass13device_kernelINS_4gemm6kernel9UniversalIiEEEEvT_";
   EXPECT_EQ(ShortName(mangled, 30), "device_kernel…gemm…");
-  EXPECT_EQ(ShortName("void ck::kentry<1, ck::Pipeline<ck::Rmsnorm2dFwd<float>>>(int)", 24), "kentry…Rmsnorm…");
-  EXPECT_EQ(ShortName("kernel_of_a_library_softmax_tensor_aligned_to_16", 24), "kernel_of_a…softmax…");
+  EXPECT_EQ(ShortName("void ck::kentry<1, ck::Pipeline<ck::Rmsnorm2dFwd<float>>>(int)", 24),
+            "kentry…Rmsnorm…");
+  EXPECT_EQ(ShortName("kernel_of_a_library_softmax_tensor_aligned_to_16", 24),
+            "kernel_of_a…softmax…");
+  EXPECT_EQ(ShortName("void at::vectorized_elementwise_kernel<4, at::pow_tensor_scalar>(int)", 31),
+            "…elementwise<pow_tensor_scalar>");
   for (int width = 0; width < 60; ++width) EXPECT_LE(Width(ShortName(mangled, width)), width);
 }
 

@@ -100,13 +100,14 @@ class ChainFinder {
   int64_t kernels() const { return kernels_; }
 
  private:
-  // Which call of which function launched a task. The backward pass has the function alone.
+  // Which call of which function launched a task. The backward pass has the function alone, and a
+  // trace with no stacks at most a scope.
   auto CallOf(const Task& task) const {
     const Site& site = profile_.sites[task.site];
     const Frame& frame = profile_.Location(site);
     return std::tuple(task.call == kNoEvent ? kNoEvent : file_->events[task.call].function,
-                      frame.caller, frame.file, frame.function, site.scope, site.phase,
-                      task.segment);
+                      frame.caller, frame.file, frame.function,
+                      site.stack == kNoStack ? site.scope : kNoString, site.phase, task.segment);
   }
 
   void SearchIn(const std::vector<Task>& stream) {
@@ -178,24 +179,26 @@ void ExplainChains(const Search& search, const TimeByPlace& chains, int64_t kern
   constexpr size_t kMostNamed = 3;
   const Profile& profile = search.profile;
   const std::vector<TimeByPlace::Place> worst = chains.Worst(kMostNamed);
-  std::vector<std::string> places;
-  for (const TimeByPlace::Place& place : worst) {
-    const StackId stack = profile.sites[place.site].stack;
-    if (stack == kNoStack || 10 * place.time < worst.front().time) continue;
-    places.push_back(fmt::format("{}, with {:.0f}%{}", PlaceName(profile, profile.stacks[stack]), Percent(place.time, chains.Total().time), places.empty() ? " of the chains' time" : ""));
-    if (finding.location == kNoStack) {
-      finding.location = stack;
-    } else {
-      finding.other_locations.push_back(stack);
-    }
-  }
-  const bool is_optimizer = profile.sites[worst.front().site].phase == Phase::kOptimizer;
+  const Site& first = profile.sites[worst.front().site];
+  const bool is_optimizer = first.phase == Phase::kOptimizer;
+  finding.location = first.stack;
   finding.message = fmt::format(
-      "Fusing kernels {}, by estimate. {}{}{}. A step runs {} in {}.", finding.Saves(),
-      is_optimizer ? "Give the optimizer fused=True" : "Use torch.compile",
-      places.empty() ? "" : is_optimizer ? ". The kernels come from " : " at ", Join(places, ", and then "),
-      CountOf(search.PerStep(kernels), "pointwise kernel"), CountOf(search.PerStep(chains.Total().count), "chain"));
-  if (places.empty() && !is_optimizer) {
+      "Fusing kernels {}, by estimate. {}{}. A step runs {} in {}.", finding.Saves(),
+      is_optimizer ? "Use fused=True for the optimizer" : "Use torch.compile",
+      AtPlace(profile, first.stack), CountOf(search.PerStep(kernels), "pointwise kernel"),
+      CountOf(search.PerStep(chains.Total().count), "chain"));
+
+  std::vector<std::string> shares;
+  for (const TimeByPlace::Place& place : std::span(worst).subspan(1)) {
+    const StackId stack = profile.sites[place.site].stack;
+    if (stack == kNoStack || place.time < worst.front().time / 10) continue;
+    finding.other_locations.push_back(stack);
+    shares.push_back(fmt::format("{:.0f}% is{}", Percent(place.time, chains.Total().time),
+                                 AtPlace(profile, stack)));
+  }
+  if (!shares.empty())
+    finding.message += fmt::format(" Of their time, another {}.", Join(shares, ", and "));
+  if (first.stack == kNoStack && !is_optimizer) {
     finding.is_unproven = true;
     finding.message +=
         " But with no stacks, the trace cannot tell which of them belong together. Record with "
@@ -245,12 +248,13 @@ Proposal ProposeFusedAttention(Search& search) {
         "Fused attention {}, by estimate. {} The kernels between the two products pass over all "
         "the scores, {} a step.",
         finding.Saves(),
-        falls_back ? fmt::format("scaled_dot_product_attention{} fell back to its math backend. "
-                                 "Run it under torch.nn.attention.sdpa_kernel with a fused "
-                                 "backend, which then says what it cannot take.",
-                                 place)
-                   : fmt::format("Call scaled_dot_product_attention{}, where attention is written out.",
-                                 place),
+        falls_back
+            ? fmt::format("scaled_dot_product_attention{} fell back to its math backend. "
+                          "Run it under torch.nn.attention.sdpa_kernel with a fused "
+                          "backend, which then says what it cannot take.",
+                          place)
+            : fmt::format("Call scaled_dot_product_attention{}, where attention is written out.",
+                          place),
         CountOf(search.PerStep(count), "time"));
     finding.evidence = search.inquiry.Listing({Dimension::kOp}, "kind:kernel", {});
     if (!place.empty())
