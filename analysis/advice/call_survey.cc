@@ -114,7 +114,8 @@ const Suspects::Group& Suspects::Worst() const {
   return std::ranges::max_element(groups_, {}, at_stake)->second;
 }
 
-CallSurvey::CallSurvey(Analyzer& analyzer, const Query& query, const std::vector<RankSteps>& ranks, const absl::flat_hash_set<SiteId>& explained, const Work& work) {
+CallSurvey::CallSurvey(Analyzer& analyzer, const Query& query, const std::vector<RankSteps>& ranks,
+                       const absl::flat_hash_set<SiteId>& explained, const Work& work) {
   const Profile& profile = analyzer.profile();
   if (!profile.Has(Feature::kDeviceTime)) return;
   Selection selection = analyzer.Select(query, work);
@@ -133,12 +134,13 @@ CallSurvey::CallSurvey(Analyzer& analyzer, const Query& query, const std::vector
   }
   absl::flat_hash_set<CallPlace> explained_places;
   for (const SiteId site : explained) {
-    if (profile.sites[site].on_accelerator) explained_places.insert(PlaceOfCall(profile, profile.call_sites[site]));
+    if (profile.sites[site].on_accelerator)
+      explained_places.insert(PlaceOfCall(profile, profile.call_sites[site]));
   }
   ForEachRatedCall(analyzer, selection, Grain::kSite, query.peaks, work,
                    [&](const RatedCalls& some) {
                      const CallPlace place = PlaceOfCall(profile, some.where.site);
-time_of_place[place] += some.time;
+                     time_of_place[place] += some.time;
                      CountFlops(some, *this);
                      if (!explained_places.contains(place)) JudgeShareOfRoof(profile, some, *this);
                      JudgePrecision(profile, some, *this);

@@ -47,8 +47,10 @@ class Suspects {
 
 // Its times are totals, over all the steps and devices.
 struct CallSurvey {
-  // `query` must have no terms but those that choose the steps of `ranks`. The calls at the `explained` sites have a known cause for being below their roof.
-  CallSurvey(Analyzer& analyzer, const Query& query, const std::vector<RankSteps>& ranks, const absl::flat_hash_set<SiteId>& explained, const Work& work);
+  // `query` must have no terms but those that choose the steps of `ranks`. The calls at the
+  // `explained` sites have a known cause for being below their roof.
+  CallSurvey(Analyzer& analyzer, const Query& query, const std::vector<RankSteps>& ranks,
+             const absl::flat_hash_set<SiteId>& explained, const Work& work);
 
   int64_t device_steps = 0;     // Each step counts once for each of its devices.
   double device_step_time = 0;  // Likewise.

@@ -48,7 +48,9 @@ Inquiry::Inquiry(Analyzer& of_run, const Query& given, const Work& allowed,
       work(allowed),
       // A job that failed at its start has only a light log, a snapshot or dumps.
       scope((profile.job_logs.empty() && profile.flight_dumps.empty() &&
-                     std::ranges::none_of(profile.allocators, [](const Allocator& each) { return each.snapshot.has_value(); })
+                     std::ranges::none_of(
+                         profile.allocators,
+                         [](const Allocator& each) { return each.snapshot.has_value(); })
                  ? analyzer.Select(query, work)
                  : analyzer.SelectEvenIfUntimed(query, work))
                 .scope),
@@ -86,7 +88,8 @@ const PathSample& Inquiry::Path() const {
 }
 
 const CallSurvey& Inquiry::Calls() const {
-  if (!calls) calls.emplace(analyzer, Evidence("roofline"), ranks, Patterns().explained_sites(), work);
+  if (!calls)
+    calls.emplace(analyzer, Evidence("roofline"), ranks, Patterns().explained_sites(), work);
   return *calls;
 }
 

@@ -58,7 +58,8 @@ void AddStepItems(const Overview& overview, std::vector<OverviewItem>& items) {
       items.back().message = StepPartName(part, steps);
   }
   for (const BarPart& part : HostPhases(steps))
-    items.push_back({"phase", std::string(part.name), to_steps, steps.PerStep(part.time), Percent(part.time, steps.length())});
+    items.push_back({"phase", std::string(part.name), to_steps, steps.PerStep(part.time),
+                     Percent(part.time, steps.length())});
 }
 
 void AddWallItems(const Overview& overview, std::vector<OverviewItem>& items) {

@@ -121,7 +121,8 @@ std::string ShortName(std::string_view name, int width) {
   // The word takes the place of the function's name, so that the argument stays too.
   const size_t open = usual.find('<');
   const std::string word = fmt::format("{}{}", kEllipsis, letters);
-  if (open != kNowhere && Contains(name.substr(0, name.find('<')), letters) &&
+  if (open != kNowhere && Contains(name, "<") &&
+      Contains(name.substr(0, name.find('<')), letters) &&
       Width(word) <= Width(usual.substr(0, open)))
     return word + usual.substr(open);
 

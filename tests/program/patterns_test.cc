@@ -37,10 +37,11 @@ double StakeInMicros(const std::string& rule, const std::string& trace) {
   return std::stod(FindingsOfRule(rule, trace, "at_stake_ns").at(0)) / 1000;
 }
 
+constexpr const char* kPointwiseKernel = "void at::native::vectorized_elementwise_kernel<4>(int)";
+
 void Pointwise(MadeUpGpu& gpu, double length, int count = 1) {
   for (int index = 0; index < count; ++index)
-    gpu.Op("aten::mul", Inputs("[[64,64],[64,64]]"), length,
-           "void at::native::vectorized_elementwise_kernel<4>(int)");
+    gpu.Op("aten::mul", Inputs("[[64,64],[64,64]]"), length, kPointwiseKernel);
 }
 
 void Product(MadeUpGpu& gpu, double length, const std::string& op = "aten::mm") {
@@ -69,7 +70,7 @@ TEST(UnfusedOps, SavesAChainLessItsLongestKernel) {
   EXPECT_EQ(FindingsOfRule("below-roof", TraceOfChain()), Lines{});
 }
 
-TEST(UnfusedOps, SparesShortChainsSeparateCallsCompiledCodeAndTinyKernels) {
+TEST(UnfusedOps, SparesKernelsThatCompilingWouldNotJoin) {
   const std::vector<StepBody> alike = {
       [](MadeUpGpu& gpu, int) {
         gpu.Line(7, [&] {
@@ -84,7 +85,28 @@ TEST(UnfusedOps, SparesShortChainsSeparateCallsCompiledCodeAndTinyKernels) {
       [](MadeUpGpu& gpu, int) {
         gpu.Line(7, [&] { gpu.Op("CompiledFunction", "", [&] { Pointwise(gpu, 100, 4); }); });
       },
-      [](MadeUpGpu& gpu, int) { gpu.Line(7, [&] { Pointwise(gpu, 3, 40); }); }};
+      [](MadeUpGpu& gpu, int) { gpu.Line(7, [&] { Pointwise(gpu, 3, 40); }); },
+      [](MadeUpGpu& gpu, int) {
+        gpu.Line(7, [&] {
+          gpu.Op("aten::mul", "", [&] {
+            for (int part = 0; part < 4; ++part) gpu.Kernel(kPointwiseKernel, 100);
+          });
+        });
+      },
+      [](MadeUpGpu& gpu, int) {
+        gpu.Line(7, [&] {
+          for (int item = 0; item < 4; ++item) {
+            Pointwise(gpu, 100);
+            gpu.Copy("Memcpy DtoH (Device -> Pinned)", 2);
+          }
+        });
+      },
+      [](MadeUpGpu& gpu, int) {
+        gpu.Line(7, [&] {
+          gpu.Call("cudaGraphLaunch");
+          for (int node = 0; node < 4; ++node) gpu.Work("kernel", kPointwiseKernel, 100);
+        });
+      }};
   for (const StepBody& body : alike)
     EXPECT_EQ(FindingsOfRule("unfused-ops", TraceOfSteps(body)), Lines{});
 }
@@ -157,6 +179,19 @@ TEST(AllocatorChurn, NamesTheLineThatFreesAndIsNotLaunchBoundToo) {
   EXPECT_EQ(FindingsOfRule("launch-bound", trace), Lines{});
 }
 
+TEST(AllocatorChurn, GoesByTheNumberOfFreesAndLeavesOutTheFirstFilling) {
+  const std::string trace = TraceOfSteps([](MadeUpGpu& gpu, int step) {
+    for (int call = 0; call < (step == 0 ? 90 : 2); ++call) HostCall(gpu, "cudaMalloc", 100);
+    Product(gpu, 100);
+    gpu.Line(7, [&] { HostCall(gpu, "cudaFree", 500); });
+    gpu.Line(30, [&] {
+      for (int call = 0; call < 2; ++call) HostCall(gpu, "cudaFree", 50);
+    });
+  });
+  EXPECT_EQ(FindingsOfRule("allocator-churn", trace, "line"), Lines{"30"});
+  EXPECT_NEAR(StakeInMicros("allocator-churn", trace), 780, 50);
+}
+
 TEST(AllocatorChurn, SparesACacheThatGrowsAndALibraryThatStarts) {
   for (const int steps : {1, 4}) {
     const std::string trace = TraceOfSteps(
@@ -164,6 +199,7 @@ TEST(AllocatorChurn, SparesACacheThatGrowsAndALibraryThatStarts) {
           if (step < 2)
             gpu.Op(step == 0 ? "aten::addmm" : "aten::conv2d", "",
                    [&] { HostCall(gpu, "hipFree", 5000); });
+          HostCall(gpu, "hipFree", 2);
           AllocateAndCompute(gpu);
         },
         steps);

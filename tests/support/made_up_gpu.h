@@ -84,9 +84,10 @@ class MadeUpGpu {
   }
 
   std::string Text(int rank = 0) const {
-    return KinetoText(events_, fmt::format(R"("distributedInfo": {{"rank": {}}}, )"
-                                           R"("deviceProperties": [{{"id": 0, "name": "{}", "numSms": 132}}],)",
-                                           rank, model_));
+    return KinetoText(
+        events_, fmt::format(R"("distributedInfo": {{"rank": {}}}, )"
+                             R"("deviceProperties": [{{"id": 0, "name": "{}", "numSms": 132}}],)",
+                             rank, model_));
   }
 
   int thread = 1;

@@ -36,7 +36,8 @@ Style StyleOf(const LineFinding& finding) {
 }
 
 // Always `height` lines, so that the text above stays put as the cursor moves.
-std::vector<Line> FindingLines(std::span<const LineFinding* const> findings, int32_t line, int width, int height) {
+std::vector<Line> FindingLines(std::span<const LineFinding* const> findings, int32_t line,
+                               int width, int height) {
   std::vector<Line> lines;
   std::vector<std::string> others;
   for (const LineFinding* const each : findings) {
@@ -45,11 +46,15 @@ std::vector<Line> FindingLines(std::span<const LineFinding* const> findings, int
       others.push_back(fmt::format("{} ({})", each->line, each->rule));
     } else if (left > 0) {
       const std::string text = fmt::format("{} {}: {}", kFindingMark, each->rule, each->message);
-      for (std::string& part : WrapWithin(Printable(text), width, left)) lines.push_back({{std::move(part), StyleOf(*each)}});
+      for (std::string& part : WrapWithin(Printable(text), width, left))
+        lines.push_back({{std::move(part), StyleOf(*each)}});
     }
   }
   if (lines.empty())
-    lines.push_back({{ElideEnd(fmt::format("{} marks a finding, on line {}", kFindingMark, Join(others, ", ")), width), kMuted}});
+    lines.push_back(
+        {{ElideEnd(fmt::format("{} marks a finding, on line {}", kFindingMark, Join(others, ", ")),
+                   width),
+          kMuted}});
   lines.resize(static_cast<size_t>(height));
   return lines;
 }
@@ -208,7 +213,8 @@ void SourceView::Draw(Canvas& canvas, Rect area) {
     grid.Put(canvas, kNumberColumn, y, {{number, kMuted}});
     const Rect text = grid.CellAt(kTextColumn, y);
     if (shown_->in_function[index]) canvas.Put({text.x - 2, y, 1}, kPost, kAccent);
-        if (const auto found = std::ranges::find(findings, line.number, &LineFinding::line); found != findings.end())
+    if (const auto found = std::ranges::find(findings, line.number, &LineFinding::line);
+        found != findings.end())
       canvas.Put({text.x - 2, y, 1}, kFindingMark, StyleOf(**found));
     if (!line.graph_break.empty())
       canvas.Put({text.x - 2, y, 1}, kBreakMark, {.color = Color::kWarning, .bold = true});
@@ -227,7 +233,8 @@ Rect SourceView::DrawDetail(Canvas& canvas, Rect area) {
   if (const std::vector<const LineFinding*> findings = FindingsHere(); !findings.empty()) {
     constexpr int kLongMessage = 300;  // Characters.
     const int width = std::max(Content(area).width, 1);
-    lines = FindingLines(findings, line.number, width, std::min(kLongMessage / width + 1, area.height / 4));
+    lines = FindingLines(findings, line.number, width,
+                         std::min(kLongMessage / width + 1, area.height / 4));
   }
   if (source.has_breaks || source.has_fused_kernels) lines.push_back(CompilerFacts(line));
   if (saving_.is_possible()) {

@@ -8,8 +8,8 @@
 #include <string>
 
 #include "analysis/query/rows/listing.h"
-#include "analysis/text/short_names.h"
 #include "analysis/reports/overview/verdict.h"
+#include "analysis/text/short_names.h"
 #include "ui/host.h"
 #include "ui/jobs/worker.h"
 #include "ui/screen/canvas.h"
@@ -45,7 +45,7 @@ struct Environment {
   const Host& host;
   Worker& side_worker;  // For what must not delay the next query.
   bool& shows_detail;
-  TextRun& message;  // For the footer, from work that ends after its key.
+  TextRun& message;                          // For the footer, from work that ends after its key.
   const std::optional<RunVerdict>& verdict;  // Null until it has been found.
 };
 
@@ -62,7 +62,7 @@ class View {
       : environment_(std::move(environment)), position_(std::move(position)) {}
   virtual ~View() = default;
 
-    // Whether the run should be judged for it, once it has its answer.
+  // Whether the run should be judged for it, once it has its answer.
   virtual bool shows_findings() const { return false; }
 
   // The work of answering `query`. Its delivery makes the view show the answer.

@@ -74,8 +74,14 @@ bool IsFusible(const Profile& profile, const Site& site) {
       (!Contains(name, "at::native") && !Contains(name, "2at6native")))
     return false;
 
+  if (Contains(profile.strings[site.annotation], "Torch-Compiled")) return false;
   const Category category = CategoryOfKernel(name);
   return category >= Category::kElementwise && category <= Category::kCopy;
+}
+
+// The op is compiled already, or handles each parameter's gradient apart.
+bool IsOutOfReach(std::string_view op) {
+  return Contains(op, "Compiled") || Contains(op, "AccumulateGrad") || Contains(op, "::reducer::");
 }
 
 class ChainFinder {
@@ -85,8 +91,8 @@ class ChainFinder {
         profile_(search.profile),
         proposal_(proposal),
         is_fusible_(profile_, [this](const Site& site) { return IsFusible(profile_, site); }),
-        is_compiled_(profile_, [this](const Site& site) {
-          return Contains(profile_.strings[site.node], "Compiled");
+        is_out_of_reach_(profile_, [this](const Site& site) {
+          return IsOutOfReach(profile_.strings[site.node]);
         }) {}
 
   void SearchIn(const LaunchedWork& file) {
@@ -100,6 +106,11 @@ class ChainFinder {
   int64_t kernels() const { return kernels_; }
 
  private:
+  struct Member {
+    const Task* task;
+    size_t link;
+  };
+
   // Which call of which function launched a task. The backward pass has the function alone, and a
   // trace with no stacks at most a scope.
   auto CallOf(const Task& task) const {
@@ -110,6 +121,20 @@ class ChainFinder {
                       site.stack == kNoStack ? site.scope : kNoString, site.phase, task.segment);
   }
 
+  // A graph replayed it, and nothing says which op or function it is of.
+  bool IsBareReplay(const Task& task) const {
+    if (task.call == kNoEvent) return false;
+    const Site& call = profile_.sites[file_->events[task.call].site];
+    return call.call == Call::kLaunchesGraph && call.stack == profile_.sites[task.site].stack;
+  }
+
+  // An op runs one kernel several times if its tensors are very large, or many.
+  bool Continues(const Task& task, const Task& before) const {
+    if (task.call == kNoEvent || before.call == kNoEvent || task.site != before.site) return false;
+    const EventIndex op = file_->events[task.call].op;
+    return op != kNoEvent && op == file_->events[before.call].op;
+  }
+
   void SearchIn(const std::vector<Task>& stream) {
     Nanos idle_from = stream.front().span.start;
     for (const Task& task : stream) {
@@ -118,35 +143,41 @@ class ChainFinder {
           task.call != kNoEvent && file_->events[task.call].span.end > idle_from;
       idle_from = task.span.end;
       // A reduction clears its counters first.
-      if (is_tiny && profile_.sites[task.site].kind == Kind::kMemcpy) continue;
+      if (is_tiny && profile_.strings[profile_.sites[task.site].node].starts_with("Memset"))
+        continue;
       const bool is_link = is_fusible_(task.site) && !search_.taken.contains(task.id) &&
-                           file_->OpAround(task.call, is_compiled_) == kNoEvent;
-      if (!chain_.empty() && (!is_link || CallOf(task) != CallOf(*chain_.front()))) EndChain();
-      if (is_link && !(is_tiny && was_awaited)) chain_.push_back(&task);
+                           !IsBareReplay(task) &&
+                           file_->OpAround(task.call, is_out_of_reach_) == kNoEvent;
+      if (!chain_.empty() && (!is_link || CallOf(task) != CallOf(*chain_.front().task))) EndChain();
+      if (!is_link || (is_tiny && was_awaited)) continue;
+      if (chain_.empty() || !Continues(task, *chain_.back().task)) link_times_.push_back(0);
+      link_times_.back() += task.span.length();
+      chain_.push_back({&task, link_times_.size() - 1});
     }
     EndChain();
   }
 
   void EndChain() {
     constexpr size_t kShortest = 3;
-    if (chain_.size() >= kShortest) {
-      const Task* const longest =
-          std::ranges::max(chain_, {}, [](const Task* task) { return task->span.length(); });
+    if (link_times_.size() >= kShortest) {
+      const auto longest =
+          static_cast<size_t>(std::ranges::max_element(link_times_) - link_times_.begin());
       Nanos time = 0;
-      for (const Task* const task : chain_) {
+      for (const auto [task, link] : chain_) {
         // The fused kernel stands in for the longest.
-        proposal_.Scale(task->id, task->span, task == longest ? 1 : kGone);
-        if (task == longest) continue;
+        proposal_.Scale(task->id, task->span, link == longest ? 1 : kGone);
+        if (link == longest) continue;
         time += task->span.length();
         for (EventIndex event = task->call; event != kNoEvent; event = file_->events[event].op)
           ++removed_[event];
       }
-      if (search_.Measures(longest->segment)) {
-        chains_.Add(profile_, chain_.front()->site, time);
+      if (const Task& first = *chain_.front().task; search_.Measures(first.segment)) {
+        chains_.Add(profile_, first.site, time);
         kernels_ += std::ssize(chain_);
       }
     }
     chain_.clear();
+    link_times_.clear();
   }
 
   // An op goes, with the events in it, once all that it launched is gone.
@@ -166,10 +197,11 @@ class ChainFinder {
   const Profile& profile_;
   Proposal& proposal_;
   SiteTest is_fusible_;
-  SiteTest is_compiled_;
+  SiteTest is_out_of_reach_;
   const LaunchedWork* file_ = nullptr;
   std::vector<uint32_t> removed_;  // By event: how many of its tasks go.
-  std::vector<const Task*> chain_;
+  std::vector<Member> chain_;
+  std::vector<Nanos> link_times_;
   TimeByPlace chains_;
   int64_t kernels_ = 0;
 };
@@ -184,7 +216,7 @@ void ExplainChains(const Search& search, const TimeByPlace& chains, int64_t kern
   finding.location = first.stack;
   finding.message = fmt::format(
       "Fusing kernels {}, by estimate. {}{}. A step runs {} in {}.", finding.Saves(),
-      is_optimizer ? "Use fused=True for the optimizer" : "Use torch.compile",
+      is_optimizer ? "Use fused=True or foreach=True for the optimizer" : "Use torch.compile",
       AtPlace(profile, first.stack), CountOf(search.PerStep(kernels), "pointwise kernel"),
       CountOf(search.PerStep(chains.Total().count), "chain"));
 
@@ -201,8 +233,8 @@ void ExplainChains(const Search& search, const TimeByPlace& chains, int64_t kern
   if (first.stack == kNoStack && !is_optimizer) {
     finding.is_unproven = true;
     finding.message +=
-        " But with no stacks, the trace cannot tell which of them belong together. Record with "
-        "with_stack=True.";
+        " But most have no stack, so the trace cannot tell which of them belong together.";
+    if (!profile.Has(Feature::kStacks)) finding.message += " Record with with_stack=True.";
   }
   finding.evidence = search.inquiry.Listing(search.inquiry.ByLineAnd(Dimension::kOp),
                                             "kind:kernel node:at::native|2at6native", {});

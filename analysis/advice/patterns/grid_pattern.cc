@@ -20,7 +20,8 @@ struct GridSize {
 // A library sizes its products' grids with care, and a kernel that waits needs no more blocks.
 bool IsSmallByDesign(std::string_view name) {
   static const RE2 kByDesign(
-      R"((?i)nvjet|xmma|cutlass|cublas|cudnn|cijk_|deep_gemm|marlin|^(ampere|turing|volta)_)"
+      R"((?i)nvjet|xmma|cutlass|cublas|cudnn|cijk_|deep_gemm|marlin|triton_tem|gemv)"
+      R"(|^(ampere|turing|volta|maxwell)_)"
       R"(|spin_?kernel|sleep|wait|barrier|deep_ep|nvshmem|all_?(reduce|gather)|cross_device)");
   return RE2::PartialMatch(name, kByDesign);
 }
@@ -63,7 +64,7 @@ Proposal ProposeMoreBlocks(Search& search) {
   absl::flat_hash_map<SiteId, GridSize> grids;
   for (const LaunchedWork& file : search.files) {
     const SiteTest is_small(profile, [&](const Site& site) {
-      return GridSizeOf(profile, file.file, site).is_small() &&
+      return GridSizeOf(profile, file.file, site).is_small() && site.phase != Phase::kOptimizer &&
              !IsSmallByDesign(profile.strings[site.node]);
     });
     for (const std::vector<Task>& stream : file.streams) {

@@ -8,6 +8,7 @@
 #include "analysis/advice/stake.h"
 #include "analysis/measures/steps/measure_steps.h"
 #include "analysis/query/source/places.h"
+#include "analysis/text/strings.h"
 
 namespace oplens::patterns {
 namespace {
@@ -58,20 +59,54 @@ bool HasOneStep(const Profile& profile, FileId file) {
                        [](const Segment& each) { return each.role == Segment::Role::kStep; }) == 1;
 }
 
-// The calls of one sort in a file.
-struct AllocatorCalls {
-  std::vector<const HostEvent*> all;
-  std::set<SegmentId> steps;
+using Calls = std::vector<const HostEvent*>;
 
-  void Add(const HostEvent& call) {
-    all.push_back(&call);
-    steps.insert(call.segment);
+// Those that give memory back. A library also calls cudaFree to set itself up, which takes seconds
+// the first time and microseconds after that.
+Calls RealFrees(const Calls& frees) {
+  constexpr Nanos kQuickest = 10'000;
+  constexpr Nanos kFarLonger = 20;  // Times.
+  std::map<SiteId, Calls> by_site;
+  for (const HostEvent* const call : frees) {
+    if (call->span.length() >= kQuickest) by_site[call->site].push_back(call);
   }
-  bool Recur() const {
-    constexpr size_t kManyInOneStep = 10;  // More than libraries make as they start.
-    return steps.size() >= 2 || all.size() >= kManyInOneStep;
+  Calls real;
+  for (const auto& [site, calls] : by_site) {
+    const Nanos first = calls.front()->span.length();
+    const bool sets_up =
+        first >= kStall && std::all_of(calls.begin() + 1, calls.end(), [&](const HostEvent* later) {
+          return later->span.length() < first / kFarLonger;
+        });
+    real.insert(real.end(), calls.begin() + (sets_up ? 1 : 0), calls.end());
   }
-};
+  return real;
+}
+
+size_t StepsWith(const Calls& calls) {
+  std::set<SegmentId> steps;
+  for (const HostEvent* const call : calls) steps.insert(call->segment);
+  return steps.size();
+}
+
+// A first step that allocates far more than the later ones is filling the cache.
+void DropFirstFilling(SegmentId first_step, Calls& mallocs) {
+  const auto is_early = [&](const HostEvent* call) { return call->segment == first_step; };
+  const auto early = static_cast<size_t>(std::ranges::count_if(mallocs, is_early));
+  const size_t later_steps = StepsWith(mallocs) - 1;
+  if (early * later_steps > 2 * (mallocs.size() - early)) std::erase_if(mallocs, is_early);
+}
+
+bool IsChurn(const Profile& profile, const Calls& frees, const Calls& mallocs) {
+  constexpr size_t kManyInOneStep = 10;
+  if (StepsWith(frees) >= 2) return StepsWith(mallocs) >= 2;
+  // A cache that is filling up takes far more than it gives back.
+  if (mallocs.empty() || 4 * frees.size() < mallocs.size()) return false;
+  return frees.size() >= kManyInOneStep || std::ranges::any_of(frees, [&](const HostEvent* call) {
+           const SiteId caller = profile.sites[call->site].caller;
+           return caller != kNoSite &&
+                  Contains(profile.strings[profile.sites[caller].node], "emptyCache");
+         });
+}
 
 }  // namespace
 
@@ -117,14 +152,20 @@ Proposal ProposeFixedAlgorithms(Search& search) {
 
   proposal.explain = [&search, searches, recurs](Finding& finding) {
     const Site& worst = search.profile.sites[searches.Worst(1).front().site];
+    const int64_t count = searches.Total().count;
+    const int64_t steps = search.inquiry.Job().step_count();
+    const std::string how_many =
+        count < steps
+            ? fmt::format("{} over {}", CountOf(count, "convolution"), CountOf(steps, "step"))
+            : CountOf(search.PerStep(count), "convolution") + " a step";
     finding.location = worst.stack;
     finding.message = fmt::format(
-        "Not searching for convolution algorithms {}. Several kernels are timed in {} a step, "
+        "Not searching for convolution algorithms {}. Several kernels are timed in {}, "
         "for longest in {}{}. A search runs for each new input size, so pad the inputs to a few "
         "fixed sizes, or set torch.backends.cudnn.benchmark = False, which may pick slower "
         "kernels.",
-        finding.Saves(), CountOf(search.PerStep(searches.Total().count), "convolution"),
-        NameInProse(search.profile, worst.node), AtPlace(search.profile, worst.stack));
+        finding.Saves(), how_many, NameInProse(search.profile, worst.node),
+        AtPlace(search.profile, worst.stack));
     finding.evidence = search.inquiry.Listing({Dimension::kOp, Dimension::kNode},
                                               "node:EventSynchronize|EventElapsedTime", {});
     finding.is_unproven = !recurs;
@@ -141,27 +182,20 @@ Proposal ProposeCaching(Search& search) {
   TimeByPlace freed;
   TimeByPlace allocated;
   for (const LaunchedWork& file : search.files) {
-    AllocatorCalls frees;
-    AllocatorCalls mallocs;
-    // A library sets itself up in its first cudaFree, which can take seconds.
-    std::set<StringId> started;
+    Calls frees;
+    Calls mallocs;
     for (const HostEvent& event : file.events) {
-      if ((!is_free(event.site) && !is_malloc(event.site)) || search.taken.contains(event.id))
-        continue;
-      const StringId op =
-          event.op == kNoEvent ? kNoString : profile.sites[file.events[event.op].site].node;
-      if (is_malloc(event.site)) {
-        mallocs.Add(event);
-      } else if (!started.insert(op).second || event.span.length() < kStall) {
-        frees.Add(event);
-      }
+      if ((is_free(event.site) || is_malloc(event.site)) && !search.taken.contains(event.id))
+        (is_free(event.site) ? frees : mallocs).push_back(&event);
     }
-    // A cache that is filling up takes far more than it gives back.
-    if (!frees.Recur() || !mallocs.Recur() || 4 * frees.all.size() < mallocs.all.size()) continue;
+    frees = RealFrees(frees);
+    if (!IsChurn(profile, frees, mallocs)) continue;
+    DropFirstFilling(file.first_step, mallocs);
     for (const auto& [calls, places] : {std::pair(&frees, &freed), {&mallocs, &allocated}}) {
-      for (const HostEvent* const call : calls->all) {
+      for (const HostEvent* const call : *calls) {
         proposal.Scale(call->id, call->span, kGone);
-        if (search.Measures(call->segment)) places->Add(profile, call->site, call->span.length());
+        // The calls count alike, since a long one may only have waited for the device.
+        if (search.Measures(call->segment)) places->Add(profile, call->site, 1);
       }
     }
   }
@@ -172,10 +206,15 @@ Proposal ProposeCaching(Search& search) {
     const Site& allocates = search.profile.sites[allocated.Worst(1).front().site];
     finding.location = frees.stack;
     finding.message = fmt::format(
-        "Reusing device memory {}. Drop any empty_cache(){}. A step gives memory back in {} of {}, and takes it again in {} of {}. "
-        "If nothing empties the cache, turn the allocator's caching on, or lower the peak if memory is nearly full.{}",
-        finding.Saves(), frees.stack == kNoStack ? " from the loop" : AtPlace(search.profile, frees.stack) + ", which frees most",
-        CountOf(search.PerStep(freed.Total().count), "call"), NameInProse(search.profile, frees.node),
+        "Reusing device memory {}. Drop any empty_cache(){}. A step gives memory back in {} of {}, "
+        "and takes it again in {} of {}. "
+        "If nothing empties the cache, turn the allocator's caching on, or lower the peak if "
+        "memory is nearly full.{}",
+        finding.Saves(),
+        frees.stack == kNoStack ? " from the loop"
+                                : AtPlace(search.profile, frees.stack) + ", which frees most",
+        CountOf(search.PerStep(freed.Total().count), "call"),
+        NameInProse(search.profile, frees.node),
         FormatCount(search.PerStep(allocated.Total().count)),
         NameInProse(search.profile, allocates.node), DoubtOfUnmarkedSteps(search.profile));
     finding.evidence = search.inquiry.Listing(search.inquiry.ByLineAnd(Dimension::kNode),

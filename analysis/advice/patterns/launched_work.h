@@ -48,8 +48,8 @@ struct LaunchedWork {
   }
 
   FileId file = 0;
-  SegmentId first_step = 0;               // Of the whole file. It need not be among these.
-  std::vector<HostEvent> events;          // Thread by thread, each before those inside it.
+  SegmentId first_step = 0;                // Of the whole file. It need not be among these.
+  std::vector<HostEvent> events;           // Thread by thread, each before those inside it.
   std::vector<std::vector<Task>> streams;  // Each by start, and not empty.
 };
 

@@ -6,8 +6,8 @@ namespace oplens::patterns {
 
 void TimeByPlace::Add(const Profile& profile, SiteId site, Nanos time) {
   const Frame& line = profile.Location(profile.sites[site]);
-  Place& place = places_[{line.file, line.file != kNoString ? int64_t{line.line}
-                                                            : profile.sites[site].op_type}];
+  Place& place = places_[{
+      line.file, line.file != kNoString ? int64_t{line.line} : profile.sites[site].op_type}];
   place.time += time;
   ++place.count;
   if (time <= place.largest) return;

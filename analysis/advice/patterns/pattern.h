@@ -16,7 +16,8 @@ struct Search {
   bool Measures(SegmentId step) const { return inquiry.Job().Measures(step); }
   // The mean of a sum over the measured steps, and at least 1.
   int64_t PerStep(int64_t sum) const {
-    return std::max<int64_t>(sum / std::max<int64_t>(inquiry.Job().step_count(), 1), 1);
+    const int64_t steps = inquiry.Job().step_count();
+    return std::max<int64_t>((sum + steps / 2) / steps, 1);
   }
 
   const Inquiry& inquiry;

@@ -61,9 +61,8 @@ PatternSurvey::PatternSurvey(const Inquiry& inquiry) {
   if (job.step_count() == 0) return;
   const std::vector<std::vector<SegmentId>>& steps = job.plan().steps;
   patterns::Search search = {inquiry, profile, std::vector<patterns::LaunchedWork>(steps.size())};
-  ParallelFor(inquiry.work, steps.size(), [&](size_t index) {
-    search.files[index] = {profile, steps[index], inquiry.work};
-  });
+  ParallelFor(inquiry.work, steps.size(),
+              [&](size_t index) { search.files[index] = {profile, steps[index], inquiry.work}; });
 
   for (size_t index = 0; index < kPatternSpecs.size(); ++index) {
     inquiry.work.ThrowIfCancelled();

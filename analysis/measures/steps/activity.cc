@@ -387,8 +387,11 @@ Activity::Activity(TraceShard& shard, const Detail& detail, const Work& work)
 
 namespace {
 
-// Calls `visit` with the site and the part of `span` of each that passes, among the ops and their neighbours.
-void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId segment, Span span, const auto& passes, const auto& visit) { const auto add = [&](size_t, const Execution& each) {
+// Calls `visit` with the site and the part of `span` of each that passes, among the ops and their
+// neighbours.
+void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId segment, Span span,
+                   const auto& passes, const auto& visit) {
+  const auto add = [&](size_t, const Execution& each) {
     const Span part = each.span().Within(span);
     if (passes(each.site) && part.start < part.end) visit(each.site, part);
   };
@@ -402,17 +405,21 @@ void ForEachHostOp(const Detail& detail, const Activity& activity, SegmentId seg
 Periods HostOpsIn(const Detail& detail, const Activity& activity, SegmentId segment, Span span) {
   std::vector<Span> spans;
   const auto is_op = [flags = activity.is_host_op.data()](SiteId site) { return flags[site] != 0; };
-ForEachHostOp(detail, activity, segment, span, is_op, [&](SiteId, Span part) { AddToUnion(part, spans); });
+  ForEachHostOp(detail, activity, segment, span, is_op,
+                [&](SiteId, Span part) { AddToUnion(part, spans); });
   return Periods(std::move(spans));
 }
 
-std::array<Periods, 3> HostOpsByPhase(const TraceShard& shard, const Detail& detail, const Activity& activity, SegmentId segment, Span span) {
+std::array<Periods, 3> HostOpsByPhase(const TraceShard& shard, const Detail& detail,
+                                      const Activity& activity, SegmentId segment, Span span) {
   std::vector<Span> optimizer;
   std::vector<Span> backward;
   std::vector<Span> forward;
   // The optimizer has a range of its own, which holds its Python too.
-const auto counts = [&](SiteId site) { return activity.is_host_op[site] != 0 || shard.sites[site].phase == Phase::kOptimizer; };
-ForEachHostOp(detail, activity, segment, span, counts, [&](SiteId site, Span part) {
+  const auto counts = [&](SiteId site) {
+    return activity.is_host_op[site] != 0 || shard.sites[site].phase == Phase::kOptimizer;
+  };
+  ForEachHostOp(detail, activity, segment, span, counts, [&](SiteId site, Span part) {
     const Phase phase = shard.sites[site].phase;
     if (phase == Phase::kOptimizer) AddToUnion(part, optimizer);
     if (IsInBackwardPass(phase)) AddToUnion(part, backward);

@@ -92,6 +92,7 @@ struct Activity {
 Periods HostOpsIn(const Detail& detail, const Activity& activity, SegmentId segment, Span span);
 
 // The same for the optimizer's ops, the backward pass's and the forward pass's, in that order.
-std::array<Periods, 3> HostOpsByPhase(const TraceShard& shard, const Detail& detail, const Activity& activity, SegmentId segment, Span span);
+std::array<Periods, 3> HostOpsByPhase(const TraceShard& shard, const Detail& detail,
+                                      const Activity& activity, SegmentId segment, Span span);
 
 }  // namespace oplens

@@ -230,7 +230,8 @@ class WindowMeasurer {
     };
     count(kInputPart, activity_.input.Within(window_.span));
     count(kCommunicationPart, activity_.host_collectives.Within(window_.span));
-    const auto [optimizer, backward, forward] = HostOpsByPhase(shard_, detail_, activity_, window_.segment, window_.span);
+    const auto [optimizer, backward, forward] =
+        HostOpsByPhase(shard_, detail_, activity_, window_.segment, window_.span);
     count(kOptimizerOps, optimizer);
     count(kBackwardOps, backward);
     count(kForwardOps, forward);

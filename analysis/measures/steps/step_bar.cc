@@ -50,10 +50,11 @@ std::vector<BarPart> HostPhases(const StepTimes& times) {
   const Nanos in_ops = times[kForwardOps] + training;
   if (times.has_device || times[kStepsLackingKernels] > 0 || in_ops == 0) return {};
   // With no other phase, nothing says that the ops are a model's.
-  std::vector<BarPart> parts = {{"█", training > 0 ? "forward" : "ops", times[kForwardOps]},
-                                {"▒", "backward", times[kBackwardOps]},
-                                {"▃", "optimizer", times[kOptimizerOps]},
-                                {kStepPartMarks.back(), "other", times.part(StepPart::kRest) - in_ops}};
+  std::vector<BarPart> parts = {
+      {"█", training > 0 ? "forward" : "ops", times[kForwardOps]},
+      {"▒", "backward", times[kBackwardOps]},
+      {"▃", "optimizer", times[kOptimizerOps]},
+      {kStepPartMarks.back(), "other", times.part(StepPart::kRest) - in_ops}};
   std::erase_if(parts, [](const BarPart& part) { return part.time <= 0; });
   return parts;
 }

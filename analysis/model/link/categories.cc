@@ -11,7 +11,8 @@ namespace {
 Category CategoryInName(std::string_view name) {
   const std::optional<KernelWord> word = KernelWordIn(name);
   if (!word) return Category::kOther;
-  return static_cast<Category>(std::ranges::find(kCategoryNames, word->category) - kCategoryNames.begin());
+  return static_cast<Category>(std::ranges::find(kCategoryNames, word->category) -
+                               kCategoryNames.begin());
 }
 
 class Categoriser {

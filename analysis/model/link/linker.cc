@@ -175,7 +175,8 @@ void Linker::AddAllocators(const TraceShard& shard, LinkedShard& linked, SymbolM
                           index};
     part.name = ids.String(part.name);
     if (std::optional<SnapshotFacts>& snapshot = part.snapshot) {
-      if (std::optional<OutOfMemory>& failure = snapshot->out_of_memory) failure->stack = ids.Stack(failure->stack);
+      if (std::optional<OutOfMemory>& failure = snapshot->out_of_memory)
+        failure->stack = ids.Stack(failure->stack);
       for (PendingFrees& frees : snapshot->pending_frees) frees.stack = ids.Stack(frees.stack);
     }
     parts_.allocators.push_back(part);

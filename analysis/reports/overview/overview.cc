@@ -54,7 +54,8 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   exhausted = FirstExhausted(profile, scope);
   const bool tells_of_job = !profile.job_logs.empty() || !profile.flight_dumps.empty();
   if (!memory && !tells_of_job) profile.Require(Feature::kTimings);
-  const bool has_snapshot = std::ranges::any_of(profile.allocators, [](const Allocator& each) { return each.snapshot.has_value(); });
+  const bool has_snapshot = std::ranges::any_of(
+      profile.allocators, [](const Allocator& each) { return each.snapshot.has_value(); });
   if (!profile.Has(Feature::kTimings) && !tells_of_job && !has_snapshot) return;
 
   const Inquiry inquiry(analyzer, query, work);
@@ -87,7 +88,8 @@ Overview::Overview(Analyzer& analyzer, const Query& asked, const Work& work)
   if (!profile.Has(Feature::kStacks)) {
     place_dimension = profile.Has(Feature::kScopes) ? Dimension::kScope : Dimension::kNode;
   }
-  if (MainCost(profile) != Cost::kOpTime) categories = TopGroups(main, Dimension::kCategory, kCategoryNames.size());
+  if (MainCost(profile) != Cost::kOpTime)
+    categories = TopGroups(main, Dimension::kCategory, kCategoryNames.size());
   ops = TopGroups(main, Dimension::kOp, kMostGroups);
   places = TopGroups(main, place_dimension, kMostGroups);
   DescribePath(main.Path());

@@ -44,8 +44,9 @@ class OverviewTypesetter {
     AddMemory();
     if (!profile_.Has(Feature::kTimings)) {
       // The lines on memory have told of a failure already.
- const auto is_news = [](const Finding& each) { return !each.ends_job; };
- if (overview_.job || !profile_.flight_dumps.empty() || std::ranges::any_of(findings_, is_news))
+      const auto is_news = [](const Finding& each) { return !each.ends_job; };
+      if (overview_.job || !profile_.flight_dumps.empty() ||
+          std::ranges::any_of(findings_, is_news))
         AddFindings(FindingLines(height - static_cast<int>(lines_.size()) - 1));
       return std::move(lines_);
     }
@@ -209,7 +210,8 @@ class OverviewTypesetter {
     }
     const Query by_category = Listed(overview_.judged, Dimension::kCategory);
     const std::string total = Time(whole) + " ";
-    Add("Device", total + StackedBar(parts, whole, std::min(room_, kWidestBar) - Width(total)), by_category);
+    Add("Device", total + StackedBar(parts, whole, std::min(room_, kWidestBar) - Width(total)),
+        by_category);
     Add("", LegendOf(parts, whole), by_category);
   }
 

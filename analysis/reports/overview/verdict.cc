@@ -31,7 +31,8 @@ std::vector<LineFinding> LinesOf(const Profile& profile, const Findings& finding
     for (const StackId stack : stacks) {
       if (stack == kNoStack || finding.rule == kHotspot) continue;
       const Frame& frame = profile.stacks[stack];
-      lines.push_back({std::string(profile.strings[frame.file]), frame.line, finding.rule, finding.urgency, finding.message});
+      lines.push_back({std::string(profile.strings[frame.file]), frame.line, finding.rule,
+                       finding.urgency, finding.message});
     }
   }
   return lines;
@@ -51,7 +52,7 @@ RunVerdict JudgeRun(Analyzer& analyzer, const Query& query, const Work& work) {
       .unit = MarksNoStep(analyzer.profile()) ? " long" : "/" + StepNoun(inquiry.kinds),
       .message = NoProblem(steps),
       .problems = static_cast<size_t>(std::ranges::count_if(findings, is_problem)),
-.lines = LinesOf(analyzer.profile(), findings)};
+      .lines = LinesOf(analyzer.profile(), findings)};
   if (!verdict.step_time && !inquiry.jobs.empty() && inquiry.jobs.front().Pace() > 0) {
     verdict.step_time = inquiry.jobs.front().Pace();
     verdict.unit = "/step";

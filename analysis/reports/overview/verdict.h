@@ -25,7 +25,8 @@ struct RunVerdict {
   Urgency urgency = Urgency::kInfo;
   size_t problems = 0;
   size_t row = 0;  // Of its finding, in the table of `advise`.
-  std::vector<LineFinding> lines = {};  // The worst first. A hotspot is only a cost, and is left out.
+  std::vector<LineFinding> lines =
+      {};  // The worst first. A hotspot is only a cost, and is left out.
 };
 
 // It is of the whole run, whatever `query` selects.

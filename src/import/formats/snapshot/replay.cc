@@ -49,7 +49,8 @@ void Replay::EndBlock(const Entry& entry) {
     level_.bytes = SaturatingSum(level_.bytes, -entry.size);
   }
   const auto asked = asked_.extract(entry.address);
-  if (asked && asked.mapped() < level_count() && index < allocator_.blocks.size()) delayed_.emplace_back(index, asked.mapped());
+  if (asked && asked.mapped() < level_count() && index < allocator_.blocks.size())
+    delayed_.emplace_back(index, asked.mapped());
 }
 
 void Replay::Add(const Entry& entry) {
@@ -92,7 +93,8 @@ void Replay::Finish(const FinalState& state, std::optional<Nanos> origin) {
     if (block.is_pending) asked_.try_emplace(block.address, 0);
   }
   for (const auto& [address, level] : asked_) {
-    if (const auto open = open_.find(address); open != open_.end()) delayed_.emplace_back(open->second, level);
+    if (const auto open = open_.find(address); open != open_.end())
+      delayed_.emplace_back(open->second, level);
   }
   for (const auto& [address, block] : open_) allocator_.blocks[block].end = level_count();
 
@@ -114,7 +116,9 @@ void Replay::Finish(const FinalState& state, std::optional<Nanos> origin) {
 }
 
 std::vector<PendingFrees> Replay::PendingAtPeak() const {
-  const auto peak = static_cast<LevelId>(std::ranges::max_element(allocator_.levels, {}, &MemoryLevel::bytes) - allocator_.levels.begin());
+  const auto peak =
+      static_cast<LevelId>(std::ranges::max_element(allocator_.levels, {}, &MemoryLevel::bytes) -
+                           allocator_.levels.begin());
   std::map<StackId, int64_t> of_stack;
   for (const auto& [index, asked] : delayed_) {
     const MemoryBlock& block = allocator_.blocks[index];

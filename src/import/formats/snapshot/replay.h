@@ -80,7 +80,8 @@ class Replay {
   absl::flat_hash_map<uint64_t, size_t> open_;  // From an address to its block.
   // From an address whose free was asked for, to the first level after that.
   absl::flat_hash_map<uint64_t, LevelId> asked_;
-  std::vector<std::pair<size_t, LevelId>> delayed_;  // The same for blocks that outlived that level.
+  std::vector<std::pair<size_t, LevelId>>
+      delayed_;  // The same for blocks that outlived that level.
   std::optional<OutOfMemory> failure_;
   std::vector<Entry> segment_changes_;  // Since the failure.
 };

@@ -35,7 +35,7 @@ constexpr auto kKeysRead = std::to_array<std::string_view>(
 constexpr auto kActions = std::to_array<std::pair<std::string_view, Action>>({
     {"alloc", Action::kAllocate},
     {"free_requested", Action::kAskToFree},
-{"free_completed", Action::kFree},  // Until then, another stream may still use the memory.
+    {"free_completed", Action::kFree},  // Until then, another stream may still use the memory.
     {"segment_alloc", Action::kAddSegment},
     {"segment_free", Action::kDropSegment},
     {"segment_map", Action::kMap},
@@ -139,7 +139,8 @@ class SnapshotReader {
         const Item requested = data_.Member(block, "requested_size");
         device.state.blocks.push_back(
             {address, size, requested.is_none() ? size : Size(requested, "requested_size"),
-             SiteOf(FramesOfBlock(block), device), IsAnyOf(state, {"active_pending_free", "active_awaiting_free"})});
+             SiteOf(FramesOfBlock(block), device),
+             IsAnyOf(state, {"active_pending_free", "active_awaiting_free"})});
       }
       address += size;
     }
