@@ -142,7 +142,9 @@ class Wrapper:
                 line, call = next(calls, (None, None))
             elif ALLOCATES.match(text):
                 wanted = Stretch(call)
-            elif STARTS_STATEMENT.match(text) and (current.is_host_kernel or has_branched or not call):
+            elif STARTS_STATEMENT.match(text) and (
+                current.is_host_kernel or has_branched or not call
+            ):
                 wanted = Stretch(None)
             else:
                 continue
