@@ -45,10 +45,10 @@ void KeepOneAccount(std::vector<AllocatorPart>& parts, Profile& profile) {
   const auto is_snapshot = [](const AllocatorPart& part) { return part.snapshot.has_value(); };
   const auto found = std::ranges::find_if(parts, is_snapshot);
   if (found == parts.end()) return;
-  const AllocatorPart snapshot = *found;
+  AllocatorPart snapshot = *found;
   std::erase_if(parts, is_snapshot);
   if (parts.empty() || snapshot.is_preferred) {
-    parts = {snapshot};
+    parts = {std::move(snapshot)};
     return;
   }
   const bool ran_out = snapshot.out_of_memory() != nullptr;
