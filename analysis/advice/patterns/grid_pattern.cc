@@ -100,6 +100,7 @@ Proposal ProposeMoreBlocks(Search& search) {
     finding.evidence = search.inquiry.Listing(
         {Dimension::kExec}, ExactTerm(Field::kNode, TextOrNull(search.profile.strings[site.node])),
         {});
+    finding.evidence.sort = {"device_ns", true};
   };
   return proposal;
 }
