@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "analysis/advice/patterns/pattern_survey.h"
+#include "analysis/advice/pattern_survey.h"
 #include "analysis/query/derived.h"
 #include "analysis/query/filter_text.h"
 

@@ -4,7 +4,7 @@
 
 #include "analysis/advice/culprits.h"
 #include "analysis/advice/loader_rules.h"
-#include "analysis/advice/patterns/pattern_survey.h"
+#include "analysis/advice/pattern_survey.h"
 #include "analysis/advice/rules.h"
 #include "analysis/advice/stake.h"
 #include "analysis/measures/steps/measure_steps.h"

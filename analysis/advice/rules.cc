@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "analysis/advice/patterns/pattern_survey.h"
+#include "analysis/advice/pattern_survey.h"
 #include "analysis/model/link/settle.h"
 
 namespace oplens {

@@ -1,4 +1,4 @@
-#include "analysis/advice/patterns/launched_work.h"
+#include "analysis/advice/launched_work.h"
 
 #include <algorithm>
 #include <map>

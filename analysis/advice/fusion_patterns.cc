@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "analysis/advice/patterns/pattern.h"
+#include "analysis/advice/pattern.h"
 #include "analysis/measures/steps/measure_steps.h"
 #include "analysis/model/link/categories.h"
 #include "analysis/query/derived.h"

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "analysis/advice/patterns/pattern.h"
+#include "analysis/advice/pattern.h"
 #include "analysis/advice/stake.h"
 #include "analysis/measures/steps/measure_steps.h"
 #include "analysis/query/source/places.h"

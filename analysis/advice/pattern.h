@@ -8,7 +8,7 @@
 #include <map>
 
 #include "analysis/advice/finding.h"
-#include "analysis/advice/patterns/launched_work.h"
+#include "analysis/advice/launched_work.h"
 
 namespace oplens::patterns {
 

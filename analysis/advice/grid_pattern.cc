@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include "analysis/advice/patterns/pattern.h"
+#include "analysis/advice/pattern.h"
 #include "analysis/measures/summary/call_sums.h"
 #include "analysis/query/filter_text.h"
 #include "analysis/query/source/places.h"

@@ -1,6 +1,6 @@
-#include "analysis/advice/patterns/pattern_survey.h"
+#include "analysis/advice/pattern_survey.h"
 
-#include "analysis/advice/patterns/pattern.h"
+#include "analysis/advice/pattern.h"
 
 namespace oplens {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/advice/patterns/pattern.h"
+#include "analysis/advice/pattern.h"
 
 #include <algorithm>
 
