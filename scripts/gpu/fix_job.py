@@ -53,7 +53,7 @@ def allocator_churn(_step: int) -> None:
 def algorithm_search(step: int) -> None:
     torch.backends.cudnn.benchmark = not IS_FIXED
     images = torch.ones(16, SIDE // 16, SIDE // 16, SIDE // 8 + step, device=DEVICE)
-    torch.nn.functional.conv2d(images, filters)
+    torch.nn.functional.conv2d(images, filters, padding=1)
 
 
 def main() -> None:
